@@ -1,0 +1,1 @@
+"""Explore how a neural network runs on an edge NPU."""

@@ -1,0 +1,1 @@
+"""Advice, sweeps, comparisons and runs of Vela."""

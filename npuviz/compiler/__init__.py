@@ -1,0 +1,1 @@
+"""The compiler. It knows no file format and draws nothing."""

@@ -1,0 +1,1 @@
+"""The planner: cascades, their frontier and their addresses."""

@@ -1,0 +1,128 @@
+"""A graph of nodes in run order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from npuviz.compiler.ir.node import Node
+from npuviz.compiler.ir.tensor import Tensor
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Port(NamedTuple):
+    node: Node
+    port: int
+
+
+class SourceOperator(NamedTuple):
+    """An operator as the user's file has it; its position in `Graph.operators` is its index."""
+
+    type: str
+    output: str | None
+
+
+class View(NamedTuple):
+    """A tensor stored as the box of `parent` that starts at `start`."""
+
+    parent: Tensor
+    start: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Precompiled:
+    """What can be read from a file that a vendor's compiler has already compiled."""
+
+    compiler: str
+    operators: tuple[int, ...]
+    """The custom operators that hold compiled code."""
+    arena_bytes: int | None = None
+    weight_bytes: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    name: str
+    nodes: tuple[Node, ...]
+    """Producers come before consumers, and operators with side effects are in the file's order."""
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    operators: tuple[SourceOperator, ...] = ()
+    """The file's own operators, which `Node.sources` index. Each is a source of at least one node."""
+    subgraphs: tuple["Graph", ...] = ()
+    """The file's other graphs: subgraph number n is `subgraphs[n - 1]`."""
+    views: Mapping[Tensor, View] = field(default_factory=dict)
+    """Inputs of concatenations and outputs of splits that need no storage or copy of their own."""
+    overwrites: Mapping[Tensor, Tensor] = field(default_factory=dict)
+    """Outputs that may be written, element by element, over the given input."""
+    precompiled: Precompiled | None = None
+    notes: tuple[str, ...] = ()
+    """Messages about the whole model, shown with every result."""
+    origin: Any = field(default=None, repr=False)
+    """What the file format needs to write it back. Only `formats` looks inside."""
+
+    @cached_property
+    def tensors(self) -> dict[str, Tensor]:
+        used = (tensor for node in self.nodes for tensor in (*node.inputs, *node.outputs))
+        return {tensor.name: tensor for tensor in (*self.inputs, *used, *self.outputs) if tensor is not None}
+
+    @cached_property
+    def _producers(self) -> dict[Tensor, Port]:
+        return {tensor: Port(node, port) for node in self.nodes for port, tensor in enumerate(node.outputs)}
+
+    @cached_property
+    def _consumers(self) -> dict[Tensor, list[Port]]:
+        consumers: dict[Tensor, list[Port]] = {}
+        for node in self.nodes:
+            for port, tensor in enumerate(node.inputs):
+                if tensor is not None:
+                    consumers.setdefault(tensor, []).append(Port(node, port))
+        return consumers
+
+    def producer(self, tensor: Tensor) -> Port | None:
+        return self._producers.get(tensor)
+
+    def consumers(self, tensor: Tensor) -> tuple[Port, ...]:
+        return tuple(self._consumers.get(tensor, ()))
+
+    def substituted(self, replacements: Mapping[Tensor, Tensor]) -> "Graph":
+        """The graph with tensors swapped for others, everywhere that they appear."""
+
+        def new(tensor: Tensor) -> Tensor:
+            return replacements.get(tensor, tensor)
+
+        return replace(
+            self,
+            nodes=tuple(node.substituted(replacements) for node in self.nodes),
+            inputs=tuple(map(new, self.inputs)),
+            outputs=tuple(map(new, self.outputs)),
+            views={new(tensor): View(new(view.parent), view.start) for tensor, view in self.views.items()},
+            overwrites={new(output): new(reused) for output, reused in self.overwrites.items()},
+        )
+
+    def renumbered(self) -> "Graph":
+        """The graph as a file of its own, in which node i is operator i."""
+        return replace(
+            self,
+            nodes=tuple(replace(node, sources=(index,)) for index, node in enumerate(self.nodes)),
+            operators=tuple(
+                SourceOperator(node.type, node.output.name if node.outputs else None) for node in self.nodes
+            ),
+        )
+
+    def to_networkx(self) -> "nx.MultiDiGraph":
+        """Nodes keyed by position, with an edge for every use of a computed tensor."""
+        import networkx as nx  # Costs as much to import as a small model takes to compile.
+
+        position = {node: index for index, node in enumerate(self.nodes)}
+        graph = nx.MultiDiGraph(name=self.name)
+        for node, index in position.items():
+            graph.add_node(index, type=node.type, operators=node.sources)
+            for port, tensor in enumerate(node.inputs):
+                if tensor is not None and (producer := self.producer(tensor)):
+                    graph.add_edge(
+                        position[producer.node], index, tensor=tensor.name, shape=tensor.shape, port=port
+                    )
+        return graph

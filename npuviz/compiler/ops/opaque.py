@@ -1,0 +1,20 @@
+"""Operators that npuviz can carry but not compute."""
+
+from dataclasses import dataclass
+
+from npuviz.compiler.ops.base import Op
+
+
+@dataclass(frozen=True)
+class Opaque(Op):
+    """A custom operator, or a standard one that npuviz has never met. Its ports are the file's."""
+
+    required_inputs = 0
+    has_side_effects = True  # It may have some, so it keeps its place in the order.
+
+    name: str
+    custom: bool = False
+
+    @property
+    def type(self) -> str:
+        return "CUSTOM" if self.custom else self.name

@@ -1,0 +1,1 @@
+"""Verdicts to partitions to one network per partition."""

@@ -1,0 +1,1 @@
+"""The command stream and the simulated hardware that runs it."""

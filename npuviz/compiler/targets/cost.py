@@ -1,0 +1,63 @@
+"""The one interface through which the planner and the simulator price work."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+from npuviz.compiler.ir import Array, Node, Shape
+from npuviz.compiler.ops.base import Work
+from npuviz.compiler.targets.memory import Memory
+
+
+def plane(shape: Shape) -> tuple[int, int, int]:
+    """Any shape as rows, columns and channels: leading axes fold into the rows."""
+    *leading, columns, channels = (1, 1, *shape)
+    return math.prod(leading), columns, channels
+
+
+class Access(NamedTuple):
+    """Where an operand lies, and how."""
+
+    memory: Memory
+    bricked: bool
+
+
+class StripeQuery(NamedTuple):
+    """Stripes of one node's output that differ only in height. One query prices all the heights."""
+
+    node: Node
+    work: Work
+    rows: Array
+    columns: int
+    channels: int
+    inputs: tuple[Access | None, ...]
+    """By port; None for weights, parameters and absent inputs."""
+    output: Access
+    weights: Memory | None
+    """Where the encoded weights are read from while the stripe is computed."""
+    weight_bytes: int
+    """The encoded weights and biases of these channels."""
+
+
+class StripeCost(NamedTuple):
+    """NPU cycles, as float arrays with one entry per height."""
+
+    cycles: Array
+    """The whole command, with its overhead. No other field exceeds it."""
+    mac: Array
+    post: Array
+    ports: Mapping[str, Array]
+    """How long each memory is kept busy, by name."""
+    block: Array
+    """The block configuration chosen: one row of (height, width, depth) per entry."""
+
+
+class CostModel(Protocol):
+    @property
+    def macs_per_cycle(self) -> int: ...
+
+    def stripe(self, query: StripeQuery) -> StripeCost:
+        """One compute command, at the best block configuration."""
+
+    def transfer(self, nbytes: Array, source: Memory, destination: Memory, bricked: bool) -> Array:
+        """Cycles of one DMA command per entry. `bricked` marks an intermediate feature map."""

@@ -1,0 +1,62 @@
+"""A target is a description: rules, lowering, memories and a cost model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from npuviz.compiler.ir import Node
+from npuviz.compiler.targets.cost import CostModel
+from npuviz.compiler.targets.memory import MemorySystem
+from npuviz.compiler.targets.verdict import Verdict
+
+ALL_SPLITS = frozenset({"", "H", "W", "C", "HW", "HC"})
+
+
+class Judge(Protocol):
+    def judge(self, node: Node) -> Verdict: ...
+
+
+class Host(Protocol):
+    """The processor that runs what the NPU does not."""
+
+    @property
+    def name(self) -> str: ...
+
+    def seconds(self, node: Node) -> float | None:
+        """An order-of-magnitude estimate; None when the operator's work is unknown."""
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """What the planner may try."""
+
+    splits: frozenset[str] = ALL_SPLITS
+    """The sets of axes along which an output may be cut; "" is an output computed in one go."""
+    cascades: bool = True
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Target:
+    name: str
+    description: str
+    rules: Judge
+    lower: Callable[[Node], Sequence[Node]]
+    """A supported node as this target's primitives, in run order."""
+    memory: MemorySystem
+    cost: CostModel
+    clock_hz: float
+    host: Host
+    has_npu: bool = True
+    handover_seconds: float = 0.0
+    """Starting one NPU partition and getting its results back."""
+    weighs_islands: bool = False
+    """An island that costs more to hand over than it saves stays on the CPU."""
+    search: SearchSpace = field(default_factory=SearchSpace)
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    """The options that it was made with, defaults included."""
+    toolchain: str = ""
+    """The vendor's software, and its version, that the rules follow."""
+    accuracy: str = "Cycles were checked against nothing."
+    """What the cost model was checked against, and how far off it was."""
+    vela_args: tuple[str, ...] | None = None
+    """The flags that give Vela this configuration; None where Vela does not apply."""

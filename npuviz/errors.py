@@ -1,0 +1,20 @@
+"""The one exception that users need to catch."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class NpuvizError(Exception):
+    """npuviz refuses an input. The message is one line that names the cause and the way on."""
+
+
+def choose(kind: str, typed: object, choices: Iterable[str]) -> str:
+    """The choice that `typed` means, ignoring letter case and surrounding spaces."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    folded = str(typed).strip().casefold()
+    if folded in by_folded:
+        return by_folded[folded]
+    nearest = difflib.get_close_matches(folded, by_folded, n=1, cutoff=0.5)
+    if nearest:
+        raise NpuvizError(f"Unknown {kind} {typed!r}. Did you mean {by_folded[nearest[0]]!r}?")
+    raise NpuvizError(f"Unknown {kind} {typed!r}. Choose from: {', '.join(by_folded.values())}.")

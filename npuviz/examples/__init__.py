@@ -1,0 +1,1 @@
+"""Networks built in code, with seeded weights."""

@@ -1,0 +1,1 @@
+"""What users hold: models, support, results and runs."""

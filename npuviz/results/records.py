@@ -1,0 +1,168 @@
+"""The rows of a result's tables. Operators are always named by their index in the user's file."""
+
+from dataclasses import dataclass
+
+from npuviz.compiler.ir import Device, Shape
+from npuviz.compiler.stripes import Propagator, Region
+from npuviz.compiler.targets.verdict import Reason
+
+
+@dataclass(frozen=True)
+class Operator:
+    index: int
+    type: str
+    output: str | None
+    supported: bool
+    level: str
+    """One of "supported", "estimate_only" or "unsupported"."""
+    placement: Device
+    partition: int
+    reasons: tuple[Reason, ...]
+    warnings: tuple[str, ...]
+    root_cause: int | None
+    """For an operator on the CPU, the one that put it there; often itself."""
+
+
+@dataclass(frozen=True)
+class CostedOperator(Operator):
+    npu_cycles: int | None
+    """Its share of the NPU's cycles. None in a file that is already compiled."""
+    seconds: float | None
+    """On whichever device runs it. None when unknown."""
+    macs: int
+    mac_use: float | None
+    """The fraction of the MAC units at work."""
+    bound: str | None
+    """What limits it: "mac", "post-processing", "sram", "dram", "flash", "overhead" or "cpu"."""
+    block: Shape | None
+    sram_bytes: int
+    """The most bytes live while it runs."""
+    cascade: int | None
+
+
+@dataclass(frozen=True)
+class Partition:
+    id: int
+    device: Device
+    operators: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """Parts that run stripe by stripe. A single part is listed when it is cut in height or width."""
+
+    id: int
+    operators: tuple[int, ...]
+    stripe_shape: Shape
+    """Of the last part's output."""
+    stripes: int
+    step: int
+    buffering: str
+    """One of "rolling" or "recompute"."""
+    weights: str
+    """One of "streamed", "single" or "double"."""
+    overwrites_input: bool
+    sram_bytes: int
+    npu_cycles: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """A cascade, or one part that runs whole. Buffers live for a range of steps."""
+
+    index: int
+    device: Device
+    operators: tuple[int, ...]
+    live_bytes: int
+    npu_cycles: int
+    cascade: int | None
+
+
+@dataclass(frozen=True)
+class Buffer:
+    tensors: tuple[str, ...]
+    memory: str
+    offset: int
+    size: int
+    first_step: int
+    last_step: int
+    kind: str
+    """Input, output, tensor, temporary, state, rolling, staging, weights or constants, in lower case."""
+    operators: tuple[int, ...]
+    """Those that write it; for inputs, weights and constants, those that read it."""
+    padding_bytes: int
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The step that needs the most SRAM."""
+
+    step: int
+    live_bytes: int
+    operators: tuple[int, ...]
+    buffers: tuple[Buffer, ...]
+    """Largest first."""
+    over_budget_bytes: int
+
+
+@dataclass(frozen=True)
+class FrontierPoint:
+    sram_bytes: int
+    npu_cycles: int
+    latency_seconds: float
+    dram_bytes: int
+
+
+@dataclass(frozen=True)
+class CascadeTensor:
+    name: str
+    shape: Shape
+    role: str
+    """One of "input", "rolling" or "output"."""
+    rows_held: int
+    """The height of its rolling buffer; its own height if it is stored whole."""
+    size: int
+
+
+@dataclass(frozen=True)
+class CascadePart:
+    type: str
+    operators: tuple[int, ...]
+    inputs: tuple[str, ...]
+    output: str
+    propagators: tuple[Propagator | None, ...]
+    """One per entry of `inputs`; None for an input that is read whole."""
+    inline: bool
+
+
+@dataclass(frozen=True)
+class Stripe:
+    part: int
+    """An index into `CascadeWalk.parts`."""
+    writes: Region
+    reads: tuple[Region, ...]
+    """One per entry of the part's `inputs`."""
+
+
+@dataclass(frozen=True)
+class CascadeWalk:
+    """One cascade, stripe by stripe in run order."""
+
+    cascade: Cascade
+    tensors: tuple[CascadeTensor, ...]
+    parts: tuple[CascadePart, ...]
+    stripes: tuple[Stripe, ...]
+
+
+@dataclass(frozen=True)
+class VelaFigures:
+    """From a real run of Vela. A figure is None where Vela compiled nothing or did not finish."""
+
+    version: str | None
+    args: tuple[str, ...]
+    sram_bytes: int | None
+    npu_cycles: int | None
+    fits: bool | None
+    cpu_operators: tuple[int, ...] | None = None
+    peak_operator: int | None = None
+    error: str | None = None

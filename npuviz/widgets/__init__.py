@@ -1,0 +1,1 @@
+"""Notebook widgets. They show what views computes."""
