@@ -1,0 +1,1 @@
+"""Building graphs in code, and inferring their tensors."""
