@@ -16,7 +16,7 @@ from npuviz.errors import NpuvizError
 class AxisMap(NamedTuple):
     """One row of a propagator, for an input axis that follows at most one output axis.
 
-    Outputs `start` to `stop` read inputs `floor(scale * start) + shift` to `ceil(scale * stop + grow) + shift`.
+    Outputs `start` to `stop` read from `floor(scale * start) + shift` to `ceil(scale * stop + grow) + shift`.
     A window of 3 at stride 2, padded by 1, has scale 2, grow 3 - 2 and shift -1.
     """
 

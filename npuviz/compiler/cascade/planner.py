@@ -1,0 +1,131 @@
+"""From lowered networks to the frontier of allocated schedules."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from npuviz.compiler.cascade.bands import UNCUT
+from npuviz.compiler.cascade.constants import place_constants
+from npuviz.compiler.cascade.frontier import Joiner, pareto
+from npuviz.compiler.cascade.order import order_for_memory
+from npuviz.compiler.cascade.parts import make_parts
+from npuviz.compiler.cascade.plan import Plan
+from npuviz.compiler.cascade.prices import Prices
+from npuviz.compiler.cascade.residency import Residency, residencies
+from npuviz.compiler.cascade.schedule import Schedule
+from npuviz.compiler.cascade.search import costed, make_walks, search_segments
+from npuviz.compiler.cascade.storage import Chain, make_chain
+from npuviz.compiler.cascade.walk import WHOLE, Walk
+from npuviz.compiler.ir import Graph
+from npuviz.compiler.ops import Concatenation
+from npuviz.compiler.partition.network import Network
+from npuviz.compiler.targets.target import Target
+
+MAX_POINTS = 48
+_LEAST_GAIN = 0.0005
+_ATTEMPTS = 5
+_ATTEMPTS_WHEN_TIGHT = 40
+
+
+@dataclass(frozen=True)
+class Frontier:
+    schedules: tuple[Schedule, ...]
+    """SRAM rising and cycles falling."""
+    unstriped: Schedule
+
+    def pick(self, budget: int | None, smallest: bool) -> int:
+        """The fastest schedule within the budget; the smallest if asked for, or if none fits."""
+        fitting = [
+            i for i, schedule in enumerate(self.schedules) if budget is None or schedule.sram_bytes <= budget
+        ]
+        return 0 if smallest or not fitting else fitting[-1]
+
+
+def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> Frontier:
+    memory, prices = target.memory, Prices(target)
+    chains = list(make_chains(graph, networks, target))
+    constants = place_constants(chains[0].parts, memory.alignment)
+    landmarks = [size for size in (memory.default_budget, memory.capacity) if size]
+    joiners = make_joiners(chains, prices, landmarks)
+    points = pareto(point for joiner in joiners for point in joiner.points())
+    points = [point for point in points if point[0] <= (memory.capacity or point[0])] or points[:1]
+
+    schedules = []
+    for position, (budget, _, joiner) in enumerate(_thinned(points, landmarks)):
+        attempts = _ATTEMPTS if position else _ATTEMPTS_WHEN_TIGHT
+        schedules.append(
+            Schedule(joiner.candidate(budget).plans, joiners[joiner], prices, constants, attempts)
+        )
+    allocated = pareto((schedule.sram_bytes, schedule.cycles, schedule) for schedule in schedules)
+    usable = [point for point in allocated if point[0] <= (memory.capacity or point[0])] or allocated[:1]
+
+    plain = next(iter(joiners.values()))
+    unstriped = Schedule(tuple(_unstriped_plans(plain, prices)), plain, prices, constants, _ATTEMPTS)
+    return Frontier(tuple(schedule for _, _, schedule in usable), unstriped)
+
+
+def make_chains(graph: Graph, networks: Sequence[Network], target: Target) -> Iterator[Chain]:
+    """The parts with the graph's views, and again without those of its concatenations.
+
+    Such a view saves a copy, but makes the whole output live from the first write to any of it.
+    """
+    nodes = [
+        node
+        for network in networks
+        for node in (
+            order_for_memory(network.nodes, set(network.outputs))
+            if network.device == "npu"
+            else network.nodes
+        )
+    ]
+    parts = list(make_parts(nodes, target.memory).values())
+    yield make_chain(parts, graph, graph.views, target.memory)
+    joined = {node.output for node in nodes if isinstance(node.op, Concatenation) and node.device == "npu"}
+    joined_parts = {
+        tensor
+        for node in nodes
+        if node.outputs and node.output in joined
+        for tensor in node.runtime_inputs
+        if tensor in graph.views and graph.views[tensor].parent is node.output
+    }
+    if joined_parts:
+        views = {tensor: view for tensor, view in graph.views.items() if tensor not in joined_parts}
+        yield make_chain(parts, graph, views, target.memory)
+
+
+def make_joiners(
+    chains: Sequence[Chain], prices: Prices, landmarks: Sequence[int] = ()
+) -> dict[Joiner, Residency]:
+    joiners = {}
+    for chain in chains:
+        walks = make_walks(chain, prices.target.search)
+        for residency in residencies(chain, prices.memory):
+            joiners[Joiner(search_segments(walks, residency, prices), landmarks)] = residency
+    return joiners
+
+
+def _thinned(
+    points: list[tuple[int, int, Joiner]], landmarks: Sequence[int]
+) -> list[tuple[int, int, Joiner]]:
+    """Without the points that gain least, since each one kept must be allocated."""
+    protected = {0, len(points) - 1}
+    protected |= {
+        max(i for i, point in enumerate(points) if point[0] <= size or i == 0) for size in landmarks
+    }
+    gain = 0.0
+    while True:
+        kept = [points[0]]
+        for position, point in enumerate(points[1:], 1):
+            faster, larger = 1 - point[1] / kept[-1][1], 1 - kept[-1][0] / point[0]
+            if position in protected or max(faster, larger / 16) > gain:
+                kept.append(point)
+        if len(kept) <= MAX_POINTS:
+            return kept
+        gain = max(gain * 1.25, _LEAST_GAIN)
+
+
+def _unstriped_plans(residency: Residency, prices: Prices) -> Iterator[Plan]:
+    """Every part whole and alone, at the least SRAM for that."""
+    for index in range(len(residency.chain.parts)):
+        walk = Walk(residency.chain, range(index, index + 1), [WHOLE])
+        costing = costed(walk, index, UNCUT, residency, prices)
+        yield costing.plan(pareto(costing.options())[0])

@@ -1,0 +1,117 @@
+"""Weights as an NPU reads them: an entropy-coded stream in groups of output channels.
+
+The vendors' coders use run lengths and variable-length codes. Deflate in its run-length mode does
+the same, so its size estimates theirs, and the simulator has real bytes to move and decode.
+"""
+
+import itertools
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from npuviz.compiler.ir import Array, Tensor
+from npuviz.compiler.targets.memory import WeightFormat
+from npuviz.units import round_up
+
+_RAW_DEFLATE = -9
+_SHORTEST_WORTH_CODING = 256
+
+
+class WeightInput(NamedTuple):
+    port: int
+    tensor: Tensor
+    channel_axis: int | None
+    """None if it cannot be cut by output channel."""
+
+
+class _Group(NamedTuple):
+    data: bytes
+    coded: bool
+
+
+@dataclass(frozen=True, eq=False)
+class WeightStream:
+    """Each group holds its channels' biases and scales, then their weights."""
+
+    inputs: tuple[WeightInput, ...]
+    """Weights first."""
+    channels: int
+    format: WeightFormat
+    alignment: int
+
+    @cached_property
+    def group_channels(self) -> int:
+        divisible = all(source.channel_axis is not None for source in self.inputs)
+        return self.format.channel_group if divisible else max(self.channels, 1)
+
+    @property
+    def size(self) -> int:
+        return self._offsets[-1]
+
+    def byte_range(self, channels: range) -> range:
+        groups = self._groups_of(channels)
+        return range(self._offsets[groups.start], self._offsets[groups.stop])
+
+    def encoded(self) -> bytes:
+        return b"".join(group.data for group in self._groups)
+
+    def decode(self, data: bytes, channels: range) -> dict[int, Array]:
+        """The values of `channels` by port, from the bytes of their `byte_range`."""
+        pieces = []
+        for index in self._groups_of(channels):
+            start = self._offsets[index] - self.byte_range(channels).start
+            pieces.append(self._decode_group(index, data[start : start + len(self._groups[index].data)]))
+        return {
+            source.port: np.concatenate(parts, axis=source.channel_axis or 0)
+            for source, parts in zip(self.inputs, zip(*pieces, strict=True), strict=True)
+        }
+
+    def _groups_of(self, channels: range) -> range:
+        return range(channels.start // self.group_channels, -(-channels.stop // self.group_channels))
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return [0, *itertools.accumulate(len(group.data) for group in self._groups)]
+
+    @cached_property
+    def _groups(self) -> list[_Group]:
+        return [self._encode_group(index) for index in self._groups_of(range(self.channels))]
+
+    def _group_values(self, index: int) -> list[Array]:
+        cut = slice(index * self.group_channels, (index + 1) * self.group_channels)
+        return [
+            tensor.values if axis is None else tensor.values[(slice(None),) * axis + (cut,)]
+            for _, tensor, axis in self.inputs
+        ]
+
+    def _header_bytes(self, index: int, biases: Sequence[Array]) -> int:
+        channels = min(self.group_channels, self.channels - index * self.group_channels)
+        return max(channels * self.format.bytes_per_channel, sum(bias.nbytes for bias in biases))
+
+    def _encode_group(self, index: int) -> _Group:
+        weights, *biases = self._group_values(index)
+        header = b"".join(bias.tobytes() for bias in biases).ljust(self._header_bytes(index, biases), b"\0")
+        body = raw = weights.tobytes()
+        if self.format.compressed and len(raw) >= _SHORTEST_WORTH_CODING:
+            coder = zlib.compressobj(wbits=_RAW_DEFLATE, strategy=zlib.Z_RLE)
+            body = min(raw, coder.compress(raw) + coder.flush(), key=len)
+        data = header + body
+        return _Group(data.ljust(round_up(len(data), self.alignment), b"\0"), coded=body is not raw)
+
+    def _decode_group(self, index: int, data: bytes) -> list[Array]:
+        # Only the shapes and types of the originals are used here.
+        weights, *biases = self._group_values(index)
+        body = data[self._header_bytes(index, biases) :]
+        if self._groups[index].coded:
+            body = zlib.decompressobj(_RAW_DEFLATE).decompress(body)
+        starts = [0, *itertools.accumulate(bias.nbytes for bias in biases)]
+        sources = [body, *(data[start:] for start in starts[:-1])]
+        return [
+            np.frombuffer(source, like.dtype, math.prod(like.shape)).reshape(like.shape)
+            for source, like in zip(sources, (weights, *biases), strict=True)
+        ]
