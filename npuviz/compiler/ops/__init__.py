@@ -33,17 +33,19 @@ from npuviz.compiler.ops.matrix import BatchMatMul, FullyConnected
 from npuviz.compiler.ops.normalisation import BatchNorm
 from npuviz.compiler.ops.opaque import Opaque
 from npuviz.compiler.ops.padding import MirrorPad, Pad, PadV2
+from npuviz.compiler.ops.pointwise import Binary, Pointwise, Unary
 from npuviz.compiler.ops.pooling import AveragePool2D, MaxPool2D
 from npuviz.compiler.ops.rearrange import DepthToSpace, SpaceToDepth, Transpose
 from npuviz.compiler.ops.recurrent import Lstm
-from npuviz.compiler.ops.reduction import ArgMax, Mean, ReduceMax, ReduceMin, Sum
+from npuviz.compiler.ops.reduction import ArgMax, Mean, ReduceMax, ReduceMin, Reduction, Sum
 from npuviz.compiler.ops.reshape import ExpandDims, Reshape, Squeeze
 from npuviz.compiler.ops.resize import ResizeBilinear, ResizeNearest
-from npuviz.compiler.ops.slicing import Slice, Split, SplitV, StridedSlice, Unpack
+from npuviz.compiler.ops.slicing import Slice, Split, SplitV, Unpack
 from npuviz.compiler.ops.softmax import Softmax
+from npuviz.compiler.ops.strided_slice import StridedSlice
 from npuviz.compiler.ops.unary import Abs, Exp, Log, Neg, Rsqrt, Sqrt, Square
-from npuviz.compiler.ops.variables import AssignVariable, CallOnce, ReadVariable, VarHandle
-from npuviz.compiler.ops.window import Padding, Pads
+from npuviz.compiler.ops.variables import AssignVariable, CallOnce, ReadVariable, VarHandle, bind_variables
+from npuviz.compiler.ops.window import Padding, Pads, Windowed
 
 __all__ = [
     "Abs",
@@ -54,6 +56,7 @@ __all__ = [
     "AveragePool2D",
     "BatchMatMul",
     "BatchNorm",
+    "Binary",
     "CallOnce",
     "Cast",
     "Concatenation",
@@ -91,12 +94,14 @@ __all__ = [
     "PadV2",
     "Padding",
     "Pads",
+    "Pointwise",
     "Pow",
     "Prelu",
     "Quantize",
     "ReadVariable",
     "ReduceMax",
     "ReduceMin",
+    "Reduction",
     "Relu",
     "Relu0To1",
     "Relu6",
@@ -121,7 +126,10 @@ __all__ = [
     "Tanh",
     "Transpose",
     "TransposeConv",
+    "Unary",
     "Unpack",
     "VarHandle",
+    "Windowed",
     "Work",
+    "bind_variables",
 ]

@@ -81,3 +81,13 @@ class Op:
     def kernel(self, node: Node) -> Kernel:
         """The arithmetic of LiteRT's reference kernel, prepared for this node."""
         raise NpuvizError(f"npuviz has no kernel for {self.type}.")
+
+
+@dataclass(frozen=True)
+class Movement(Op):
+    """An operator that moves values without changing them."""
+
+    carries_quantisation = True
+
+    def work(self, node: Node) -> Work:
+        return Work("copy")

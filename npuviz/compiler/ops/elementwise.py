@@ -2,84 +2,58 @@
 
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Activation, Op
+from npuviz.compiler.ops.base import Activation
+from npuviz.compiler.ops.pointwise import Binary
 
 
 @dataclass(frozen=True)
-class Add(Op):
-    """Ports: left, right."""
-
+class Add(Binary):
     TYPE = "ADD"
-    required_inputs = 2
 
     activation: Activation = "NONE"
 
 
 @dataclass(frozen=True)
-class Sub(Op):
-    """Ports: left, right."""
-
+class Sub(Binary):
     TYPE = "SUB"
-    required_inputs = 2
 
     activation: Activation = "NONE"
 
 
 @dataclass(frozen=True)
-class Mul(Op):
-    """Ports: left, right."""
-
+class Mul(Binary):
     TYPE = "MUL"
-    required_inputs = 2
 
     activation: Activation = "NONE"
 
 
 @dataclass(frozen=True)
-class Div(Op):
-    """Ports: left, right."""
-
+class Div(Binary):
     TYPE = "DIV"
-    required_inputs = 2
 
     activation: Activation = "NONE"
 
 
 @dataclass(frozen=True)
-class Maximum(Op):
-    """Ports: left, right."""
-
+class Maximum(Binary):
     TYPE = "MAXIMUM"
-    required_inputs = 2
 
 
 @dataclass(frozen=True)
-class Minimum(Op):
-    """Ports: left, right."""
-
+class Minimum(Binary):
     TYPE = "MINIMUM"
-    required_inputs = 2
 
 
 @dataclass(frozen=True)
-class FloorDiv(Op):
-    """Ports: left, right."""
-
+class FloorDiv(Binary):
     TYPE = "FLOOR_DIV"
-    required_inputs = 2
 
 
 @dataclass(frozen=True)
-class SquaredDifference(Op):
-    """Ports: left, right."""
-
+class SquaredDifference(Binary):
     TYPE = "SQUARED_DIFFERENCE"
-    required_inputs = 2
 
 
 @dataclass(frozen=True)
-class Pow(Op):
-    """Ports: left, right."""
-
+class Pow(Binary):
     TYPE = "POW"
-    required_inputs = 2

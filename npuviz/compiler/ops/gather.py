@@ -1,26 +1,65 @@
-"""Gather operators."""
+"""Operators that pick elements by index."""
 
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Op
+from npuviz.compiler.ir import Node, Tensor
+from npuviz.compiler.ops.base import Inferred, Movement, Op
+from npuviz.compiler.ops.checks import Inputs, checked_axis, operand, unsuitable
+from npuviz.compiler.ops.reads import Reads
+from npuviz.compiler.stripes import AxisMap, Propagator
 
 
 @dataclass(frozen=True)
-class Gather(Op):
+class Gather(Movement):
     """Ports: input, indices."""
 
     TYPE = "GATHER"
     required_inputs = 2
-    carries_quantisation = True
 
     axis: int = 0
     batch_dims: int = 0
 
+    def _axis_and_batches(self, data: Tensor, indices: Tensor) -> tuple[int, int]:
+        axis = checked_axis(self, data, self.axis)
+        batches = self.batch_dims + (indices.rank if self.batch_dims < 0 else 0)
+        if not 0 <= batches <= axis or indices.shape[:batches] != data.shape[:batches]:
+            raise unsuitable(self, indices, f"indices that share {self.batch_dims} batch axes with the input")
+        return axis, batches
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        data, indices = operand(self, inputs), _indices(self, inputs)
+        axis, batches = self._axis_and_batches(data, indices)
+        return [Inferred((*data.shape[:axis], *indices.shape[batches:], *data.shape[axis + 1 :]), data.dtype)]
+
+    def propagators(self, node: Node) -> Reads:
+        data, indices, rank = node.input(), node.input(1), node.output.rank
+        axis, batches = self._axis_and_batches(data, indices)
+        followed = [AxisMap(output_axis) for output_axis in range(rank)]
+        after = axis + indices.rank - batches
+        return [
+            Propagator.from_axes(
+                rank, [*followed[:axis], AxisMap.all_of(data.shape[axis]), *followed[after:]]
+            ),
+            Propagator.from_axes(rank, [*followed[:batches], *followed[axis:after]]),
+        ]
+
 
 @dataclass(frozen=True)
-class GatherNd(Op):
+class GatherNd(Movement):
     """Ports: input, indices."""
 
     TYPE = "GATHER_ND"
     required_inputs = 2
-    carries_quantisation = True
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        data, indices = operand(self, inputs), _indices(self, inputs)
+        if not indices.shape or not 0 < indices.shape[-1] <= data.rank:
+            raise unsuitable(self, indices, f"indices whose last axis holds 1 to {data.rank} coordinates")
+        return [Inferred((*indices.shape[:-1], *data.shape[indices.shape[-1] :]), data.dtype)]
+
+
+def _indices(op: Op, inputs: Inputs) -> Tensor:
+    indices = operand(op, inputs, 1)
+    if indices.numpy_dtype.kind not in "iu":
+        raise unsuitable(op, indices, "integer indices")
+    return indices

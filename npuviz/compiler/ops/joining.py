@@ -1,26 +1,71 @@
-"""Joining operators."""
+"""Operators that join tensors."""
 
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Activation, Op
+from npuviz.compiler.ir import Node, Tensor
+from npuviz.compiler.ops.base import Activation, Inferred, Movement, Op
+from npuviz.compiler.ops.checks import Inputs, check_same_type, checked_axis, operand, unsuitable
+from npuviz.compiler.ops.reads import Reads
+from npuviz.compiler.ops.slicing import boxes_along, resized
+from npuviz.compiler.stripes import AxisMap, Propagator, Region
 
 
 @dataclass(frozen=True)
-class Concatenation(Op):
+class Concatenation(Movement):
     """Ports: any number of inputs."""
 
     TYPE = "CONCATENATION"
-    carries_quantisation = True
 
     axis: int = -1
     activation: Activation = "NONE"
 
+    def boxes(self, node: Node) -> list[Region]:
+        """Where each input lies in the output."""
+        axis = checked_axis(self, node.output, self.axis)
+        return boxes_along(node.output.shape, axis, [part.shape[axis] for part in _parts(self, node.inputs)])
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        first, *others = parts = _parts(self, inputs)
+        axis = checked_axis(self, first, self.axis)
+        for part in others:
+            check_same_type(self, first, part)
+            if resized(part.shape, axis, first.shape[axis]) != first.shape or part.rank != first.rank:
+                raise unsuitable(
+                    self, part, f"inputs that differ from {list(first.shape)} only on axis {axis}"
+                )
+        return [Inferred(resized(first.shape, axis, sum(part.shape[axis] for part in parts)), first.dtype)]
+
+    def propagators(self, node: Node) -> Reads:
+        return [
+            Propagator.from_axes(
+                len(box), [AxisMap(axis, shift=-span.start) for axis, span in enumerate(box)]
+            )
+            for box in self.boxes(node)
+        ]
+
 
 @dataclass(frozen=True)
-class Pack(Op):
+class Pack(Movement):
     """Ports: any number of inputs."""
 
     TYPE = "PACK"
-    carries_quantisation = True
 
     axis: int = 0
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        first, *others = _parts(self, inputs)
+        axis = checked_axis(self, first, self.axis, new_axes=1)
+        for part in others:
+            check_same_type(self, first, part)
+            if part.shape != first.shape:
+                raise unsuitable(self, part, f"inputs of one shape, {list(first.shape)}")
+        return [Inferred((*first.shape[:axis], len(inputs), *first.shape[axis:]), first.dtype)]
+
+    def propagators(self, node: Node) -> Reads:
+        rank = node.output.rank
+        axes = [AxisMap(axis) for axis in range(rank) if axis != self.axis % rank]
+        return [Propagator.from_axes(rank, axes)] * len(node.inputs)
+
+
+def _parts(op: Op, inputs: Inputs) -> list[Tensor]:
+    return [operand(op, inputs, port) for port in range(max(len(inputs), 1))]

@@ -1,31 +1,95 @@
-"""Resize operators."""
+"""Operators that resample an image."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from npuviz.compiler.ops.base import Op
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node
+from npuviz.compiler.ops.base import Inferred, Op, Work
+from npuviz.compiler.ops.checks import Inputs, check_positive, integers, operand
+from npuviz.compiler.ops.reads import Reads, covering_axis, data_reads, ratio
+from npuviz.compiler.stripes import AxisMap
+
+# LiteRT interpolates signed integers at positions with ten fractional bits, and other types in float32.
+_FIXED_POINT_TYPES = ("int8", "int16")
+_ONE = 1 << 10
+
+
+class _Samples(NamedTuple):
+    """For each output index on one axis: the inputs on either side, and how far it lies past the first."""
+
+    first: Array
+    last: Array
+    fraction: Array
 
 
 @dataclass(frozen=True)
-class ResizeBilinear(Op):
+class _Resize(Op):
     """Ports: input, new [height, width]."""
 
+    required_inputs = 2
+    parameter_ports = (1,)
+    carries_quantisation = True
+
+    align_corners: bool = False
+    half_pixel_centers: bool = False
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        image, size = operand(self, inputs, rank=4), integers(self, inputs, 1, count=2)
+        check_positive(self, "new size", size)
+        return [Inferred((image.shape[0], *size, image.shape[3]), image.dtype)]
+
+    def _step(self, node: Node, axis: int) -> tuple[int, int]:
+        """The distance between samples in input elements, as numerator and denominator."""
+        old, new = node.input().shape[axis], node.output.shape[axis]
+        return (old - 1, new - 1) if self.align_corners and new > 1 else (old, new)
+
+    def _float_positions(self, node: Node, axis: int) -> Array:
+        old, new = self._step(node, axis)
+        centres = np.arange(node.output.shape[axis], dtype=np.float32) + 0.5 * self.half_pixel_centers
+        return centres * (np.float32(old) / np.float32(new))
+
+    def _samples(self, node: Node, axis: int) -> _Samples:
+        raise NotImplementedError
+
+    def _axis_map(self, node: Node, axis: int) -> AxisMap:
+        first, last, _ = self._samples(node, axis)
+        return covering_axis(axis, ratio(*self._step(node, axis)), first, last)
+
+    def propagators(self, node: Node) -> Reads:
+        return data_reads(node, [AxisMap(0), self._axis_map(node, 1), self._axis_map(node, 2), AxisMap(3)])
+
+
+@dataclass(frozen=True)
+class ResizeBilinear(_Resize):
     TYPE = "RESIZE_BILINEAR"
-    required_inputs = 2
-    parameter_ports = (1,)
-    carries_quantisation = True
 
-    align_corners: bool = False
-    half_pixel_centers: bool = False
+    def _samples(self, node: Node, axis: int) -> _Samples:
+        if node.input().dtype in _FIXED_POINT_TYPES:
+            old, new = self._step(node, axis)
+            step, one = (_ONE * old + new // 2) // new, _ONE
+            positions = (
+                np.arange(node.output.shape[axis]) * step + (step // 2 - one // 2) * self.half_pixel_centers
+            )
+        else:
+            positions, one = self._float_positions(node, axis) - 0.5 * self.half_pixel_centers, 1
+        edge = node.input().shape[axis] - 1
+        first, last = np.clip(positions // one, 0, edge), np.clip(-(-positions // one), 0, edge)
+        return _Samples(first.astype(np.intp), last.astype(np.intp), positions - first * one)
+
+    def work(self, node: Node) -> Work:
+        return Work("pool", window=(2, 2))
 
 
 @dataclass(frozen=True)
-class ResizeNearest(Op):
-    """Ports: input, new [height, width]."""
-
+class ResizeNearest(_Resize):
     TYPE = "RESIZE_NEAREST_NEIGHBOR"
-    required_inputs = 2
-    parameter_ports = (1,)
-    carries_quantisation = True
 
-    align_corners: bool = False
-    half_pixel_centers: bool = False
+    def _samples(self, node: Node, axis: int) -> _Samples:
+        positions = self._float_positions(node, axis).astype(np.float64) + 0.5 * self.align_corners
+        nearest = np.minimum(positions.astype(np.intp), node.input().shape[axis] - 1)
+        return _Samples(nearest, nearest, np.zeros_like(nearest))
+
+    def work(self, node: Node) -> Work:
+        return Work("copy")

@@ -2,53 +2,43 @@
 
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Op
+from npuviz.compiler.ops.pointwise import Unary
 
 
 @dataclass(frozen=True)
-class Abs(Op):
-    """Ports: input."""
-
+class Abs(Unary):
     TYPE = "ABS"
 
 
 @dataclass(frozen=True)
-class Neg(Op):
-    """Ports: input."""
-
+class Neg(Unary):
     TYPE = "NEG"
 
 
 @dataclass(frozen=True)
-class Exp(Op):
-    """Ports: input."""
-
+class Exp(Unary):
     TYPE = "EXP"
+    work_kind = "lookup"
 
 
 @dataclass(frozen=True)
-class Log(Op):
-    """Ports: input."""
-
+class Log(Unary):
     TYPE = "LOG"
+    work_kind = "lookup"
 
 
 @dataclass(frozen=True)
-class Sqrt(Op):
-    """Ports: input."""
-
+class Sqrt(Unary):
     TYPE = "SQRT"
+    work_kind = "lookup"
 
 
 @dataclass(frozen=True)
-class Rsqrt(Op):
-    """Ports: input."""
-
+class Rsqrt(Unary):
     TYPE = "RSQRT"
+    work_kind = "lookup"
 
 
 @dataclass(frozen=True)
-class Square(Op):
-    """Ports: input."""
-
+class Square(Unary):
     TYPE = "SQUARE"

@@ -1,10 +1,15 @@
 """What convolutions and pools share: a window that slides over height and width."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from npuviz.compiler.ir import Node
+from npuviz.compiler.ir import Node, Shape, Tensor
 from npuviz.compiler.ops.base import Op
+from npuviz.compiler.ops.checks import check_positive, unsuitable
+from npuviz.compiler.stripes import AxisMap
+from npuviz.errors import NpuvizError
+
+Pair = tuple[int, int]
 
 
 class Pads(NamedTuple):
@@ -19,24 +24,68 @@ Padding = Literal["SAME", "VALID"] | Pads
 
 @dataclass(frozen=True)
 class Windowed(Op):
-    def window_size(self, node: Node) -> tuple[int, int]:
+    if TYPE_CHECKING:  # Each subclass declares these as fields, in its own order.
+
+        @property
+        def stride(self) -> Pair: ...
+        @property
+        def dilation(self) -> Pair: ...
+        @property
+        def padding(self) -> Padding: ...
+
+    def window_size(self, node: Node) -> Pair:
         """Height and width, without dilation."""
-        op = node.op
-        return op.window if hasattr(op, "window") else (node.input(1).shape[1], node.input(1).shape[2])
+        _, height, width, _ = node.input(1).shape
+        return height, width
 
     def pads(self, node: Node) -> Pads:
         """The padding in elements. SAME puts an odd element at the bottom and right."""
-        op = node.op
-        if isinstance(op.padding, Pads):
-            return op.padding
-        if op.padding == "VALID":
+        return self._pads_between(node.input().shape, node.output.shape, self.window_size(node))
+
+    def _pads_between(self, large: Shape, small: Shape, window: Pair) -> Pads:
+        if isinstance(self.padding, Pads):
+            return self.padding
+        if self.padding == "VALID":
             return Pads()
-        large, small = node.input().shape, node.output.shape
-        if op.type == "TRANSPOSE_CONV":
-            large, small = small, large
-        sides = []
-        for axis in (0, 1):
-            reach = (self.window_size(node)[axis] - 1) * getattr(op, "dilation", (1, 1))[axis] + 1
-            total = max((small[axis + 1] - 1) * op.stride[axis] + reach - large[axis + 1], 0)
-            sides += [total // 2, total - total // 2]
-        return Pads(*sides)
+        rows, columns = (
+            max((small[axis] - 1) * stride + reach - large[axis], 0)
+            for axis, stride, reach in zip((1, 2), self.stride, self._reach(window), strict=True)
+        )
+        return Pads(rows // 2, rows - rows // 2, columns // 2, columns - columns // 2)
+
+    def _reach(self, window: Pair) -> Pair:
+        """The rows and columns that a window spans once it is dilated."""
+        return (window[0] - 1) * self.dilation[0] + 1, (window[1] - 1) * self.dilation[1] + 1
+
+    def _check_window(self, window: Shape) -> None:
+        for what, values in ("window", window), ("stride", self.stride), ("dilation", self.dilation):
+            check_positive(self, what, values)
+        valid = (
+            min(self.padding) >= 0 if isinstance(self.padding, Pads) else self.padding in ("SAME", "VALID")
+        )
+        if not valid:
+            raise NpuvizError(f"{self.type} takes SAME, VALID or pads from 0 up, not {self.padding!r}.")
+
+    def _total_pads(self) -> Pair:
+        """The rows and columns that explicit padding adds."""
+        pads = self.padding if isinstance(self.padding, Pads) else Pads()
+        return pads.top + pads.bottom, pads.left + pads.right
+
+    def _output_shape(self, image: Tensor, window: Pair, channels: int) -> Shape:
+        self._check_window(window)
+        reach = (1, 1) if self.padding == "SAME" else self._reach(window)
+        height, width = (
+            (image.shape[axis + 1] + self._total_pads()[axis] - reach[axis]) // self.stride[axis] + 1
+            for axis in (0, 1)
+        )
+        if min(height, width) < 1:
+            raise unsuitable(self, image, f"an image as large as its {reach[0]}x{reach[1]} window")
+        return image.shape[0], height, width, channels
+
+    def spatial_axes(self, node: Node) -> tuple[AxisMap, AxisMap]:
+        """How the output's rows and columns read the input's."""
+        pads, (height, width) = self.pads(node), self._reach(self.window_size(node))
+        return (
+            AxisMap(1, self.stride[0], height - self.stride[0], -pads.top),
+            AxisMap(2, self.stride[1], width - self.stride[1], -pads.left),
+        )
