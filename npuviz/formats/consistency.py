@@ -1,0 +1,69 @@
+"""Checking a node against its operator's own inference, so that later stages can trust it."""
+
+import math
+
+import numpy as np
+
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Node, Tensor
+from npuviz.errors import NpuvizError
+
+_INTEGER_TYPES = ("int4", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+_COMPUTABLE_TYPES = frozenset((*_INTEGER_TYPES, "bool", "float16", "float32", "float64"))
+_VARIABLE_OPERATORS = (ops.VarHandle, ops.ReadVariable, ops.AssignVariable, ops.CallOnce)
+
+
+def check_node(node: Node) -> None:
+    """Raises an `NpuvizError` that says how the node's ports, types or shapes disagree."""
+    op = node.op
+    for port in range(op.required_inputs):
+        if node.optional_input(port) is None:
+            raise NpuvizError(f"It lacks input {port}.")
+    if isinstance(op, _VARIABLE_OPERATORS):
+        return
+    if not node.outputs:
+        raise NpuvizError("It has no output.")
+    for tensor in (*node.inputs, *node.outputs):
+        if tensor is not None:
+            _check_tensor(tensor)
+    if type(op).infer is not ops.Op.infer and not has_computed_parameters(node):
+        _check_outputs(node)
+
+
+def has_computed_parameters(node: Node) -> bool:
+    """Whether its output's shape depends on values that are known only at run time."""
+    parameters = (node.optional_input(port) for port in node.op.parameter_ports)
+    return any(tensor is not None and not tensor.is_constant for tensor in parameters)
+
+
+def _check_tensor(tensor: Tensor) -> None:
+    if tensor.dtype not in _COMPUTABLE_TYPES:
+        raise NpuvizError(
+            f"Tensor {tensor.name!r} has type {tensor.dtype}, which npuviz cannot compute with."
+        )
+    if not tensor.size and not tensor.is_constant:
+        raise NpuvizError(f"Tensor {tensor.name!r} is empty: its shape is {list(tensor.shape)}.")
+    if (quantisation := tensor.quantisation) is None:
+        return
+    scales, zero_points, axis = quantisation.scales, quantisation.zero_points, quantisation.axis
+    fits_axis = 0 <= axis < tensor.rank and tensor.shape[axis] == len(scales)
+    if len(zero_points) != len(scales) or (quantisation.per_channel and not fits_axis):
+        raise NpuvizError(f"Tensor {tensor.name!r} has {len(scales)} scales, which do not fit its shape.")
+    if not math.isfinite(sum(scales)) or min(scales) < 0 or (not tensor.is_constant and min(scales) == 0):
+        raise NpuvizError(f"Tensor {tensor.name!r} has a scale that is not a positive number.")
+    if tensor.dtype in _INTEGER_TYPES:
+        limits = np.iinfo(tensor.numpy_dtype)
+        if min(zero_points) < limits.min or max(zero_points) > limits.max:
+            raise NpuvizError(f"Tensor {tensor.name!r} has a zero point outside the range of {tensor.dtype}.")
+
+
+def _check_outputs(node: Node) -> None:
+    inferred = node.op.infer(node.inputs)
+    if len(inferred) != len(node.outputs):
+        raise NpuvizError(f"It has {len(node.outputs)} outputs, where its inputs give {len(inferred)}.")
+    for tensor, expected in zip(node.outputs, inferred, strict=True):
+        if tensor.shape != tuple(expected.shape):
+            raise NpuvizError(
+                f"Its output {tensor.name!r} has shape {list(tensor.shape)}, "
+                f"where its inputs give {list(expected.shape)}."
+            )

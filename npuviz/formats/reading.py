@@ -1,0 +1,48 @@
+"""Opening a model, whatever its format."""
+
+import os
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+from npuviz.compiler.ir import Graph
+from npuviz.errors import NpuvizError
+from npuviz.formats.files import check_file_size, read_file
+from npuviz.formats.problems import DamagedFile
+from npuviz.formats.sniffing import sniff
+from npuviz.formats.tflite.origins import GraphOrigin
+from npuviz.formats.tflite.reader import read_tflite
+
+
+def read_model(
+    source: str | PathLike[str] | bytes,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    name: str | None = None,
+) -> Graph:
+    """The graph in a TFLite or ONNX file, given by its path or its contents."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        name = name or "model"
+        check_file_size(name, len(source))
+        contents = bytes(source)
+    elif isinstance(source, str | PathLike):
+        path = Path(os.path.expanduser(source))
+        contents, name = read_file(path), name or path.name
+    else:
+        raise NpuvizError(f"A model is loaded from a path or from bytes, not from {type(source).__name__}.")
+
+    kind = sniff(contents, name)
+    try:
+        if kind == "onnx":
+            raise NpuvizError("The ONNX reader is not written yet.")
+        return read_tflite(contents, name)
+    except DamagedFile as error:
+        raise NpuvizError(
+            f"{name!r} is truncated or corrupt: {error}. Download or export it again."
+        ) from None
+
+
+def format_of(graph: Graph) -> str:
+    """ "tflite", "onnx" or "built"."""
+    if graph.origin is None:
+        return "built"
+    return "tflite" if isinstance(graph.origin, GraphOrigin) else "onnx"

@@ -1,0 +1,1 @@
+"""TFLite flatbuffers, read into graphs and written back."""

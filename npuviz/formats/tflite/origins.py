@@ -1,0 +1,81 @@
+"""What a TFLite file holds beyond the IR, kept in `origin` fields so that saving loses nothing."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from npuviz.compiler.ir import Array, Node, Quantisation, Shape, Tensor
+from npuviz.compiler.ops import Op
+from npuviz.formats.tflite.flatbuffer import Table
+from npuviz.formats.tflite.sparsity import Sparsity
+
+
+class OperatorCode(NamedTuple):
+    code: int
+    custom_name: str
+    version: int
+
+
+@dataclass(frozen=True, eq=False)
+class TensorOrigin:
+    index: int
+    name: str
+    """As the file has it, which may be empty or repeated."""
+    given_name: str
+    shape: Shape
+    shape_signature: Shape
+    """The shape with -1 for each dynamic size, or empty."""
+    has_rank: bool
+    type_code: int
+    is_variable: bool
+    quantisation: Quantisation | None
+    real_range: tuple[Array, Array]
+    is_unreadable: bool
+    """It is quantised or stored in a way that is newer than npuviz."""
+    quantisation_details: tuple[int, Table] | None
+    sparsity: Sparsity | None
+    stored: Array
+    """The bytes of its buffer."""
+    data: Array | None
+    """What `stored` was decoded to."""
+
+
+@dataclass(frozen=True, eq=False)
+class NodeOrigin:
+    code: OperatorCode
+    op: Op
+    """What the options were decoded to. While the node still has this operator, they are saved unchanged."""
+    dtypes: tuple[str | None, ...]
+    options: tuple[int, Table] | None
+    options_2: tuple[int, Table] | None
+    custom_options: Array
+    custom_format: int
+    mutating_inputs: Array
+    intermediates: tuple[Tensor, ...]
+
+
+class Signature(NamedTuple):
+    key: str
+    subgraph: int
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
+
+
+@dataclass(frozen=True, eq=False)
+class FileOrigin:
+    contents: bytes
+    description: str
+    metadata: tuple[tuple[str, Array], ...]
+    signatures: tuple[Signature, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class GraphOrigin:
+    """A subgraph as it was read, which shows the writer what an edit has changed."""
+
+    name: str
+    tensors: tuple[Tensor, ...]
+    nodes: tuple[Node, ...]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    file: FileOrigin | None = None
+    """Only the main graph has it."""

@@ -1,0 +1,154 @@
+"""A TFLite file as a graph, in which node i is operator i."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Array, Graph, Node, SourceOperator, Tensor
+from npuviz.formats.notes import opaque_notes
+from npuviz.formats.problems import DamagedFile, check_operator_count, item_at
+from npuviz.formats.tflite.flatbuffer import Flatbuffer, Table
+from npuviz.formats.tflite.nodes import read_bytes, read_code, read_node
+from npuviz.formats.tflite.origins import FileOrigin, GraphOrigin, OperatorCode, Signature
+from npuviz.formats.tflite.precompiled import VELA_OPERATOR, find_precompiled, precompiled_note
+from npuviz.formats.tflite.schema import (
+    BufferSlot,
+    MetadataSlot,
+    ModelSlot,
+    OperatorSlot,
+    SignatureSlot,
+    SubgraphSlot,
+    TensorMapSlot,
+)
+from npuviz.formats.tflite.tensors import read_tensors
+
+
+def read_tflite(contents: bytes, name: str) -> Graph:
+    model = Flatbuffer(contents).root()
+    tables = model.tables(ModelSlot.SUBGRAPHS)
+    if not tables:
+        raise DamagedFile("it holds no graph")
+    counts = [table.count(SubgraphSlot.OPERATORS) for table in tables]
+    if sum(counts) > len(contents):
+        raise DamagedFile("it claims more operators than it has bytes")
+    check_operator_count(sum(counts))
+
+    codes = [read_code(table) for table in model.tables(ModelSlot.OPERATOR_CODES)]
+    buffers = [
+        read_bytes(table, BufferSlot.DATA, BufferSlot.OFFSET, BufferSlot.SIZE)
+        for table in model.tables(ModelSlot.BUFFERS)
+    ]
+    graphs = [_read_subgraph(table, codes, buffers) for table in tables]
+    _check_calls(graphs)
+    main = graphs[0]
+    precompiled = find_precompiled(main.nodes)
+    return replace(
+        main,
+        name=name,
+        subgraphs=tuple(graphs[1:]),
+        precompiled=precompiled,
+        notes=(precompiled_note(main, precompiled), *main.notes) if precompiled else main.notes,
+        origin=replace(main.origin, file=_read_file_origin(model, buffers, graphs)),
+    )
+
+
+def _read_subgraph(table: Table, codes: Sequence[OperatorCode], buffers: Sequence[Array]) -> Graph:
+    operators = table.tables(SubgraphSlot.OPERATORS)
+    input_numbers, output_numbers = table.numbers(SubgraphSlot.INPUTS), table.numbers(SubgraphSlot.OUTPUTS)
+    computed = {number for operator in operators for number in operator.numbers(OperatorSlot.OUTPUTS)}
+    tensors = read_tensors(
+        table.tables(SubgraphSlot.TENSORS),
+        buffers,
+        computed={*computed, *input_numbers},
+        ends={*input_numbers, *output_numbers},
+    )
+    read = [read_node(operator, index, codes, tensors) for index, operator in enumerate(operators)]
+    nodes = tuple(node for node, _ in read)
+    graph = Graph(
+        name=table.text(SubgraphSlot.NAME),
+        nodes=nodes,
+        inputs=tuple(item_at(tensors, number, "tensor") for number in input_numbers),
+        outputs=tuple(item_at(tensors, number, "tensor") for number in output_numbers),
+        operators=tuple(
+            SourceOperator(node.type, node.output.name if node.outputs else None) for node in nodes
+        ),
+        notes=opaque_notes([(node.sources[0], node.type, problem) for node, problem in read if problem]),
+    )
+    arenas = _arenas(graph)
+    graph = graph.substituted(arenas)
+    _check_order(graph)
+    tensors = [arenas.get(tensor, tensor) for tensor in tensors]
+    return replace(
+        graph, origin=GraphOrigin(graph.name, tuple(tensors), graph.nodes, graph.inputs, graph.outputs)
+    )
+
+
+def _arenas(graph: Graph) -> dict[Tensor, Tensor]:
+    """Vela's working memory is an input that nothing computes. It lasts as a stateful tensor does."""
+    return {
+        tensor: replace(tensor, stateful=True)
+        for node in graph.nodes
+        if node.op == VELA_OPERATOR
+        for tensor in node.runtime_inputs
+        if not graph.producer(tensor) and tensor not in graph.inputs
+    }
+
+
+def _check_order(graph: Graph) -> None:
+    """LiteRT runs operators in the file's order, so each tensor is written once and before it is read."""
+
+    def require(tensor: Tensor, reader: str) -> None:
+        if tensor in written or tensor.is_constant or (tensor.stateful and not graph.producer(tensor)):
+            return
+        if graph.producer(tensor):
+            raise DamagedFile(f"it has a cycle: {reader} reads {tensor.name!r} before it is computed")
+        raise DamagedFile(f"{reader} reads {tensor.name!r}, which has no values and which nothing computes")
+
+    written = set(graph.inputs)
+    if len(written) < len(graph.inputs):
+        raise DamagedFile("it lists one input twice")
+    for index, node in enumerate(graph.nodes):
+        for tensor in node.runtime_inputs:
+            require(tensor, f"operator {index}")
+        for tensor in node.outputs:
+            if tensor in written:
+                raise DamagedFile(f"operator {index} writes {tensor.name!r}, which already has a value")
+            written.add(tensor)
+    for tensor in graph.outputs:
+        require(tensor, "the list of outputs")
+
+
+def _check_calls(graphs: Sequence[Graph]) -> None:
+    def calls(graph: Graph) -> list[Node[ops.CallOnce]]:
+        return [node for node in graph.nodes if isinstance(node.op, ops.CallOnce)]
+
+    for graph in graphs:
+        for node in calls(graph):
+            if calls(item_at(graphs, node.op.subgraph, "subgraph")):
+                raise DamagedFile("a subgraph that sets first values calls another, which may be a cycle")
+
+
+def _read_file_origin(model: Table, buffers: Sequence[Array], graphs: Sequence[Graph]) -> FileOrigin:
+    metadata = tuple(
+        (entry.text(MetadataSlot.NAME), item_at(buffers, entry.scalar(MetadataSlot.BUFFER, "I"), "buffer"))
+        for entry in model.tables(ModelSlot.METADATA)
+    )
+    signatures = tuple(_read_signature(table, graphs) for table in model.tables(ModelSlot.SIGNATURES))
+    return FileOrigin(model.file.data, model.text(ModelSlot.DESCRIPTION), metadata, signatures)
+
+
+def _read_signature(table: Table, graphs: Sequence[Graph]) -> Signature:
+    subgraph = table.scalar(SignatureSlot.SUBGRAPH, "I")
+    tensors = item_at(graphs, subgraph, "subgraph").origin.tensors
+
+    def aliases(slot: int) -> dict[str, Tensor]:
+        return {
+            entry.text(TensorMapSlot.NAME): item_at(
+                tensors, entry.scalar(TensorMapSlot.TENSOR, "I"), "tensor"
+            )
+            for entry in table.tables(slot)
+        }
+
+    return Signature(
+        table.text(SignatureSlot.KEY), subgraph, aliases(SignatureSlot.INPUTS), aliases(SignatureSlot.OUTPUTS)
+    )
