@@ -1,0 +1,80 @@
+"""Vela's SRAM over time, from the table that `--verbose-allocation` prints."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from npuviz.compiler.ir import Graph
+
+_SRAM_TABLE = re.compile(r"^Allocation, memory Sram,.*?^Allocation Peak", re.MULTILINE | re.DOTALL)
+_ROW = re.compile(r"^ *(\d+) - +(\d+): +(0x\w+) - +(0x\w+): +\d+: +\d+: (\w+) *: (.*)$", re.MULTILINE)
+_WEIGHTS_FORMAT = "Unknown"
+
+
+class Moment(NamedTuple):
+    """A point in Vela's schedule at which an operator starts to write."""
+
+    operator: int
+    live_bytes: int
+    temporary_bytes: int
+    """The part of `live_bytes` in tensors that Vela's lowering added."""
+
+
+class _Allocation(NamedTuple):
+    first_tick: int
+    last_tick: int
+    start: int
+    end: int
+    is_weights: bool
+    name: str
+
+
+def read_moments(printed: str, graph: Graph) -> tuple[Moment, ...]:
+    """In run order. Empty if the table is missing, as it may be in another version of Vela."""
+    table = _SRAM_TABLE.search(printed)
+    allocations = [
+        _Allocation(int(first), int(last), int(start, 16), int(end, 16), layout == _WEIGHTS_FORMAT, name)
+        for first, last, start, end, layout, name in _ROW.findall(table[0] if table else "")
+    ]
+    moments = []
+    for tick, operator in _operators_by_tick(allocations, graph).items():
+        live = [each for each in allocations if each.first_tick <= tick <= each.last_tick]
+        known = [each for each in live if each.is_weights or each.name in graph.tensors]
+        live_bytes = _covered_bytes(live)
+        moments.append(Moment(operator, live_bytes, live_bytes - _covered_bytes(known)))
+    return tuple(moments)
+
+
+def _operators_by_tick(allocations: Sequence[_Allocation], graph: Graph) -> dict[int, int]:
+    """Who writes at each tick. Temporaries belong to the operator whose output comes next."""
+    writers: dict[int, list[tuple[int, int]]] = {}
+    for each in allocations:
+        if not each.is_weights:
+            candidates = writers.setdefault(each.first_tick, [])
+            if (operator := _writer(graph, each.name)) is not None:
+                candidates.append((each.start - each.end, operator))
+    operators: dict[int, int] = {}
+    following = None
+    for tick in sorted(writers, reverse=True):
+        # A cascade starts several tensors at once: the largest speaks for it.
+        following = min(writers[tick])[1] if writers[tick] else following
+        if following is not None:
+            operators[tick] = following
+    return dict(sorted(operators.items()))
+
+
+def _writer(graph: Graph, name: str) -> int | None:
+    """The operator that computes a tensor's bytes. Vela often names them after a later reshape."""
+    port = graph.producer(graph.tensors[name]) if name in graph.tensors else None
+    while port and port.node.op.only_reshapes and (earlier := graph.producer(port.node.input())):
+        port = earlier
+    return port.node.sources[0] if port else None
+
+
+def _covered_bytes(allocations: Sequence[_Allocation]) -> int:
+    """Tensors that share storage count once."""
+    total = reached = 0
+    for start, end in sorted((each.start, each.end) for each in allocations):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return total

@@ -1,0 +1,160 @@
+"""Vela's figures for a model, with the configuration of an npuviz target."""
+
+import hashlib
+import shlex
+import tempfile
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+from npuviz.analysis.vela.allocation import Moment
+from npuviz.analysis.vela.outputs import Outputs, read_outputs
+from npuviz.analysis.vela.process import NOT_INSTALLED, Program, VelaError, execute, find_vela, version_of
+from npuviz.compiler.targets import Target, get_target
+from npuviz.errors import NpuvizError, choose
+from npuviz.results import Model, ModelSource, Result, as_model
+from npuviz.results.records import VelaFigures
+from npuviz.units import parse_size
+
+DEFAULT_TIMEOUT = 120.0
+_REMEMBERED_RUNS = 256
+
+_remembered: OrderedDict[tuple[Program, bytes, tuple[str, ...]], Outputs] = OrderedDict()
+_remembered_lock = Lock()
+
+
+class VelaRun(NamedTuple):
+    figures: VelaFigures
+    moments: tuple[Moment, ...] = ()
+
+
+def run_vela(
+    model: ModelSource,
+    target: Target | str,
+    sram: int | str | None = None,
+    optimise: str = "performance",
+    *,
+    ignore_ops: str | Iterable[str] = (),
+    timeout: float = DEFAULT_TIMEOUT,
+) -> VelaFigures:
+    """Compile with the real Vela. If it is absent, fails or runs out of time, `error` says so.
+
+    `ignore_ops` are operator types, such as "SOFTMAX", that Vela must leave on the CPU.
+    """
+    model, target = as_model(model), get_target(target)
+    budget = target.memory.default_budget if sram is None else parse_size(sram)
+    types = {operator.type for operator in model.graph.operators}
+    typed = ignore_ops.split(",") if isinstance(ignore_ops, str) else ignore_ops
+    ignored = [choose("operator type", each, sorted(types)) for each in typed]
+    flags = _flags(choose("optimisation", optimise, ("performance", "size")), budget, ignored)
+    return _run(model, target, flags, budget, timeout).figures
+
+
+def with_vela(result: Result, timeout: float = DEFAULT_TIMEOUT) -> Result:
+    """The result with Vela's figures, or the reason why there are none, in `result.vela`."""
+    return result.with_vela_figures(run_like(result, timeout).figures)
+
+
+def run_like(result: Result, timeout: float) -> VelaRun:
+    return _run(result.model, result.target, vela_args(result), result.budget_bytes, timeout)
+
+
+def vela_args(result: Result) -> tuple[str, ...]:
+    """The flags that Vela needs, beyond the target's own, to compile as `result` was compiled."""
+    if result.target.vela_args is None:
+        return ()
+    return _flags(result.optimise, result.budget_bytes, _pinned_types(result))
+
+
+def vela_command(result: Result, file_name: str | None = None) -> str | None:
+    """The whole command for a POSIX shell, or None where Vela does not apply."""
+    if why_vela_does_not_apply(result.model, result.target):
+        return None
+    name = file_name or f"{result.model.name.removesuffix('.tflite')}.tflite"
+    path = f"./{name}" if name.startswith("-") else name
+    return shlex.join(["vela", path, *(result.target.vela_args or ()), *vela_args(result)])
+
+
+def why_vela_does_not_apply(model: Model, target: Target) -> str | None:
+    if target.vela_args is None:
+        return f"Vela does not compile for {target.name}."
+    if model.format == "onnx":
+        return "Vela does not read ONNX. Convert the model to TFLite for Vela's figures."
+    if model.precompiled:
+        return "The file is already compiled. Give the original model for Vela's figures."
+    return None
+
+
+def _flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tuple[str, ...]:
+    flags = ["--optimise", optimise.capitalize()]
+    if budget is not None:
+        flags += ["--arena-cache-size", str(budget)]
+    if ignored:
+        flags += ["--ignore-ops", ",".join(ignored)]
+    return tuple(flags)
+
+
+def _pinned_types(result: Result) -> list[str]:
+    """Vela pins by type alone, so a pin by index carries over only if it covers the whole type."""
+    pins = set(result.options["cpu"])
+    pinned, free = set[str](), set[str]()
+    for index, operator in enumerate(result.model.graph.operators):
+        (pinned if pins & {index, operator.type} else free).add(operator.type)
+    return sorted(pinned - free - {"CUSTOM"})
+
+
+def _run(model: Model, target: Target, flags: Sequence[str], budget: int | None, timeout: float) -> VelaRun:
+    if not timeout > 0:
+        raise NpuvizError(f"Vela's time limit must be a positive number of seconds, not {timeout!r}.")
+    args = (*(target.vela_args or ()), *flags)
+    figures = VelaFigures(version=None, args=args, sram_bytes=None, npu_cycles=None, fits=None)
+    program, obstacle = find_vela(), why_vela_does_not_apply(model, target)
+    if obstacle or program is None:
+        return VelaRun(replace(figures, error=obstacle or NOT_INSTALLED))
+    try:
+        figures = replace(figures, version=version_of(program))
+        outputs = _remembered_outputs(program, model, args, timeout)
+    except NpuvizError as error:
+        return VelaRun(replace(figures, error=str(error)))
+    figures = replace(figures, cpu_operators=outputs.cpu_operators)
+    if outputs.npu_cycles == 0:
+        return VelaRun(replace(figures, error="Vela compiled nothing for the NPU, so it gives no figures."))
+    peak = max(outputs.moments, key=lambda moment: moment.live_bytes, default=None)
+    figures = replace(
+        figures,
+        sram_bytes=outputs.sram_bytes,
+        npu_cycles=outputs.npu_cycles,
+        fits=budget is None or outputs.sram_bytes <= budget,
+        peak_operator=peak.operator if peak else None,
+    )
+    return VelaRun(figures, outputs.moments)
+
+
+def _remembered_outputs(program: Program, model: Model, args: tuple[str, ...], timeout: float) -> Outputs:
+    data = model.to_bytes()
+    key = (program, hashlib.sha256(data).digest(), args)
+    with _remembered_lock:
+        outputs = _remembered.get(key)
+    if outputs is None:
+        outputs = _fresh_outputs(program, model, data, args, timeout)
+        with _remembered_lock:
+            _remembered[key] = outputs
+            if len(_remembered) > _REMEMBERED_RUNS:
+                _remembered.popitem(last=False)
+    return outputs
+
+
+def _fresh_outputs(
+    program: Program, model: Model, data: bytes, args: tuple[str, ...], timeout: float
+) -> Outputs:
+    try:
+        with tempfile.TemporaryDirectory(prefix="npuviz-vela-") as folder:
+            path = Path(folder, "model.tflite")
+            path.write_bytes(data)
+            arguments = [str(path), *args, "--verbose-allocation", "--output-dir", folder]
+            return read_outputs(Path(folder), execute(program, arguments, timeout), model.graph)
+    except OSError as error:
+        raise VelaError(f"Vela's temporary files could not be written: {error.strerror}.") from None
