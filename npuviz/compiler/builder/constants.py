@@ -3,7 +3,7 @@
 import numpy as np
 
 from npuviz.compiler.ir import Array, Quantisation, Role, Tensor
-from npuviz.compiler.ops import DepthwiseConv2D, Op
+from npuviz.compiler.ops import DepthwiseConv2D, FullyConnected, Op
 
 _WEIGHT_LIMIT = 127
 # Half of int32's range leaves the accumulator room for the products.
@@ -46,29 +46,48 @@ def covering_values(real: Array, dtype: str) -> Quantisation:
     return covering(float(finite.min(initial=0)), float(finite.max(initial=0)), dtype)
 
 
+def representable(tensor: Tensor) -> tuple[float, float]:
+    """The lowest and highest real value that a quantised tensor can hold."""
+    assert tensor.quantisation is not None
+    scale, zero_point = tensor.quantisation.scale, tensor.quantisation.zero_point
+    limits = np.iinfo(tensor.dtype)
+    return scale * (limits.min - zero_point), scale * (limits.max - zero_point)
+
+
 def filter_axis(op: Op) -> int:
     """The axis of the weights that indexes output channels."""
     return 3 if isinstance(op, DepthwiseConv2D) else 0
 
 
 def quantised_filters(
-    op: Op, data: Tensor, weights: Tensor, bias: Tensor, per_channel: bool
-) -> tuple[Tensor, Tensor]:
-    """Real weights and bias in the integer form that `op` takes for the quantised input `data`."""
+    op: Op, data: Tensor, weights: Tensor, bias: Tensor | None, per_channel: bool = True
+) -> tuple[Tensor, Tensor | None]:
+    """Weights and bias in the integer form that `op` takes for the quantised input `data`.
+
+    Those that are already integers stay as they are.
+    """
     assert data.quantisation is not None
-    real_weights, real_bias = real_values(weights), real_values(bias)
-    if data.dtype == "uint8":
-        dtype, quantisation = "uint8", covering_values(real_weights, "uint8")
-    else:
-        smallest = np.abs(np.nan_to_num(real_bias)) / (data.quantisation.scale * _BIAS_LIMIT)
-        dtype, quantisation = "int8", _symmetric(real_weights, filter_axis(op), smallest, per_channel)
-    bias_scales = np.float32(data.quantisation.scale) * np.array(quantisation.scales, np.float32)
-    bias_quantisation = Quantisation(tuple(bias_scales.tolist()), (0,) * len(bias_scales))
-    bias_dtype = "int64" if data.dtype == "int16" else "int32"
-    return (
-        quantised_constant(weights.name, real_weights, dtype, quantisation),
-        quantised_constant(bias.name, real_bias.astype(np.float64), bias_dtype, bias_quantisation),
-    )
+    input_scale = np.float32(data.quantisation.scale)
+    real_bias = np.zeros(1) if bias is None else np.nan_to_num(real_values(bias)).astype(np.float64)
+    if weights.is_float:
+        real = real_values(weights)
+        if data.dtype == "uint8":
+            weights = quantised_constant(weights.name, real, "uint8", covering_values(real, "uint8"))
+        else:
+            # Not every NPU takes a fully connected layer with a scale per channel.
+            per_channel = per_channel and not isinstance(op, FullyConnected)
+            smallest_scales = np.abs(real_bias) / (input_scale * _BIAS_LIMIT)
+            quantisation = _symmetric(real, filter_axis(op), smallest_scales, per_channel)
+            weights = quantised_constant(weights.name, real, "int8", quantisation)
+    if bias is None or not bias.is_float:
+        return weights, bias
+    scales = input_scale * np.array(weights.quantisation.scales if weights.quantisation else [1], np.float32)
+    quantisation = Quantisation(tuple(scales.tolist()), (0,) * len(scales))
+    return weights, quantised_constant(bias.name, real_bias, bias_type(data.dtype), quantisation)
+
+
+def bias_type(data_type: str) -> str:
+    return "int64" if data_type == "int16" else "int32"
 
 
 def _symmetric(real: Array, axis: int, smallest_scales: Array, per_channel: bool) -> Quantisation:

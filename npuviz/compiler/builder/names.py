@@ -10,14 +10,18 @@ class Names:
         self._taken = set(taken)
         self._last_suffix: dict[str, int] = {}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._taken
+    def free(self, wanted: str) -> str:
+        """`wanted` if it is free, else the first free one of `wanted_1`, `wanted_2` and so on."""
+        if wanted not in self._taken:
+            return wanted
+        suffix = self._last_suffix.get(wanted, 1)
+        while f"{wanted}_{suffix}" in self._taken:
+            suffix += 1
+        self._last_suffix[wanted] = suffix
+        return f"{wanted}_{suffix}"
 
     def fresh(self, wanted: str) -> str:
-        """`wanted` if it is free, else the first free one of `wanted_1`, `wanted_2` and so on."""
-        name = wanted
-        while name in self._taken:
-            self._last_suffix[wanted] = self._last_suffix.get(wanted, 0) + 1
-            name = f"{wanted}_{self._last_suffix[wanted]}"
+        """A free name, which is then taken."""
+        name = self.free(wanted)
         self._taken.add(name)
         return name

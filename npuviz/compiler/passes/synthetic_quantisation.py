@@ -138,14 +138,12 @@ class _Quantiser:
         found = {self._replaced[tensor].quantisation for tensor in node.inputs if tensor in self._replaced}
         return found.pop() if len(found) == 1 else self._nominal
 
-    def _filters(self, node: Node, data: Tensor) -> tuple[Tensor, Tensor]:
+    def _filters(self, node: Node, data: Tensor) -> tuple[Tensor, Tensor | None]:
         weights = node.input(1)
         zeros = np.zeros(weights.shape[filter_axis(node.op)], np.float32)
         bias = node.optional_input(2) or constant(f"{node.output.name}/bias", zeros)
-        # Not every NPU takes a fully connected layer with a scale per channel.
-        per_channel = self._per_channel and not isinstance(node.op, ops.FullyConnected)
-        weights, bias = (replace(tensor, name=self._name(tensor)) for tensor in (weights, bias))
-        return quantised_filters(node.op, data, weights, bias, per_channel)
+        weights, bias = (constant(self._name(tensor), real_values(tensor)) for tensor in (weights, bias))
+        return quantised_filters(node.op, data, weights, bias, self._per_channel)
 
     def _replace(self, tensor: Tensor, quantisation: Quantisation) -> Tensor:
         self._replaced[tensor] = replace(tensor, dtype=self._dtype, quantisation=quantisation)
