@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-from npuviz.compiler.ir import Array, Node, Shape
+from npuviz.compiler.ir import Array, Node, Shape, Tensor
 from npuviz.compiler.ops.base import Work
 from npuviz.compiler.targets.memory import Memory
 
@@ -37,6 +37,20 @@ class StripeQuery(NamedTuple):
     """Where the encoded weights are read from while the stripe is computed."""
     weight_bytes: int
     """The encoded weights and biases of these channels."""
+
+    def operands(self) -> list[tuple[Tensor, Access]]:
+        """The inputs that the hardware reads, the feature map first."""
+        unread = getattr(self.node.op, "unread_ports", ())
+        return [
+            (self.node.input(port), access)
+            for port, access in enumerate(self.inputs)
+            if access is not None and port not in unread
+        ]
+
+    def result(self) -> Tensor:
+        """The tensor written: the output, or the state of a node that has none."""
+        node = self.node
+        return node.output if node.outputs else node.input(node.op.state_ports[0])
 
 
 class StripeCost(NamedTuple):

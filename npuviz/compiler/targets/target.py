@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from npuviz.compiler.ir import Node
+from npuviz.compiler.ir import Node, Tensor
+from npuviz.compiler.ops import Conv2D
 from npuviz.compiler.targets.cost import CostModel
 from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.compiler.targets.verdict import Verdict
@@ -24,6 +25,16 @@ class Host(Protocol):
 
     def seconds(self, node: Node) -> float | None:
         """An order-of-magnitude estimate; None when the operator's work is unknown."""
+
+
+def is_plain(node: Node) -> bool:
+    """False for a convolution in groups or by Winograd's method, which few devices have."""
+    grouped = isinstance(node.op, Conv2D) and node.op.groups(node) > 1
+    return not grouped and getattr(node.op, "method", "auto") != "winograd"
+
+
+def unchanged(tensor: Tensor) -> Tensor:
+    return tensor
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,12 @@ class Target:
     clock_hz: float
     host: Host
     has_npu: bool = True
+    is_primitive: Callable[[Node], bool] = is_plain
+    """A supported node needs no rewriting by the passes."""
+    shares_storage: bool = True
+    """It can work in place and on views."""
+    native: Callable[[Tensor], Tensor] = unchanged
+    """A tensor in the type and layout that the vendor's driver is given."""
     handover_seconds: float = 0.0
     """Starting one NPU partition and getting its results back."""
     weighs_islands: bool = False
@@ -54,9 +71,19 @@ class Target:
     search: SearchSpace = field(default_factory=SearchSpace)
     parameters: Mapping[str, object] = field(default_factory=dict)
     """The options that it was made with, defaults included."""
+    choices: Mapping[str, tuple] = field(default_factory=dict)
+    """The values that an option may take, given the others."""
+    notes: tuple[str, ...] = ()
+    """What a reader of any result on this target should know."""
     toolchain: str = ""
     """The vendor's software, and its version, that the rules follow."""
     accuracy: str = "Cycles were checked against nothing."
     """What the cost model was checked against, and how far off it was."""
     vela_args: tuple[str, ...] | None = None
     """The flags that give Vela this configuration; None where Vela does not apply."""
+    vela_config: str | None = None
+    """The user's own configuration as one clean .ini, for Vela to read in place of the `--config` files."""
+
+    def __repr__(self) -> str:
+        options = "".join(f", {key}={value!r}" for key, value in self.parameters.items() if value is not None)
+        return f"Target({self.name!r}{options})"

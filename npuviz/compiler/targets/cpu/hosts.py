@@ -1,0 +1,65 @@
+"""Order-of-magnitude times for operators on a CPU or GPU."""
+
+from dataclasses import dataclass
+
+from npuviz.compiler.ir import Node
+from npuviz.compiler.ops import Opaque, Work
+from npuviz.errors import choose
+
+# A depthwise convolution reuses no input across channels, so it is bound by loads.
+_DEPTHWISE_EFFICIENCY = 0.25
+_COPIED_BYTES_PER_ELEMENT_TIME = 8
+
+
+@dataclass(frozen=True)
+class Processor:
+    """Sustained rates, which are well below the datasheet's peaks."""
+
+    name: str
+    description: str
+    clock_hz: float
+    integer_macs_per_cycle: float
+    float_macs_per_cycle: float
+    elements_per_cycle: float
+    dispatch_cycles: int
+    """Starting one operator."""
+
+    def seconds(self, node: Node) -> float | None:
+        if isinstance(node.op, Opaque):
+            return None
+        if not node.outputs or node.output.dtype == "resource":
+            moved = max((tensor.nbytes for tensor in node.runtime_inputs), default=0)
+            return (self.dispatch_cycles + self._copy_cycles(moved)) / self.clock_hz
+        work = Work("copy") if node.op.only_reshapes else node.op.work(node)
+        if work is None:
+            return None
+        return (
+            self.dispatch_cycles + sum(self._cycles(work, node, t.size) for t in node.outputs)
+        ) / self.clock_hz
+
+    def _cycles(self, work: Work, node: Node, elements: int) -> float:
+        if work.kind == "copy":
+            return self._copy_cycles(elements * node.output.itemsize)
+        if not work.macs:
+            return elements * work.window[0] * work.window[1] * work.depth / self.elements_per_cycle
+        rate = self.float_macs_per_cycle if node.output.is_float else self.integer_macs_per_cycle
+        if work.kind == "depthwise":
+            rate *= _DEPTHWISE_EFFICIENCY
+        return elements * (work.macs / rate + 1 / self.elements_per_cycle)
+
+    def _copy_cycles(self, nbytes: int) -> float:
+        return nbytes / (self.elements_per_cycle * _COPIED_BYTES_PER_ELEMENT_TIME)
+
+
+PROCESSORS = {
+    processor.name: processor
+    for processor in (
+        Processor("cortex-m55", "Arm Cortex-M55 with Helium", 400e6, 2.5, 0.5, 0.25, 500),
+        Processor("neon", "One Arm Cortex-A core with Neon", 1.5e9, 3, 1.5, 1, 3_000),
+        Processor("cl", "A small Arm Mali GPU through OpenCL", 800e6, 32, 16, 4, 40_000),
+    )
+}
+
+
+def host_named(name: object) -> Processor:
+    return PROCESSORS[choose("host", name, PROCESSORS)]

@@ -1,0 +1,117 @@
+"""The memories that a system configuration and a memory mode give an Ethos-U."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
+from npuviz.compiler.targets.ethos_u.ini import Configuration
+from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM, Section
+from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
+from npuviz.compiler.targets.options import number
+from npuviz.errors import NpuvizError, choose
+from npuviz.units import parse_size
+
+_KINDS: dict[str, MemoryName] = {
+    "Sram": "sram",
+    "Dram": "dram",
+    "OnChipFlash": "flash",
+    "OffChipFlash": "flash",
+}
+_AREAS = ("const_mem_area", "arena_mem_area", "cache_mem_area")
+_NHCWB16 = (1, 1, 16)
+# A 40-bit bias, a 32-bit scale and a shift for each channel.
+_WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=10, compressed=True)
+
+
+class System(NamedTuple):
+    clock_hz: float
+    memory: MemorySystem
+    weights_in_sram: bool
+    ini: str
+    """The two sections with inherited values filled in, spelled as Vela wants them."""
+
+
+@dataclass
+class _Reader:
+    """Reads one section, and notes each value in its clean form."""
+
+    name: str
+    values: Section
+
+    def __post_init__(self) -> None:
+        self.lines = {f"[{self.name}]": None}
+
+    def choice(self, key: str, choices: tuple[str, ...], default: str | None = None) -> str:
+        value = choose(f"{key} in [{self.name}]", self._text(key, default), choices)
+        self.lines[f"{key}={value}"] = None
+        return value
+
+    def number(self, key: str, default: float | None = None, zero_allowed: bool = False) -> float:
+        value = number(f"{key} in [{self.name}]", self._text(key, default), zero_allowed)
+        if key.lower() in self.values:
+            self.lines[f"{key}={value:.15g}"] = None
+        return value
+
+    def size(self, key: str) -> int | None:
+        if key not in self.values:
+            return None
+        try:
+            size = parse_size(self.values[key])
+        except NpuvizError as error:
+            raise NpuvizError(f"{key} in [{self.name}]: {error}") from None
+        self.lines[f"{key}={size}"] = None
+        return size
+
+    def _text(self, key: str, default: object) -> object:
+        if default is None and key.lower() not in self.values:
+            raise NpuvizError(f"[{self.name}] has no {key}. Add it, or inherit from a section that has it.")
+        return self.values.get(key.lower(), default)
+
+
+def make_system(
+    accelerator: Accelerator, configuration: Configuration, system_config: str, memory_mode: str
+) -> System:
+    system, mode = (
+        _Reader(name, configuration.resolved(name)) for name in (SYSTEM + system_config, MODE + memory_mode)
+    )
+    clock_hz = system.number("core_clock")
+    ports = {port: _port(system, port, accelerator) for port in ("Axi0", "Axi1")}
+    constants, arena, cache = (ports[mode.choice(area, tuple(ports), "Axi0")] for area in _AREAS)
+    if cache.name != "sram":
+        raise NpuvizError(
+            f"{memory_mode} puts the cache in {cache.name} on {system_config}. It must be in SRAM."
+        )
+    if arena.name == "flash":
+        raise NpuvizError(
+            f"{memory_mode} keeps tensors in DRAM, but {system_config} has flash there. "
+            "Choose Shared_Sram or Sram_Only, or a system_config with DRAM."
+        )
+    weights_in_sram = constants.name == "sram"
+    budget = mode.size("arena_cache_size")
+    memory = MemorySystem(
+        sram=cache,
+        arena=arena,
+        # Vela counts these weights as on-chip flash that is as fast as the SRAM.
+        constants=replace(constants, name="flash") if weights_in_sram else constants,
+        default_budget=budget,
+        brick=_NHCWB16,
+        weights=_WEIGHTS,
+    )
+    return System(clock_hz, memory, weights_in_sram, "\n".join([*system.lines, "", *mode.lines, ""]))
+
+
+def _port(system: _Reader, port: str, accelerator: Accelerator) -> Memory:
+    kind = system.choice(f"{port.lower()}_port", tuple(_KINDS))
+    ports = max(system.number(f"{kind}_ports_used", 1, zero_allowed=True), 1)
+    peak = accelerator.port_bytes * ports * system.number(f"{kind}_clock_scale", 1)
+    burst = math.ceil(system.number(f"{kind}_burst_length", 1))
+    rates, latencies = [], []
+    for direction in ("read", "write"):
+        latency = system.number(f"{kind}_{direction}_latency", 0, zero_allowed=True)
+        in_flight = system.number(f"{kind}_max_{direction}s", 0, zero_allowed=True) * ports * burst
+        # Only so many bursts can be under way, which caps a distant memory. Vela models this for the U85 alone.
+        capped = accelerator.family == "u85" and in_flight and latency
+        rates.append(min(peak, in_flight / latency) if capped else peak)
+        latencies.append(latency)
+    return Memory(_KINDS[kind], rates[0], rates[1], round(latencies[0]), burst)

@@ -1,0 +1,97 @@
+"""Targets by name: the built-in ones, and those that users register."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import NamedTuple
+
+from npuviz.compiler.targets.cpu.hosts import PROCESSORS
+from npuviz.compiler.targets.ethos_u.accelerators import ACCELERATORS
+from npuviz.compiler.targets.target import Target
+from npuviz.errors import NpuvizError, choose
+
+Factory = Callable[..., Target]
+
+_FAMILIES = {
+    "ethos_u": tuple(ACCELERATORS),
+    "cpu": tuple(PROCESSORS),
+}
+_PREFERRED_CPUS = ("neon", "cl")
+_ETHOS_N_VARIANT = re.compile(r"ethos-n78_(\d+)tops_(\d+)ple_ratio", re.IGNORECASE)
+
+
+class _Entry(NamedTuple):
+    load: Callable[[], Factory]
+    available: Callable[[], bool] = lambda: True
+
+
+def _built_in(family: str, name: str) -> Factory:
+    # Imported on demand, so that start-up pays for one family's rules and not for all.
+    return partial(import_module(f"{__package__}.{family}.target").make_target, name)
+
+
+_entries = {
+    name: _Entry(partial(_built_in, family, name)) for family, names in _FAMILIES.items() for name in names
+}
+_BUILT_IN_NAMES = frozenset(_entries)
+
+
+def target_names() -> list[str]:
+    """The targets that can be used now."""
+    return [name for name, entry in _entries.items() if entry.available()]
+
+
+def get_target(name_or_target: str | Target, /, **options: object) -> Target:
+    """A target by name. Given a target and options, it is made again with those changed."""
+    if isinstance(name_or_target, Target):
+        target = name_or_target
+        return get_target(target.name, **{**target.parameters, **options}) if options else target
+    if variant := _ETHOS_N_VARIANT.fullmatch(str(name_or_target).strip()):
+        return get_target("ethos-n78", **{"tops": variant[1], "ple_ratio": variant[2], **options})
+    name = choose("target", name_or_target, _entries)
+    if not _entries[name].available():
+        raise NpuvizError(f"The target {name!r} is not available. Choose from: {', '.join(target_names())}.")
+    factory = _entries[name].load()
+    return factory(**_known_options(name, factory, options))
+
+
+def _known_options(name: str, factory: Factory, options: dict[str, object]) -> dict[str, object]:
+    parameters = inspect.signature(factory).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return options
+    if options and not parameters:
+        raise NpuvizError(f"The target {name!r} takes no options, but was given {', '.join(options)}.")
+    known = {choose(f"{name} option", key.replace("-", "_"), parameters): options[key] for key in options}
+    return {key: value for key, value in known.items() if value is not None}
+
+
+def register_target(
+    target: Target | Factory, name: str | None = None, available: Callable[[], bool] = lambda: True
+) -> None:
+    """Make a target, or a function from options to a target, known by name.
+
+    Registering a name again replaces it, so a notebook cell can be run twice.
+    """
+    if not (isinstance(target, Target) or callable(target)):
+        raise NpuvizError(f"Cannot register {target!r}. Give a target, or a function that returns one.")
+    factory: Factory = (lambda: target) if isinstance(target, Target) else target
+    name = (name or factory().name).strip()
+    if name.casefold() in _BUILT_IN_NAMES:
+        raise NpuvizError(f"{name!r} is a built-in target. Register yours under another name.")
+    for same in [known for known in _entries if known.casefold() == name.casefold()]:
+        del _entries[same]
+    _entries[name] = _Entry(lambda: factory, available)
+
+
+def default_cpu_target() -> Target:
+    for name in _PREFERRED_CPUS:
+        if _entries[name].available():
+            return get_target(name)
+    raise NpuvizError(f"No CPU target is available: tried {' and '.join(_PREFERRED_CPUS)}.")
+
+
+def option_choices(target: Target) -> dict[str, tuple]:
+    """For drop-downs: each value can be set alone, with the other options left as they are."""
+    return dict(target.choices)

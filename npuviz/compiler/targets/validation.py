@@ -1,0 +1,28 @@
+"""A target's answers to the passes."""
+
+from dataclasses import dataclass
+
+from npuviz.compiler.ir import Node
+from npuviz.compiler.passes.validator import Validator
+from npuviz.compiler.targets.target import Target
+
+
+@dataclass(frozen=True)
+class _TargetValidator:
+    target: Target
+
+    def accepts(self, node: Node) -> bool:
+        if self._falls_back(node):
+            # The host's interpreter runs the file's operators one by one, each in its own way.
+            return len(node.sources) <= 1 and getattr(node.op, "method", "auto") == "auto"
+        return self.target.is_primitive(node) and self.target.rules.judge(node).supported
+
+    def shares_storage(self, node: Node) -> bool:
+        return self.target.shares_storage and not self._falls_back(node)
+
+    def _falls_back(self, node: Node) -> bool:
+        return self.target.has_npu and node.device == "cpu"
+
+
+def validator(target: Target) -> Validator:
+    return _TargetValidator(target)
