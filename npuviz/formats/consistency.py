@@ -1,12 +1,15 @@
 """Checking a node against its operator's own inference, so that later stages can trust it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from npuviz.compiler import ops
+from npuviz.compiler.builder.inference import can_be_inferred
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.errors import NpuvizError
+from npuviz.formats.problems import check_shape
 
 _INTEGER_TYPES = ("int4", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 _COMPUTABLE_TYPES = frozenset((*_INTEGER_TYPES, "bool", "float16", "float32", "float64"))
@@ -15,25 +18,37 @@ _VARIABLE_OPERATORS = (ops.VarHandle, ops.ReadVariable, ops.AssignVariable, ops.
 
 def check_node(node: Node) -> None:
     """Raises an `NpuvizError` that says how the node's ports, types or shapes disagree."""
-    op = node.op
-    for port in range(op.required_inputs):
+    for port in range(node.op.required_inputs):
         if node.optional_input(port) is None:
             raise NpuvizError(f"It lacks input {port}.")
-    if isinstance(op, _VARIABLE_OPERATORS):
+    if isinstance(node.op, _VARIABLE_OPERATORS):
+        _check_variable_operator(node)
         return
     if not node.outputs:
         raise NpuvizError("It has no output.")
     for tensor in (*node.inputs, *node.outputs):
         if tensor is not None:
             _check_tensor(tensor)
-    if type(op).infer is not ops.Op.infer and not has_computed_parameters(node):
+    if can_be_inferred(node):
         _check_outputs(node)
 
 
-def has_computed_parameters(node: Node) -> bool:
-    """Whether its output's shape depends on values that are known only at run time."""
-    parameters = (node.optional_input(port) for port in node.op.parameter_ports)
-    return any(tensor is not None and not tensor.is_constant for tensor in parameters)
+def with_inferred_shapes(node: Node) -> Node:
+    """The node with the output shapes that its inputs give, where they give any."""
+    if not can_be_inferred(node):
+        return node
+    outputs = list(node.outputs)
+    for port, (tensor, inferred) in enumerate(zip(outputs, node.op.infer(node.inputs), strict=False)):
+        if tensor.shape != inferred.shape:
+            check_shape(tensor.name, inferred.shape, tensor.itemsize)
+            outputs[port] = replace(tensor, shape=inferred.shape)
+    return replace(node, outputs=tuple(outputs))
+
+
+def _check_variable_operator(node: Node) -> None:
+    outputs = 1 if isinstance(node.op, ops.VarHandle | ops.ReadVariable) else 0
+    if (len(node.inputs), len(node.outputs)) != (node.op.required_inputs, outputs):
+        raise NpuvizError(f"It has {len(node.inputs)} inputs and {len(node.outputs)} outputs.")
 
 
 def _check_tensor(tensor: Tensor) -> None:

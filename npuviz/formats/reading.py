@@ -1,13 +1,13 @@
 """Opening a model, whatever its format."""
 
 import os
-from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
 from npuviz.compiler.ir import Graph
 from npuviz.errors import NpuvizError
 from npuviz.formats.files import check_file_size, read_file
+from npuviz.formats.input_shapes import InputShapes
 from npuviz.formats.problems import DamagedFile
 from npuviz.formats.sniffing import sniff
 from npuviz.formats.tflite.origins import GraphOrigin
@@ -16,7 +16,7 @@ from npuviz.formats.tflite.reader import read_tflite
 
 def read_model(
     source: str | PathLike[str] | bytes,
-    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    input_shapes: InputShapes | None = None,
     name: str | None = None,
 ) -> Graph:
     """The graph in a TFLite or ONNX file, given by its path or its contents."""
@@ -34,7 +34,7 @@ def read_model(
     try:
         if kind == "onnx":
             raise NpuvizError("The ONNX reader is not written yet.")
-        return read_tflite(contents, name)
+        return read_tflite(contents, name, input_shapes)
     except DamagedFile as error:
         raise NpuvizError(
             f"{name!r} is truncated or corrupt: {error}. Download or export it again."
@@ -42,7 +42,7 @@ def read_model(
 
 
 def format_of(graph: Graph) -> str:
-    """ "tflite", "onnx" or "built"."""
+    """Where the graph came from: "tflite", "onnx" or "built"."""
     if graph.origin is None:
         return "built"
     return "tflite" if isinstance(graph.origin, GraphOrigin) else "onnx"

@@ -5,9 +5,10 @@ from dataclasses import fields
 from typing import Any
 
 from npuviz.compiler import ops
+from npuviz.compiler.builder.inference import can_be_inferred
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.errors import NpuvizError
-from npuviz.formats.consistency import check_node
+from npuviz.formats.consistency import check_node, with_inferred_shapes
 from npuviz.formats.problems import DamagedFile, item_at
 from npuviz.formats.tflite.flatbuffer import Table
 from npuviz.formats.tflite.operators import ENCODINGS, Encoding
@@ -32,55 +33,81 @@ def read_bytes(table: Table, slot: int, offset_slot: int, size_slot: int) -> Arr
     return table.array(slot, "B")
 
 
-def read_node(
-    table: Table, index: int, codes: Sequence[OperatorCode], tensors: Sequence[Tensor]
-) -> tuple[Node, str | None]:
-    """The node, and why it is opaque if npuviz would otherwise know it."""
+class NodeReader:
+    """Reads one subgraph's operators in order. It corrects `tensors` where the file leaves a shape open."""
 
-    def ports(slot: int) -> tuple[Tensor, ...]:
-        return tuple(item_at(tensors, number, "tensor") for number in table.numbers(slot))
+    def __init__(self, codes: Sequence[OperatorCode], tensors: list[Tensor], resized: set[Tensor]) -> None:
+        self._codes, self._tensors, self._resized = codes, tensors, resized
+        self.problems: list[tuple[int, str, str]] = []
+        """The index and type of each known operator that had to be made opaque, and the reason."""
 
-    code = item_at(codes, table.scalar(OperatorSlot.CODE_INDEX, "I"), "operator code")
-    inputs = tuple(
-        None if number == ABSENT else item_at(tensors, number, "tensor")
-        for number in table.numbers(OperatorSlot.INPUTS)
-    )
-    outputs, intermediates = ports(OperatorSlot.OUTPUTS), ports(OperatorSlot.INTERMEDIATES)
-    options = _read_union(table, OperatorSlot.OPTIONS_TYPE, OperatorSlot.OPTIONS)
-    name = OPERATOR_NAMES.get(code.code, f"BUILTIN_{code.code}")
-
-    op: ops.Op = ops.Opaque(code.custom_name or name, True) if name == "CUSTOM" else ops.Opaque(name)
-    problem = None
-    if encoding := ENCODINGS.get(name):
-        try:
-            known = Node(
-                _read_op(encoding, options, outputs, intermediates), encoding.from_file_order(inputs), outputs
+    def read(self, table: Table, index: int) -> Node:
+        code = item_at(self._codes, table.scalar(OperatorSlot.CODE_INDEX, "I"), "operator code")
+        name = OPERATOR_NAMES.get(code.code, f"BUILTIN_{code.code}")
+        inputs = tuple(
+            None if number == ABSENT else item_at(self._tensors, number, "tensor")
+            for number in table.numbers(OperatorSlot.INPUTS)
+        )
+        opaque = ops.Opaque(code.custom_name or name, custom=True) if name == "CUSTOM" else ops.Opaque(name)
+        node: Node = Node(opaque, inputs, self._ports(table, OperatorSlot.OUTPUTS))
+        options = _read_union(table, OperatorSlot.OPTIONS_TYPE, OperatorSlot.OPTIONS)
+        intermediates = self._ports(table, OperatorSlot.INTERMEDIATES)
+        problem = "npuviz cannot work out the shape of its output."
+        if encoding := ENCODINGS.get(name):
+            try:
+                op = _read_op(encoding, options, node.outputs, intermediates)
+                node = self._checked(Node(op, encoding.from_file_order(inputs), node.outputs), table)
+            except DamagedFile:
+                raise
+            except NpuvizError as error:
+                self.problems.append((index, name, problem := str(error)))
+        if not self._resized.isdisjoint(inputs) and node.outputs and not can_be_inferred(node):
+            raise NpuvizError(
+                f"input_shapes cannot be carried through operator {index} ({name}). {problem} "
+                "Convert the model again with that input size."
             )
-            _check_readable(known)
-            check_node(known)
-            op, inputs = known.op, known.inputs
-        except DamagedFile:
-            raise
-        except NpuvizError as error:
-            problem = str(error)
+        origin = _read_origin(table, node, code, options, intermediates)
+        return Node(node.op, node.inputs, node.outputs, (index,), origin=origin)
 
-    origin = NodeOrigin(
+    def _ports(self, table: Table, slot: int) -> tuple[Tensor, ...]:
+        return tuple(item_at(self._tensors, number, "tensor") for number in table.numbers(slot))
+
+    def _checked(self, node: Node, table: Table) -> Node:
+        _check_readable(node)
+        is_resized = not self._resized.isdisjoint(node.inputs)
+        if is_resized or any(map(_has_open_shape, node.outputs)):
+            node = with_inferred_shapes(node)
+        check_node(node)
+        for number, tensor in zip(table.numbers(OperatorSlot.OUTPUTS), node.outputs, strict=True):
+            if is_resized and tensor is not self._tensors[number]:
+                self._resized.add(tensor)
+            self._tensors[number] = tensor
+        return node
+
+
+def _has_open_shape(tensor: Tensor) -> bool:
+    return -1 in tensor.origin.shape_signature or not (tensor.shape or tensor.origin.has_rank)
+
+
+def _read_origin(
+    table: Table,
+    node: Node,
+    code: OperatorCode,
+    options: tuple[int, Table] | None,
+    intermediates: tuple[Tensor, ...],
+) -> NodeOrigin:
+    large_options = OperatorSlot.LARGE_OPTIONS_OFFSET, OperatorSlot.LARGE_OPTIONS_SIZE
+    return NodeOrigin(
         code=code,
-        op=op,
-        dtypes=dtypes_of(inputs, outputs),
+        op=node.op,
+        dtypes=dtypes_of(node.inputs, node.outputs),
         options=options,
         options_2=_read_union(table, OperatorSlot.OPTIONS_2_TYPE, OperatorSlot.OPTIONS_2),
-        custom_options=read_bytes(
-            table,
-            OperatorSlot.CUSTOM_OPTIONS,
-            OperatorSlot.LARGE_OPTIONS_OFFSET,
-            OperatorSlot.LARGE_OPTIONS_SIZE,
-        ),
+        custom_options=read_bytes(table, OperatorSlot.CUSTOM_OPTIONS, *large_options),
         custom_format=table.scalar(OperatorSlot.CUSTOM_FORMAT, "b"),
         mutating_inputs=table.array(OperatorSlot.MUTATING_INPUTS, "B"),
         intermediates=intermediates,
     )
-    return Node(op, inputs, outputs, (index,), origin=origin), problem
 
 
 def dtypes_of(inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> tuple[str | None, ...]:
@@ -112,5 +139,5 @@ def _read_op(
 
 def _check_readable(node: Node) -> None:
     for tensor in (*node.inputs, *node.outputs):
-        if tensor is not None and tensor.origin.is_unreadable:
+        if tensor is not None and (tensor.origin.is_external or tensor.origin.quantisation_details):
             raise NpuvizError(f"Tensor {tensor.name!r} is quantised in blocks or stored in another file.")

@@ -17,11 +17,8 @@ class OperatorCode(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TensorOrigin:
-    index: int
     name: str
     """As the file has it, which may be empty or repeated."""
-    given_name: str
-    shape: Shape
     shape_signature: Shape
     """The shape with -1 for each dynamic size, or empty."""
     has_rank: bool
@@ -29,8 +26,8 @@ class TensorOrigin:
     is_variable: bool
     quantisation: Quantisation | None
     real_range: tuple[Array, Array]
-    is_unreadable: bool
-    """It is quantised or stored in a way that is newer than npuviz."""
+    is_external: bool
+    """Its values are in another file."""
     quantisation_details: tuple[int, Table] | None
     sparsity: Sparsity | None
     stored: Array

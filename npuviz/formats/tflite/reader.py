@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Array, Graph, Node, SourceOperator, Tensor
+from npuviz.formats.input_shapes import InputShapes, asking_for_shape, check_rank, shapes_by_input
 from npuviz.formats.notes import opaque_notes
 from npuviz.formats.problems import DamagedFile, check_operator_count, item_at
 from npuviz.formats.tflite.flatbuffer import Flatbuffer, Table
-from npuviz.formats.tflite.nodes import read_bytes, read_code, read_node
+from npuviz.formats.tflite.nodes import NodeReader, read_bytes, read_code
 from npuviz.formats.tflite.origins import FileOrigin, GraphOrigin, OperatorCode, Signature
 from npuviz.formats.tflite.precompiled import VELA_OPERATOR, find_precompiled, precompiled_note
 from npuviz.formats.tflite.schema import (
@@ -23,7 +24,7 @@ from npuviz.formats.tflite.schema import (
 from npuviz.formats.tflite.tensors import read_tensors
 
 
-def read_tflite(contents: bytes, name: str) -> Graph:
+def read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None) -> Graph:
     model = Flatbuffer(contents).root()
     tables = model.tables(ModelSlot.SUBGRAPHS)
     if not tables:
@@ -38,7 +39,10 @@ def read_tflite(contents: bytes, name: str) -> Graph:
         read_bytes(table, BufferSlot.DATA, BufferSlot.OFFSET, BufferSlot.SIZE)
         for table in model.tables(ModelSlot.BUFFERS)
     ]
-    graphs = [_read_subgraph(table, codes, buffers) for table in tables]
+    graphs = [
+        _read_subgraph(table, codes, buffers, input_shapes if table is tables[0] else None)
+        for table in tables
+    ]
     _check_calls(graphs)
     main = graphs[0]
     precompiled = find_precompiled(main.nodes)
@@ -52,7 +56,9 @@ def read_tflite(contents: bytes, name: str) -> Graph:
     )
 
 
-def _read_subgraph(table: Table, codes: Sequence[OperatorCode], buffers: Sequence[Array]) -> Graph:
+def _read_subgraph(
+    table: Table, codes: Sequence[OperatorCode], buffers: Sequence[Array], input_shapes: InputShapes | None
+) -> Graph:
     operators = table.tables(SubgraphSlot.OPERATORS)
     input_numbers, output_numbers = table.numbers(SubgraphSlot.INPUTS), table.numbers(SubgraphSlot.OUTPUTS)
     computed = {number for operator in operators for number in operator.numbers(OperatorSlot.OUTPUTS)}
@@ -62,25 +68,46 @@ def _read_subgraph(table: Table, codes: Sequence[OperatorCode], buffers: Sequenc
         computed={*computed, *input_numbers},
         ends={*input_numbers, *output_numbers},
     )
-    read = [read_node(operator, index, codes, tensors) for index, operator in enumerate(operators)]
-    nodes = tuple(node for node, _ in read)
+    resized, requests = _resize_inputs(tensors, input_numbers, input_shapes)
+    reader = NodeReader(codes, tensors, resized)
+    nodes = tuple(reader.read(operator, index) for index, operator in enumerate(operators))
     graph = Graph(
         name=table.text(SubgraphSlot.NAME),
         nodes=nodes,
-        inputs=tuple(item_at(tensors, number, "tensor") for number in input_numbers),
+        inputs=tuple(tensors[number] for number in input_numbers),
         outputs=tuple(item_at(tensors, number, "tensor") for number in output_numbers),
         operators=tuple(
             SourceOperator(node.type, node.output.name if node.outputs else None) for node in nodes
         ),
-        notes=opaque_notes([(node.sources[0], node.type, problem) for node, problem in read if problem]),
+        notes=(*requests, *opaque_notes(reader.problems)),
     )
     arenas = _arenas(graph)
     graph = graph.substituted(arenas)
     _check_order(graph)
-    tensors = [arenas.get(tensor, tensor) for tensor in tensors]
+    every_tensor = tuple(arenas.get(tensor, tensor) for tensor in tensors)
     return replace(
-        graph, origin=GraphOrigin(graph.name, tuple(tensors), graph.nodes, graph.inputs, graph.outputs)
+        graph, origin=GraphOrigin(graph.name, every_tensor, graph.nodes, graph.inputs, graph.outputs)
     )
+
+
+def _resize_inputs(
+    tensors: list[Tensor], numbers: Sequence[int], input_shapes: InputShapes | None
+) -> tuple[set[Tensor], list[str]]:
+    """Gives inputs the user's shapes. Returns those that changed, and a note on each that is left dynamic."""
+    shapes = shapes_by_input(input_shapes, [item_at(tensors, number, "tensor").name for number in numbers])
+    resized, notes = set(), []
+    for number in numbers:
+        tensor = tensors[number]
+        shape, signature = shapes.get(tensor.name), tensor.origin.shape_signature
+        if shape is None and -1 in signature[1:]:
+            request = asking_for_shape(tensor.name, ["?" if size < 0 else size for size in signature])
+            notes.append(f"{request} Until then, every figure is for {list(tensor.shape)}.")
+        elif shape is not None and shape != tensor.shape:
+            if tensor.shape:
+                check_rank(tensor.name, shape, tensor.shape)
+            tensors[number] = replace(tensor, shape=shape)
+            resized.add(tensors[number])
+    return resized, notes
 
 
 def _arenas(graph: Graph) -> dict[Tensor, Tensor]:

@@ -28,7 +28,7 @@ def read_tensors(
         buffer = table.scalar(TensorSlot.BUFFER, "I")
         stored = item_at(buffers, buffer, "buffer") if buffer or buffers else NO_BYTES
         role = Role.DATA if index in ends else Role.VARIABLE
-        tensors.append(_read_tensor(table, index, (file_names[index], name), role, stored, index in computed))
+        tensors.append(_read_tensor(table, name, role, stored, index in computed))
     return tensors
 
 
@@ -41,10 +41,7 @@ def _unique(file_names: Sequence[str]) -> list[str]:
     return unique
 
 
-def _read_tensor(
-    table: Table, index: int, names: tuple[str, str], role: Role, stored: Array, is_computed: bool
-) -> Tensor:
-    file_name, name = names
+def _read_tensor(table: Table, name: str, role: Role, stored: Array, is_computed: bool) -> Tensor:
     type_code = table.scalar(TensorSlot.TYPE, "b")
     signature = table.numbers(TensorSlot.SHAPE_SIGNATURE)
     # Some converters put a dynamic size's -1 in the shape itself.
@@ -66,17 +63,14 @@ def _read_tensor(
         data = _decode(bare, stored, sparsity) if is_sized and not is_external else _placeholder(bare)
         role = role if is_variable else Role.CONSTANT
     origin = TensorOrigin(
-        index=index,
-        name=file_name,
-        given_name=name,
-        shape=shape,
+        name=table.text(TensorSlot.NAME),
         shape_signature=signature,
         has_rank=table.scalar(TensorSlot.HAS_RANK, "?", False),
         type_code=type_code,
         is_variable=is_variable,
         quantisation=quantisation,
         real_range=_read_range(parameters),
-        is_unreadable=is_external or details is not None,
+        is_external=is_external,
         quantisation_details=details,
         sparsity=sparsity,
         stored=stored,
