@@ -1,7 +1,11 @@
 """The one exception that users need to catch."""
 
 import difflib
-from collections.abc import Iterable
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 class NpuvizError(Exception):
@@ -18,3 +22,11 @@ def choose(kind: str, typed: object, choices: Iterable[str]) -> str:
     if nearest:
         raise NpuvizError(f"Unknown {kind} {typed!r}. Did you mean {by_folded[nearest[0]]!r}?")
     raise NpuvizError(f"Unknown {kind} {typed!r}. Choose from: {', '.join(by_folded.values())}.")
+
+
+def numbered(kind: str, number: object, items: Sequence[Item]) -> Item:
+    """The item at a position that the user gave. A negative one counts from the end."""
+    if isinstance(number, numbers.Integral) and -len(items) <= int(number) < len(items):
+        return items[int(number)]
+    choices = f"they run from 0 to {len(items) - 1}" if items else "this result has none"
+    raise NpuvizError(f"There is no {kind} {number!r}: {choices}.")

@@ -8,10 +8,14 @@ from npuviz.compiler.targets.verdict import Reason
 
 
 @dataclass(frozen=True)
-class Operator:
+class FileOperator:
     index: int
     type: str
     output: str | None
+
+
+@dataclass(frozen=True)
+class Operator(FileOperator):
     supported: bool
     level: str
     """One of "supported", "estimate_only" or "unsupported"."""

@@ -1,4 +1,4 @@
-"""Joining plans into whole schedules. A schedule's SRAM is that of its largest plan; its cycles are their sum."""
+"""Joining plans into schedules. A schedule's SRAM is that of its largest plan; its cycles are their sum."""
 
 import bisect
 import math

@@ -49,7 +49,9 @@ def reusable_input(walk: Walk, first: int, inputs: list[Storage], residency: Res
 
 
 def needs_slide(walk: Walk, source: Storage) -> bool:
-    return bool(source.writers) and walk.chain.parts[source.first].on_npu
+    """Otherwise nothing pins the input to the start of its buffer, and it is simply placed higher."""
+    chain = walk.chain
+    return bool(source.writers) and (chain.parts[source.first].on_npu or source.root in chain.overwrites)
 
 
 def shifts(walk: Walk, first: int, source: Storage, alignment: int) -> Array:

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from npuviz.compiler.cascade.weights import WeightInput, WeightStream
-from npuviz.compiler.ir import Node, Shape, Tensor
-from npuviz.compiler.ops import Work
+from npuviz.compiler.ir import Array, Node, Shape, Tensor
+from npuviz.compiler.ops import Step, Work
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, whole
 from npuviz.compiler.targets.cost import plane
 from npuviz.compiler.targets.memory import MemorySystem
@@ -30,6 +30,8 @@ class Read(NamedTuple):
     port: int
     tensor: Tensor
     propagator: Propagator | None
+    free: bool
+    """It serves only the reference arithmetic of a lowered step, and so costs no traffic."""
 
     def region(self, output: Region) -> Region:
         shape = self.tensor.shape
@@ -55,6 +57,12 @@ class Part:
     @cached_property
     def operands(self) -> tuple[Tensor, ...]:
         return (*(read.tensor for read in self.reads), *self.writes)
+
+    @cached_property
+    def parameters(self) -> tuple[Array | None, ...]:
+        """By port, the constants that are part of the command and not in memory."""
+        ports = self.node.op.parameter_ports
+        return tuple(t.data if t and port in ports else None for port, t in enumerate(self.node.inputs))
 
     @cached_property
     def shape(self) -> Shape:
@@ -105,9 +113,9 @@ class Part:
         return (*whole(self.shape[:-1]), channels) if self.shape else ()
 
 
-def make_parts(nodes: Iterable[Node], memory: MemorySystem) -> dict[Node, Part]:
+def make_parts(nodes: Iterable[Node], memory: MemorySystem) -> list[Part]:
     streams: dict[tuple[WeightInput, ...], WeightStream] = {}
-    return {node: _make_part(node, memory, streams) for node in nodes}
+    return [_make_part(node, memory, streams) for node in nodes]
 
 
 def _make_part(
@@ -124,7 +132,7 @@ def _make_part(
     in_command = {port for port in op.parameter_ports if (t := node.optional_input(port)) and t.is_constant}
     not_read = in_command | {source.port for source in encoded}
     reads = tuple(
-        Read(port, tensor, propagators.get(port))
+        Read(port, tensor, propagators.get(port), free=isinstance(op, Step) and port in op.unread_ports)
         for port, tensor in enumerate(node.inputs)
         if tensor is not None and takes_memory(tensor) and port not in not_read
     )

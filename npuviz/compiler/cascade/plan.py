@@ -1,11 +1,15 @@
 """One way to run a run of consecutive parts."""
 
 import math
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from npuviz.compiler.cascade.bands import Band, Banding
 from npuviz.compiler.cascade.overlap import Overlap
 from npuviz.compiler.cascade.parts import DEPTH, HEIGHT, Part
+from npuviz.compiler.cascade.prices import Prices, PriceTable
 from npuviz.compiler.cascade.residency import Residency
 from npuviz.compiler.cascade.storage import Storage, padded
 from npuviz.compiler.cascade.walk import Walk
@@ -41,6 +45,10 @@ class Plan(NamedTuple):
     def pace(self) -> float:
         return self.walk.paces[self.pace_index]
 
+    @property
+    def cuts_depth(self) -> bool:
+        return self.banding.cut is not None and self.banding.cut.axis == DEPTH
+
     def part(self, index: int) -> Part:
         return self.walk.chain.parts[index]
 
@@ -56,6 +64,20 @@ class Plan(NamedTuple):
     def memory_of(self, storage: Storage) -> Memory:
         rolls = self.walk.rolls(storage, self.first)
         return self.residency.memory.sram if rolls else self.residency.home(storage)
+
+    def price_table(self, index: int, band: Band, prices: Prices) -> PriceTable:
+        part = self.part(index)
+        operands = prices.operands(self.walk.chain, part, self.memory_of)
+        return prices.table(part, len(band.columns), len(band.channels), operands, self.weights != "streamed")
+
+    def stripes(self) -> Iterator[tuple[int, range]]:
+        """The stripes of each band in run order, each as its part's index and its rows."""
+        ticks, members = self.walk.ticks(self.pace_index), self.members
+        starts = np.array([self.walk.start[index][ticks] for index in members]).T
+        stops = np.array([self.walk.stop[index][ticks] for index in members]).T
+        working = stops > starts
+        columns = working.nonzero()[1].tolist(), starts[working].tolist(), stops[working].tolist()
+        return ((members[member], range(start, stop)) for member, start, stop in zip(*columns, strict=True))
 
     def rings(self) -> dict[Storage, Shape]:
         """The shape that each rolling buffer holds, before padding to bricks."""

@@ -4,19 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from npuviz.compiler.cascade.bands import UNCUT
+from npuviz.compiler.cascade.chains import make_chains
 from npuviz.compiler.cascade.constants import place_constants
 from npuviz.compiler.cascade.frontier import Joiner, pareto
-from npuviz.compiler.cascade.order import order_for_memory
-from npuviz.compiler.cascade.parts import make_parts
 from npuviz.compiler.cascade.plan import Plan
 from npuviz.compiler.cascade.prices import Prices
 from npuviz.compiler.cascade.residency import Residency, residencies
 from npuviz.compiler.cascade.schedule import Schedule
 from npuviz.compiler.cascade.search import costed, make_walks, search_segments
-from npuviz.compiler.cascade.storage import Chain, make_chain
+from npuviz.compiler.cascade.storage import Chain
 from npuviz.compiler.cascade.walk import WHOLE, Walk
 from npuviz.compiler.ir import Graph
-from npuviz.compiler.ops import Concatenation
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.targets.target import Target
 
@@ -32,17 +30,15 @@ class Frontier:
     """SRAM rising and cycles falling."""
     unstriped: Schedule
 
-    def pick(self, budget: int | None, smallest: bool) -> int:
+    def pick(self, budget: int | None, smallest: bool) -> Schedule:
         """The fastest schedule within the budget; the smallest if asked for, or if none fits."""
-        fitting = [
-            i for i, schedule in enumerate(self.schedules) if budget is None or schedule.sram_bytes <= budget
-        ]
-        return 0 if smallest or not fitting else fitting[-1]
+        fitting = [schedule for schedule in self.schedules if budget is None or schedule.sram_bytes <= budget]
+        return self.schedules[0] if smallest or not fitting else fitting[-1]
 
 
 def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> Frontier:
     memory, prices = target.memory, Prices(target)
-    chains = list(make_chains(graph, networks, target))
+    chains = list(make_chains(graph, networks, memory))
     constants = place_constants(chains[0].parts, memory.alignment)
     landmarks = [size for size in (memory.default_budget, memory.capacity) if size]
     joiners = make_joiners(chains, prices, landmarks)
@@ -61,35 +57,6 @@ def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> 
     plain = next(iter(joiners.values()))
     unstriped = Schedule(tuple(_unstriped_plans(plain, prices)), plain, prices, constants, _ATTEMPTS)
     return Frontier(tuple(schedule for _, _, schedule in usable), unstriped)
-
-
-def make_chains(graph: Graph, networks: Sequence[Network], target: Target) -> Iterator[Chain]:
-    """The parts with the graph's views, and again without those of its concatenations.
-
-    Such a view saves a copy, but makes the whole output live from the first write to any of it.
-    """
-    nodes = [
-        node
-        for network in networks
-        for node in (
-            order_for_memory(network.nodes, set(network.outputs))
-            if network.device == "npu"
-            else network.nodes
-        )
-    ]
-    parts = list(make_parts(nodes, target.memory).values())
-    yield make_chain(parts, graph, graph.views, target.memory)
-    joined = {node.output for node in nodes if isinstance(node.op, Concatenation) and node.device == "npu"}
-    joined_parts = {
-        tensor
-        for node in nodes
-        if node.outputs and node.output in joined
-        for tensor in node.runtime_inputs
-        if tensor in graph.views and graph.views[tensor].parent is node.output
-    }
-    if joined_parts:
-        views = {tensor: view for tensor, view in graph.views.items() if tensor not in joined_parts}
-        yield make_chain(parts, graph, views, target.memory)
 
 
 def make_joiners(

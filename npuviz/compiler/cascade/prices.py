@@ -99,7 +99,7 @@ class Prices:
         accesses = [
             Access(sram if self.memory.staged else memory, brick != LINEAR) for memory, brick in operands
         ]
-        by_port = {read.port: access for read, access in zip(part.reads, accesses, strict=False)}
+        by_port = {read.port: at for read, at in zip(part.reads, accesses, strict=False) if not read.free}
         weights = part.weights
         query = StripeQuery(
             node=part.node,
@@ -124,10 +124,14 @@ class Prices:
 
     def _transfer(self, part: Part, query: StripeQuery, position: int, operand: Operand) -> Transfer | None:
         sram = self.memory.sram
-        if not self.memory.staged or operand.memory.name == sram.name:
+        is_read = position < len(part.reads)
+        if (
+            not self.memory.staged
+            or operand.memory.name == sram.name
+            or (is_read and part.reads[position].free)
+        ):
             return None
         tensor = part.operands[position]
-        is_read = position < len(part.reads)
         extents: list[int | Array] = list(tensor.shape)
         if part.divisible and part.shape:
             stripe = [1, query.rows, query.columns] if part.striped else list(part.shape[:-1])

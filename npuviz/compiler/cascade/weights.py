@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npuviz.compiler.ir import Array, Tensor
+from npuviz.compiler.ir import Array, Role, Tensor
 from npuviz.compiler.targets.memory import WeightFormat
 from npuviz.units import round_up
 
@@ -52,6 +52,11 @@ class WeightStream:
     @property
     def size(self) -> int:
         return self._offsets[-1]
+
+    @cached_property
+    def tensor(self) -> Tensor:
+        """The stream as commands see it."""
+        return Tensor(self.inputs[0].tensor.name, (self.size,), "uint8", role=Role.CONSTANT)
 
     def byte_range(self, channels: range) -> range:
         groups = self._groups_of(channels)

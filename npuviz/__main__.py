@@ -1,0 +1,5 @@
+import sys
+
+from npuviz.cli import main
+
+sys.exit(main())

@@ -1,0 +1,43 @@
+"""The compiler's stages, in order."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from npuviz.compiler.cascade.planner import Frontier, plan_frontier
+from npuviz.compiler.ir import Graph
+from npuviz.compiler.ops import bind_variables
+from npuviz.compiler.partition import Partitioning, partition_graph
+from npuviz.compiler.partition.network import Network, build_networks
+from npuviz.compiler.passes import PassManager, PassRecord
+from npuviz.compiler.targets import validator
+from npuviz.compiler.targets.target import Target
+
+
+class Checked(NamedTuple):
+    partitioning: Partitioning
+    passes: tuple[PassRecord, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    graph: Graph
+    passes: tuple[PassRecord, ...]
+    networks: tuple[Network, ...]
+    frontier: Frontier | None
+    """None for a file that a vendor's compiler has already compiled."""
+
+
+def check_graph(
+    graph: Graph, target: Target, manager: PassManager, cpu: Any, quantise: str | None
+) -> Checked:
+    graph, passes = manager.run_before_partitioning(graph, quantise, target.per_channel_weights)
+    return Checked(partition_graph(graph, target, cpu), passes)
+
+
+def compile_graph(checked: Checked, target: Target, manager: PassManager) -> Compiled:
+    graph = checked.partitioning.graph
+    if graph.precompiled:
+        return Compiled(graph, (), (), None)
+    graph, passes = manager.run_after_partitioning(bind_variables(graph), validator(target))
+    networks = build_networks(graph, target)
+    return Compiled(graph, checked.passes + passes, networks, plan_frontier(graph, networks, target))

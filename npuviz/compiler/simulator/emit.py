@@ -1,0 +1,184 @@
+"""From a schedule to its command stream."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from npuviz.compiler.cascade.bands import Band
+from npuviz.compiler.cascade.overlap import Overlap, slide_copies
+from npuviz.compiler.cascade.schedule import Schedule
+from npuviz.compiler.cascade.storage import padded
+from npuviz.compiler.ir import Array, Graph, Tensor
+from npuviz.compiler.simulator.addresses import Addresses
+from npuviz.compiler.simulator.commands import Command, CommandStream, Cost, Operand, Site
+from npuviz.compiler.stripes import region_shape
+from npuviz.compiler.targets.memory import MemoryName
+
+_MEMORIES: tuple[MemoryName, ...] = ("sram", "dram", "flash")
+
+
+def emit_commands(schedule: Schedule, graph: Graph) -> CommandStream:
+    addresses, queue = Addresses(schedule), _Queue()
+    for step in range(len(schedule.plans)):
+        _StepEmitter(schedule, step, addresses, queue).emit()
+    placements, last_step = schedule.chain.placements, max(len(schedule.plans) - 1, 0)
+    state = [tensor for tensor in placements if tensor.stateful]
+    return CommandStream(
+        commands=tuple(queue.commands),
+        memory_bytes={name: schedule.memory_bytes(name) for name in _MEMORIES},
+        constants={addresses.constant(constant): constant for constant in schedule.constants.addresses},
+        inputs={t: addresses.whole(t, 0) for t in (*graph.inputs, *state) if t in placements},
+        outputs={t: addresses.whole(t, last_step) for t in (*graph.outputs, *state) if t in placements},
+    )
+
+
+class _Queue:
+    """Each command waits for the one before it, except a prefetch, which runs beside that one."""
+
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self._before_latest: tuple[int, ...] = ()
+        self._latest: tuple[int, ...] = ()
+
+    def add(self, command: Command, also_after: tuple[int, ...] = ()) -> None:
+        self.commands.append(command._replace(after=self._latest + also_after))
+        self._before_latest, self._latest = self._latest, (len(self.commands) - 1,)
+
+    def prefetch(self, command: Command) -> int:
+        self.commands.append(command._replace(after=self._before_latest))
+        return len(self.commands) - 1
+
+
+class _Work(NamedTuple):
+    """What all of one part's stripes in one band share."""
+
+    band: Band
+    operands: list[Operand]
+    weights: tuple[Operand, ...]
+
+
+class _StepEmitter:
+    def __init__(self, schedule: Schedule, step: int, addresses: Addresses, queue: _Queue) -> None:
+        self.step = step
+        self.plan = plan = schedule.plans[step]
+        self.chain = schedule.chain
+        self.prices = schedule.prices
+        self.addresses = addresses
+        self.queue = queue
+        self.rings = plan.rings()
+        self.bands = {index: plan.bands(index) for index in plan.members if index not in self.chain.inline}
+        self._prefetch: Command | None = None
+        self._prefetched: tuple[int, ...] = ()
+        self._table = cache(lambda index, band: plan.price_table(index, band, self.prices))
+        self._cost = cache(self._compute_cost)
+
+    def emit(self) -> None:
+        plan = self.plan
+        if plan.overlap and plan.overlap.slides:
+            self._slide(plan.overlap)
+        stripes = [stripe for stripe in plan.stripes() if stripe[0] in self.bands]
+        for band_index in range(len(plan.bands(plan.last))):
+            work = {index: self._begin_band(index, band_index) for index in self.bands}
+            for index, rows in stripes:
+                self._stripe(index, rows, work[index])
+
+    def _slide(self, overlap: Overlap) -> None:
+        size, (address,) = overlap.source.size, self.addresses.working(self.step, "overlap", overlap)
+        as_bytes, site = (
+            Tensor(overlap.source.root.name, (size,), "uint8"),
+            Site("sram", address, (overlap.size,)),
+        )
+        for span in slide_copies(size, overlap.shift):
+            source = Operand(as_bytes, (span,), site, (0,))
+            moved = source._replace(site=site._replace(address=address + overlap.shift, shape=(size,)))
+            self.queue.add(self._dma(self.plan.last, source, moved, self.prices.sram_copy(len(span))))
+
+    def _begin_band(self, index: int, band_index: int) -> _Work:
+        part, bands = self.plan.part(index), self.bands[index]
+        operands = [self._locate(tensor, band_index) for tensor in part.operands]
+        if part.weights is None:
+            return _Work(bands[band_index], operands, ())
+        if self.plan.weights == "streamed":
+            return _Work(bands[band_index], operands, (self._stored_weights(index, band_index),))
+        load = self._weight_load(index, band_index)
+        double = self.plan.weights == "double"
+        if band_index == 0 or (self.plan.cuts_depth and not double):
+            self.queue.add(load)
+        if double and band_index + 1 < len(bands):
+            self._prefetch = self._weight_load(index, band_index + 1)
+        return _Work(bands[band_index], operands, load.writes)
+
+    def _locate(self, tensor: Tensor, band_index: int) -> Operand:
+        storage = None if tensor.is_constant else self.chain.storage(tensor)
+        if storage is None or storage not in self.rings:
+            return self.addresses.whole(tensor, self.step)
+        (address,) = self.addresses.working(self.step, "rolling", storage)
+        site = Site("sram", address, padded(self.rings[storage], storage.brick), storage.brick, wraps=True)
+        columns, channels = self.bands[storage.first][band_index]
+        batch, row, column, channel = self.chain.placements[tensor].start
+        return Operand(tensor, (), site, (batch, row, column - columns.start, channel - channels.start))
+
+    def _stored_weights(self, index: int, band_index: int) -> Operand:
+        weights = self.plan.part(index).weights
+        assert weights is not None
+        span = weights.byte_range(self.bands[index][band_index].channels)
+        return self.addresses.constant(weights)._replace(region=(span,))
+
+    def _weight_load(self, index: int, band_index: int) -> Command:
+        source = self._stored_weights(index, band_index)
+        buffers, (span,) = self.addresses.working(self.step, "weights", index), source.region
+        site = Site("sram", buffers[band_index % len(buffers)], (len(span),))
+        buffered = source._replace(site=site, shift=(-span.start,))
+        return self._dma(index, source, buffered, self.prices.weight_load(len(span)))
+
+    def _stripe(self, index: int, rows: range, work: _Work) -> None:
+        part, count = self.plan.part(index), len(self.plan.part(index).reads)
+        region = part.region(rows, *work.band)
+        regions = [*(read.region(region) for read in part.reads), region]
+        operands = [
+            Operand(o.tensor, cut, o.site, o.shift) for o, cut in zip(work.operands, regions, strict=False)
+        ]
+        operands += work.operands[len(operands) :]
+        stores = []
+        if part.on_npu and self.plan.staging_bytes:
+            for position, staged, cycles in list(self._staged(index, len(rows), work.band, operands)):
+                if position < count:
+                    self.queue.add(self._dma(index, operands[position], staged, cycles))
+                else:
+                    stores.append(self._dma(index, staged, operands[position], cycles))
+                operands[position] = staged
+        cost = self._cost(index, work.band, len(rows)) if part.on_npu else None
+        reads, writes = (*operands[:count], *work.weights), tuple(operands[count:])
+        command = Command("compute" if part.on_npu else "cpu", self.step, part, reads, writes, cost)
+        self.queue.add(command, self._prefetched)
+        self._prefetched = (self.queue.prefetch(self._prefetch),) if self._prefetch else ()
+        self._prefetch = None
+        for store in stores:
+            self.queue.add(store)
+
+    def _staged(
+        self, index: int, height: int, band: Band, operands: list[Operand]
+    ) -> Iterator[tuple[int, Operand, int]]:
+        """The operands that pass through the staging buffer: position, copy there, and cycles to transfer."""
+        (address,) = self.addresses.working(self.step, "staging", self.plan.last)
+        for position, transfer in enumerate(self._table(index, band).transfers):
+            if transfer:
+                tensor, region, home, _ = operands[position]
+                site = Site("sram", address, region_shape(region), home.brick)
+                staged = Operand(tensor, region, site, tuple(-span.start for span in region))
+                yield position, staged, int(transfer.cycles[height])
+                address += int(transfer.nbytes[height])
+
+    def _compute_cost(self, index: int, band: Band, height: int) -> Cost:
+        def cycles(per_height: Array) -> int:
+            return math.ceil(per_height[height - 1])
+
+        detail = self._table(index, band).detail
+        ports = {name: cycles(busy) for name, busy in detail.ports.items()}
+        return Cost(cycles(detail.cycles), ports, cycles(detail.mac), cycles(detail.post))
+
+    def _dma(self, index: int, source: Operand, destination: Operand, cycles: int) -> Command:
+        far_end = destination if source.site.memory == "sram" else source
+        cost = Cost(cycles, {far_end.site.memory: cycles})
+        return Command("dma", self.step, self.plan.part(index), (source,), (destination,), cost)

@@ -1,0 +1,12 @@
+"""The builder, as users meet it."""
+
+from npuviz.compiler import builder
+from npuviz.compiler.ir import Tensor
+from npuviz.results.model import Model
+
+
+class GraphBuilder(builder.GraphBuilder):
+    """Builds a network tensor by tensor."""
+
+    def build(self, *outputs: Tensor) -> Model:
+        return Model(self.graph(*outputs))

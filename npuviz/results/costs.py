@@ -1,0 +1,89 @@
+"""What each of the file's operators costs, and what the whole model's latency is made of."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from npuviz.compiler.cascade.schedule import Schedule
+from npuviz.compiler.cascade.shares import Share, plan_shares
+from npuviz.compiler.partition.network import Network
+from npuviz.compiler.targets.target import Target
+from npuviz.results.records import CostedOperator, Operator, Step
+from npuviz.results.support import Support
+from npuviz.results.table import Table
+
+# With no engine or memory at work for this share of the time, the rest is the commands' overhead.
+_BOUNDING_SHARE = 0.4
+
+
+class HostTime(NamedTuple):
+    """The part of the latency that no schedule changes."""
+
+    seconds: float
+    """The CPU operators whose time is known, and the hand-overs."""
+    by_operator: dict[int, float]
+    unknown: tuple[int, ...]
+
+
+def host_time(networks: Sequence[Network], target: Target) -> HostTime:
+    by_operator: dict[int, float] = defaultdict(float)
+    unknown = []
+    for node in (node for network in networks if network.device == "cpu" for node in network.nodes):
+        if (seconds := target.host.seconds(node)) is None:
+            unknown.append(node.sources[0])
+        else:
+            by_operator[node.sources[0]] += seconds
+    handovers = sum(network.device == "npu" for network in networks) * target.handover_seconds
+    return HostTime(sum(by_operator.values()) + handovers, dict(by_operator), tuple(unknown))
+
+
+def uncosted_operators(support: Support) -> Table[CostedOperator]:
+    """For a file that is already compiled."""
+    unknown = dict.fromkeys(("npu_cycles", "seconds", "mac_use", "bound", "block", "cascade"))
+    return Table(CostedOperator(**vars(row), **unknown, macs=0, sram_bytes=0) for row in support.operators)
+
+
+def costed_operators(
+    support: Support, schedule: Schedule, steps: Sequence[Step], host: HostTime
+) -> Table[CostedOperator]:
+    shares: dict[int, list[Share]] = defaultdict(list)
+    for plan in schedule.plans:
+        for index, share in plan_shares(plan, schedule.prices).items():
+            shares[plan.part(index).node.sources[0]].append(share)
+    steps_of: dict[int, list[Step]] = defaultdict(list)
+    for step in steps:
+        for index in step.operators:
+            steps_of[index].append(step)
+    macs, target, unknown = _macs(support), support.target, set(host.unknown)
+
+    def costed(row: Operator) -> CostedOperator:
+        own, cycles = shares[row.index], sum(share.cycles for share in shares[row.index])
+        seconds = cycles / target.clock_hz + host.by_operator.get(row.index, 0)
+        return CostedOperator(
+            **vars(row),
+            npu_cycles=cycles,
+            seconds=None if row.index in unknown else seconds,
+            macs=macs[row.index],
+            mac_use=macs[row.index] / (cycles * target.cost.macs_per_cycle) if cycles else None,
+            bound="cpu" if row.placement == "cpu" else _bound(own, cycles),
+            block=max(own, key=lambda share: share.cycles).block if own else None,
+            sram_bytes=max((step.live_bytes for step in steps_of[row.index]), default=0),
+            cascade=next((step.cascade for step in steps_of[row.index] if step.cascade is not None), None),
+        )
+
+    return Table(map(costed, support.operators))
+
+
+def _macs(support: Support) -> Counter[int]:
+    macs = Counter[int]()
+    for node in support.graph.nodes:
+        if node.outputs and (work := node.op.work(node)):
+            macs[node.sources[0]] += round(work.macs * node.output.size)
+    return macs
+
+
+def _bound(shares: Sequence[Share], cycles: int) -> str | None:
+    if not cycles:
+        return None
+    busy = sum((share.busy for share in shares), Counter[str]())
+    return next((name for name, most in busy.most_common(1) if most >= _BOUNDING_SHARE * cycles), "overhead")

@@ -1,0 +1,100 @@
+"""A network, from a file, an example or the builder."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from npuviz import examples, formats
+from npuviz.compiler.ir import Graph, Precompiled, Tensor
+from npuviz.errors import NpuvizError, choose
+from npuviz.results.display import Summarised
+from npuviz.results.records import FileOperator
+from npuviz.results.table import Table
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Path = str | os.PathLike[str]
+InputShapes = Mapping[str, Sequence[int]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Summarised):
+    graph: Graph
+
+    @property
+    def name(self) -> str:
+        return self.graph.name
+
+    @property
+    def format(self) -> str:
+        """One of "tflite", "onnx" or "built"."""
+        return formats.format_of(self.graph)
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return self.graph.inputs
+
+    @property
+    def outputs(self) -> tuple[Tensor, ...]:
+        return self.graph.outputs
+
+    @property
+    def precompiled(self) -> Precompiled | None:
+        return self.graph.precompiled
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.graph.notes
+
+    @cached_property
+    def operators(self) -> Table[FileOperator]:
+        return Table(FileOperator(index, *operator) for index, operator in enumerate(self.graph.operators))
+
+    def save(self, path: Path) -> None:
+        """Write TFLite. A file that is already there is replaced only by a complete one."""
+        formats.save_tflite(self.graph, path)
+
+    def to_bytes(self) -> bytes:
+        return formats.tflite_bytes(self.graph)
+
+    def to_networkx(self) -> "nx.MultiDiGraph":
+        return self.graph.to_networkx()
+
+
+ModelSource = Model | Path | bytes
+
+
+def load(source: Path | bytes, input_shapes: InputShapes | None = None) -> Model:
+    """Read TFLite or ONNX. `input_shapes` gives the inputs whose size the file leaves open."""
+    return Model(formats.read_model(source, input_shapes))
+
+
+def example(name: str, size: int | None = None) -> Model:
+    """An untrained network with seeded weights. `size` is the height and width of its input."""
+    return Model(examples.example_graph(name, size))
+
+
+def as_model(model: ModelSource, input_shapes: InputShapes | None = None) -> Model:
+    """A model as it is, or from a file's path or bytes, or from an example's name."""
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, str) and _names_an_example(model):
+        if input_shapes:
+            raise NpuvizError("Input shapes apply to files. An example takes nv.example(name, size=...).")
+        return example(model)
+    return load(model, input_shapes)
+
+
+def _names_an_example(text: str) -> bool:
+    if os.path.isfile(text) or not text.strip().replace("-", "_").isidentifier():
+        return False
+    try:
+        choose("example", text, examples.example_names())
+    except NpuvizError as unknown:
+        if not os.path.exists(text):
+            raise NpuvizError(f"There is no file {text!r}. {unknown}") from None
+        return False
+    return True

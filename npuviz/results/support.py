@@ -1,0 +1,121 @@
+"""What of a model runs on a target, and why the rest does not."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from npuviz.compiler import partition
+from npuviz.compiler.ir import Graph, Precompiled
+from npuviz.compiler.passes import PassManager
+from npuviz.compiler.pipeline import Checked, check_graph
+from npuviz.compiler.targets import get_target
+from npuviz.compiler.targets.target import Target
+from npuviz.results.display import Explorable
+from npuviz.results.model import Model, ModelSource, as_model
+from npuviz.results.records import Operator, Partition
+from npuviz.results.table import Table, plain
+
+FORMAT_VERSION = 1
+
+Pins = int | str | Iterable[int | str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Support(Explorable):
+    model: Model
+    target: Target
+    cpu: tuple[int | str, ...]
+    quantise: str | None
+    _checked: Checked
+
+    @property
+    def graph(self) -> Graph:
+        """Partitioned, and quantised if that was asked for, but with nothing fused."""
+        return self._checked.partitioning.graph
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.graph.notes, *self.target.notes)
+
+    @property
+    def precompiled(self) -> Precompiled | None:
+        return self.graph.precompiled
+
+    @cached_property
+    def operators(self) -> Table[Operator]:
+        return Table(
+            Operator(
+                index=index,
+                type=source.type,
+                output=source.output,
+                supported=decision.supported,
+                level=str(decision.level),
+                placement=decision.placement,
+                partition=decision.partition,
+                reasons=decision.reasons,
+                warnings=decision.warnings,
+                root_cause=decision.root_cause,
+            )
+            for index, (source, decision) in enumerate(
+                zip(self.graph.operators, self._checked.partitioning.decisions, strict=True)
+            )
+        )
+
+    @cached_property
+    def partitions(self) -> Table[Partition]:
+        members: dict[int, dict[int, None]] = {}
+        for node in self.graph.nodes:
+            for index in node.sources:
+                members.setdefault(self.operators[index].partition, {})[index] = None
+        return Table(
+            Partition(number, self.operators[next(iter(indices))].placement, tuple(indices))
+            for number, indices in sorted(members.items())
+        )
+
+    @property
+    def resolver_entries(self) -> tuple[str, ...]:
+        """The calls that TFLite Micro's operator resolver needs for this model."""
+        return partition.resolver_entries(self.graph, self.target)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "model": self.model.name,
+            "target": self.target.name,
+            "target_parameters": {name: _json_value(value) for name, value in self.target.parameters.items()},
+            "precompiled": self.precompiled.compiler if self.precompiled else None,
+            "notes": list(self.notes),
+            "operators": self.operators.to_dicts(),
+            "partitions": self.partitions.to_dicts(),
+            "resolver_entries": list(self.resolver_entries),
+        }
+
+
+def check(
+    model: ModelSource, target: Target | str, *, cpu: Pins = (), quantise: str | None = None
+) -> Support:
+    """Verdicts and partitions, with no schedule.
+
+    `cpu` pins operators to the CPU, by index or type. `quantise="int8"` or `"uint8"` judges a float
+    model as if it were quantised.
+    """
+    return check_with(PassManager(), model, target, cpu, quantise)
+
+
+def check_with(
+    manager: PassManager, model: ModelSource, target: Target | str, cpu: Pins, quantise: str | None
+) -> Support:
+    target, model = get_target(target), as_model(model)
+    pins = (
+        tuple(cpu)
+        if isinstance(cpu, Iterable) and not isinstance(cpu, str)
+        else ()
+        if cpu is None
+        else (cpu,)
+    )
+    return Support(model, target, pins, quantise, check_graph(model.graph, target, manager, pins, quantise))
+
+
+def _json_value(value: object) -> object:
+    return plain(value) if isinstance(value, int | float | str | tuple | list | None) else str(value)
