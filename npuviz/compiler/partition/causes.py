@@ -1,0 +1,93 @@
+"""Finds the root cause of work that is on the CPU only because it is in floating point."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Node
+from npuviz.compiler.partition.placement import Placement
+from npuviz.compiler.targets.verdict import Reason
+
+_CONVERSIONS = (ops.Quantize, ops.Dequantize, ops.Cast)
+
+
+def group_float_work(placement: Placement) -> str | None:
+    """Blames float work on what made it float. Returns the note for a float or hybrid model."""
+    refused = [node for node in placement.graph.nodes if not placement.verdicts[node].supported]
+    floating = [node for node in refused if any(t.is_float for t in (*node.runtime_inputs, *node.outputs))]
+    layers = _float_layers(placement, floating)
+    if layers:
+        placement.blamed.update((node, layers[0]) for node in floating if node is not layers[0])
+        return _float_note(placement, layers)
+    followers = {node for node in floating if _follows(placement, node)}
+    _spread_blame(placement, [node for node in floating if node not in followers], followers)
+    for node in floating:
+        if node in followers and not isinstance(node.op, _CONVERSIONS):
+            followers.remove(node)
+            _spread_blame(placement, [node], followers)
+    return None
+
+
+def _is_about_floats(reason: Reason) -> bool:
+    return reason.actual.startswith(("float", "bfloat"))
+
+
+def _float_layers(placement: Placement, floating: Sequence[Node]) -> list[Node]:
+    """The layers refused for being float; in a model without layers or integers, any such operator."""
+    nodes = placement.graph.nodes
+    typed = [node for node in floating if any(map(_is_about_floats, placement.verdicts[node].reasons))]
+    if any(node.op.weight_ports for node in nodes):
+        return [node for node in typed if node.op.weight_ports]
+    return [] if any(tensor.quantisation for node in nodes for tensor in node.runtime_inputs) else typed
+
+
+def _float_note(placement: Placement, layers: Sequence[Node]) -> str:
+    weighted = [node for node in placement.graph.nodes if node.op.weight_ports]
+    if len(layers) < len(weighted):
+        state = f"The model is only partly quantised ({len(layers)} of {len(weighted)} layers are float)"
+    elif any(not node.input(1).is_float for node in weighted):
+        state = "The model is hybrid (integer weights, but float activations)"
+    else:
+        state = "The model is float"
+    return (
+        f"{state}, and this NPU needs quantised integers, so the float operators run on the CPU. "
+        'Convert it with full-integer quantisation. To see how it would run then, pass quantise="int8" '
+        "(--quantise int8 on the command line)."
+    )
+
+
+def _follows(placement: Placement, node: Node) -> bool:
+    """It would run on the NPU, or not exist, if its neighbours worked in integers."""
+    return isinstance(node.op, _CONVERSIONS) or all(map(_is_about_floats, placement.verdicts[node].reasons))
+
+
+def _spread_blame(placement: Placement, roots: Sequence[Node], followers: set[Node]) -> None:
+    """Gives each follower that float tensors lead to its nearest root, and takes it out of `followers`."""
+    queue = deque((root, root) for root in roots)
+    crossed: set[object] = set()
+    while queue:
+        node, root = queue.popleft()
+        for neighbour in _float_neighbours(placement, node, crossed):
+            if neighbour in followers:
+                followers.remove(neighbour)
+                placement.blamed[neighbour] = root
+                placement.reasons[neighbour].append(_neighbour_reason(placement.label(root)))
+                queue.append((neighbour, root))
+
+
+def _float_neighbours(placement: Placement, node: Node, crossed: set[object]) -> Iterator[Node]:
+    graph = placement.graph
+    for tensor in (*node.runtime_inputs, *node.outputs):
+        if tensor.is_float and tensor not in crossed:
+            crossed.add(tensor)
+            yield from (port.node for port in (graph.producer(tensor), *graph.consumers(tensor)) if port)
+
+
+def _neighbour_reason(label: str) -> Reason:
+    return Reason(
+        "float-neighbour",
+        f"It handles floats only because {label} works in floating point.",
+        f"float data for {label}",
+        "integer data",
+        f"Replace or quantise {label}, and this goes with it.",
+    )

@@ -1,0 +1,32 @@
+"""The answers of the Ethos-N support library (driver stack 25.03), behind TVM's front-end checks."""
+
+from npuviz.compiler.targets.ethos_n.rules_convolution import CONVOLUTION_RULES
+from npuviz.compiler.targets.ethos_n.rules_movement import MIXED_PARITY, movement_rules
+from npuviz.compiler.targets.ethos_n.rules_pooling import pooling_rules
+from npuviz.compiler.targets.ethos_n.rules_tensors import Sram, tensor_rules
+from npuviz.compiler.targets.operator_types import POOLS, RELUS, RESHAPES, RESIZES, SPLITS, WEIGHTED
+from npuviz.compiler.targets.rules import RuleSet, built_in
+
+_OPERATORS = (
+    *(*WEIGHTED, *POOLS, *RELUS, *RESHAPES, *RESIZES, *SPLITS),
+    *("ADD", "MUL", "MEAN", "LEAKY_RELU", "LOGISTIC", "TANH", "QUANTIZE"),
+    *("CONCATENATION", "PAD", "TRANSPOSE", "DEPTH_TO_SPACE", "SPACE_TO_DEPTH"),
+)
+_HINTS = {
+    "SLICE": "Use SPLIT_V, and leave the other parts unused.",
+    "STRIDED_SLICE": "Use SPLIT_V, and leave the other parts unused.",
+    "PACK": "Use RESHAPE and CONCATENATION.",
+    "UNPACK": "Use SPLIT and RESHAPE.",
+    "PADV2": "Use PAD, which fills with zeros.",
+    "MIRROR_PAD": "Retrain with zero padding.",
+    "MAXIMUM": "Against a constant, use RELU or RELU6.",
+    "MINIMUM": "Against a constant, use RELU6 or RELU_N1_TO_1.",
+}
+
+
+@built_in
+def ethos_n_rules(tops: int, ple_ratio: int, sram_bytes: int) -> RuleSet:
+    """The rules of one variant. No answer of the library depends on `ple_ratio`."""
+    sram = Sram(sram_bytes, banks=16 if tops >= 4 else 8)
+    rules = [*tensor_rules(_OPERATORS, sram), *CONVOLUTION_RULES, *pooling_rules(sram), *movement_rules(sram)]
+    return RuleSet(_OPERATORS, rules, caveats=[MIXED_PARITY], hints=_HINTS)

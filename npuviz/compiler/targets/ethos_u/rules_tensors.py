@@ -1,0 +1,148 @@
+"""Ethos-U limits on the types, ranks and quantisation of any operator's tensors."""
+
+from collections.abc import Sequence
+
+from npuviz.compiler.ir import Node
+from npuviz.compiler.targets import common_rules, measures
+from npuviz.compiler.targets.allowed import Between, OneOf, Where, only
+from npuviz.compiler.targets.operator_types import RESHAPES, RESIZES, VARIABLES, WEIGHTED, without
+from npuviz.compiler.targets.rules import Rule
+
+_NARROW = ("int8", "uint8", "int16")
+_U55_INT32 = (
+    *(*RESHAPES, "ADD", "SUB", "MUL", "NEG", "SUM"),
+    *("BATCH_MATMUL", "FULLY_CONNECTED", "MIRROR_PAD", "TRANSPOSE"),
+)
+_OWN_TYPES = {
+    "ELU": ("int8",),
+    "GELU": ("int8", "uint8"),
+    "LOG": ("int8", "int16"),
+    "RSQRT": ("int8", "int16"),
+    "MEAN": _NARROW,
+}
+_NEED_NO_SCALE = (
+    *(*VARIABLES, "ARG_MAX", "EXPAND_DIMS", "MIRROR_PAD", "PAD", "PADV2", "QUANTIZE", "TRANSPOSE"),
+    *("GATHER", "SCATTER_ND", "SELECT", "SELECT_V2", "REDUCE_ALL", "REDUCE_ANY"),
+)
+_IGNORE_ZERO_POINTS = (*RESIZES, "AVERAGE_POOL_2D", "DIV", "UNIDIRECTIONAL_SEQUENCE_LSTM")
+_SYMMETRIC = "Quantise 16-bit and 32-bit tensors symmetrically, with a zero point of 0."
+_IN_RANGE = "Quantise again: the zero point must be a value of the tensor's type."
+
+
+def tensor_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
+    offset = without(operators, *_IGNORE_ZERO_POINTS)
+    return [
+        *_type_rules(operators, u85),
+        Rule(
+            "tensor rank",
+            lambda node: [tensor.rank for tensor in measures.all_tensors(node) if not tensor.is_constant],
+            Between(1, None),
+            "Give the scalar the shape [1]; for a reduction, keep the reduced axes.",
+            operators=without(operators, *VARIABLES),
+        ),
+        *_scale_rules(operators),
+        *(_u85_zero_point_rules(offset) if u85 else _u55_zero_point_rules(offset)),
+    ]
+
+
+def _type_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
+    wide = (*_NARROW, "int32", "int64")
+    by_types: dict[tuple[str, ...], list[str]] = {}
+    for operator in operators:
+        if operator in _OWN_TYPES:
+            types = _OWN_TYPES[operator]
+        elif u85 or operator == "ARG_MAX":
+            types = (*wide, "bool") if u85 else wide
+        else:
+            types = (*_NARROW, "int32") if operator in _U55_INT32 else _NARROW
+        by_types.setdefault(types, []).append(operator)
+    return [common_rules.activation_type(types, users) for types, users in by_types.items()]
+
+
+def _lacking_scales(node: Node) -> list[str]:
+    weights = [node.input(1)] if node.type in WEIGHTED else []
+    return measures.unquantised([*measures.activations(node), *weights])
+
+
+def _largest_scales(node: Node) -> list[float]:
+    return [max(tensor.quantisation.scales) for tensor in measures.all_tensors(node) if tensor.quantisation]
+
+
+def _scale_rules(operators: Sequence[str]) -> list[Rule]:
+    scaled = without(operators, *_NEED_NO_SCALE)
+    return [
+        Rule(
+            "quantisation",
+            _lacking_scales,
+            only("a scale and a zero point on 8-bit and 16-bit activations and weights"),
+            common_rules.QUANTISE,
+            operators=scaled,
+        ),
+        Rule(
+            "scale",
+            _largest_scales,
+            Where("below 2^31", lambda scale: scale < 2**31),
+            "Calibrate again: so wide a range usually comes from an infinity or a masking constant.",
+            operators=scaled,
+        ),
+        Rule(
+            "number of scales",
+            lambda node: measures.scale_counts(measures.all_tensors(node)),
+            OneOf(1),
+            "Quantise this operator's tensors per tensor, not per channel.",
+            operators=without(operators, *WEIGHTED),
+        ),
+        Rule(
+            "quantisation change",
+            measures.quantisation_changes,
+            only("none: both inputs have the output's scale and zero point"),
+            "Put a QUANTIZE before each input that differs from the output.",
+            operators=("MAXIMUM", "MINIMUM"),
+        ),
+    ]
+
+
+def _u55_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
+    return [
+        Rule(
+            "int32 zero point",
+            lambda node: measures.zero_points(measures.activations(node), "int32"),
+            OneOf(0),
+            _SYMMETRIC,
+            operators=operators,
+        ),
+        Rule(
+            "uint8 zero point",
+            lambda node: measures.zero_points(measures.activations(node), "uint8"),
+            Between(0, None),
+            _IN_RANGE,
+            operators=operators,
+        ),
+    ]
+
+
+def _u85_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
+    wide = ("int16", "int32", "int64")
+    return [
+        Rule(
+            "8-bit zero point",
+            lambda node: measures.stray_zero_points(measures.activations(node)),
+            only("-128 to 127 for int8, 0 to 255 for uint8"),
+            _IN_RANGE,
+            operators=operators,
+        ),
+        Rule(
+            "zero point of a wider input",
+            lambda node: measures.zero_points(measures.data_inputs(node), *wide),
+            OneOf(0),
+            _SYMMETRIC,
+            operators=operators,
+        ),
+        Rule(
+            "zero point of a wider output",
+            lambda node: measures.zero_points(node.outputs, *wide),
+            Between(-128, 127),
+            _SYMMETRIC + " For SOFTMAX, give the output the input's type.",
+            operators=operators,
+        ),
+    ]
