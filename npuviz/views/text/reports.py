@@ -1,0 +1,147 @@
+"""A short summary of anything that users hold, and the one-screen report of a result."""
+
+from collections.abc import Iterator, Sequence
+
+from npuviz.compiler.targets.verdict import Reason
+from npuviz.results import Result
+from npuviz.results.records import CostedOperator
+from npuviz.units import format_bytes, format_cycles, format_seconds
+from npuviz.views import wording
+from npuviz.views.causes import Cause, cpu_causes
+from npuviz.views.facts import Fact, Subject, result_facts, summary_facts
+from npuviz.views.labels import operators_label, shape_label, short_name
+from npuviz.views.text.terminal import INDENT, columns, labelled, paragraph, safe
+
+_MOST_CAUSES = 6
+_MOST_REASONS = 3
+_MOST_WARNINGS = 3
+_MOST_ROWS = 5
+_BOUNDS = {
+    "mac": "the MAC engine",
+    "sram": "SRAM bandwidth",
+    "dram": "DRAM bandwidth",
+    "flash": "flash bandwidth",
+    "overhead": "command overhead",
+    "cpu": "the CPU",
+}
+
+
+def summary(subject: Subject) -> str:
+    """The same text on every run, so that saved notebooks can be compared."""
+    return "\n".join([safe(wording.title(subject)), *labelled(summary_facts(subject))])
+
+
+def report(result: Result) -> str:
+    sections = {
+        wording.title(result): labelled(_headline(result)),
+        "On the CPU": _causes(result),
+        "Warnings": _warnings(result),
+        "Peak": paragraph(" ".join(result.explanation)),
+        "Slowest operators (estimated)": _slowest(result),
+        "Cascades": _cascades(result),
+        "SRAM against estimated latency": _frontier(result),
+        "TFLite Micro resolver": paragraph(" ".join(result.support.resolver_entries)),
+    }
+    return "\n\n".join("\n".join([safe(heading), *lines]) for heading, lines in sections.items() if lines)
+
+
+def _headline(result: Result) -> Iterator[Fact]:
+    for fact in result_facts(result, how_to_ask_vela="--vela"):
+        has_estimate = fact.label == "Time" and result.latency_seconds
+        yield Fact(fact.label, f"{fact.text} {result.target.accuracy}") if has_estimate else fact
+    for note in result.notes:
+        yield Fact("Note", note)
+
+
+def _causes(result: Result) -> list[str]:
+    causes = cpu_causes(result.support.operators) if result.target.has_npu else []
+    lines = [line for cause in causes[:_MOST_CAUSES] for line in _cause(cause)]
+    return lines + _rest(len(causes) - _MOST_CAUSES, "more cause")
+
+
+def _cause(cause: Cause) -> Iterator[str]:
+    indices = operators_label(root.index for root in cause.roots)
+    heading = f"{indices} {wording.type_counts(cause.roots)}"
+    if cause.followers:
+        heading += f", and as a result {operators_label(follower.index for follower in cause.followers)}"
+    yield from paragraph(heading)
+    for reason in cause.reasons[:_MOST_REASONS]:
+        yield from paragraph(_reason(reason), INDENT * 2)
+
+
+def _reason(reason: Reason) -> str:
+    """Most messages already state the actual and the allowed value."""
+    values = {"actual": reason.actual, "allowed": reason.allowed}
+    unsaid = "; ".join(f"{name}: {value}" for name, value in values.items() if value not in reason.message)
+    sentence = reason.message.removesuffix(".") + (f" ({unsaid})." if unsaid else ".")
+    return f"{sentence} {reason.hint}"
+
+
+def _warnings(result: Result) -> list[str]:
+    warned: dict[str, list[int]] = {}
+    for operator in result.support.operators:
+        for warning in operator.warnings:
+            warned.setdefault(warning, []).append(operator.index)
+    texts = [f"{operators_label(indices)}: {warning}" for warning, indices in warned.items()]
+    lines = [line for text in texts[:_MOST_WARNINGS] for line in paragraph(text)]
+    return lines + _rest(len(texts) - _MOST_WARNINGS, "more warning")
+
+
+def _slowest(result: Result) -> list[str]:
+    timed = [(operator.seconds, operator) for operator in result.operators if operator.seconds]
+    timed.sort(key=lambda pair: -pair[0])
+    rows = [
+        (
+            f"#{operator.index}",
+            short_name(operator.type, 24),
+            short_name(operator.output, 28),
+            format_seconds(seconds),
+            f"{seconds / (result.latency_seconds or seconds):.0%}",
+            _bound(operator),
+        )
+        for seconds, operator in timed[:_MOST_ROWS]
+    ]
+    return columns(rows, "><<>><")
+
+
+def _bound(operator: CostedOperator) -> str:
+    bound = operator.bound or "unknown"
+    use = f", {operator.mac_use:.0%} MAC use" if operator.mac_use else ""
+    return f"bound by {_BOUNDS.get(bound, bound)}{use}"
+
+
+def _cascades(result: Result) -> list[str]:
+    rows = [
+        (
+            operators_label(cascade.operators),
+            f"{wording.counted(cascade.stripes, 'stripe')} of {shape_label(cascade.stripe_shape)}",
+            cascade.buffering,
+            format_bytes(cascade.sram_bytes),
+            format_cycles(cascade.npu_cycles),
+        )
+        for cascade in result.cascades[:_MOST_ROWS]
+    ]
+    return columns(rows, "<<<>>") + _rest(len(result.cascades) - _MOST_ROWS, "more cascade")
+
+
+def _frontier(result: Result) -> list[str]:
+    frontier = result.frontier
+    if len(frontier) < 2:
+        return []
+    remarks = {0: "smallest", len(frontier) - 1: "fastest"}
+    if result.point is not None:
+        remarks[result.point] = ", ".join(filter(None, ("this schedule", remarks.get(result.point))))
+    rows = [
+        (format_bytes(point.sram_bytes), format_seconds(point.latency_seconds), remarks.get(index, ""))
+        for index, point in enumerate(frontier)
+        if index in remarks or index in _spread(len(frontier))
+    ]
+    return columns(rows, ">><")
+
+
+def _spread(count: int) -> Sequence[int]:
+    return [round(row * (count - 1) / (_MOST_ROWS - 2)) for row in range(_MOST_ROWS - 1)]
+
+
+def _rest(count: int, noun: str) -> list[str]:
+    return paragraph(f"and {wording.counted(count, noun)}; --json lists all.") if count > 0 else []

@@ -1,0 +1,120 @@
+"""The sentences that the terminal, the HTML summaries and the figures have in common."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from npuviz.compiler.ir import Tensor
+from npuviz.results import Model, Result, Run, Support
+from npuviz.results.records import FileOperator, VelaFigures
+from npuviz.units import format_bytes, format_cycles, format_seconds
+from npuviz.views.labels import shape_label, short_name
+
+BOOKKEEPING = "The runtime's own bookkeeping is not counted."
+
+
+def one_line(text: str) -> str:
+    """With spaces for control characters, which a model's names may hold."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def title(subject: Model | Support | Result | Run) -> str:
+    if isinstance(subject, Run):
+        return f"Simulated run of {title(subject.result)}"
+    if isinstance(subject, Model):
+        return f"{subject.name}: {counted(len(subject.operators), 'operator')} ({subject.format})"
+    return f"{subject.model.name} on {subject.target.name}"
+
+
+def operator_name(operator: FileOperator) -> str:
+    return f"#{operator.index} {operator.type}"
+
+
+def type_counts(operators: Iterable[FileOperator], limit: int = 5) -> str:
+    """Such as "3 CONV_2D, ADD", commonest first."""
+    counts = Counter(operator.type for operator in operators).most_common()
+    named = [name if count == 1 else f"{count} {name}" for name, count in counts[:limit]]
+    rest = sum(count for _, count in counts[limit:])
+    return ", ".join(named) + (f" and {rest} more" if rest else "")
+
+
+def tensor_name(tensor: Tensor) -> str:
+    return f"{short_name(tensor.name)} ({tensor.dtype} {shape_label(tensor.shape)})"
+
+
+def placement(support: Support) -> str:
+    total = counted(len(support.operators), "operator")
+    if not support.target.has_npu:
+        return f"{total} on the CPU; this target has no NPU."
+    on_npu = sum(operator.placement == "npu" for operator in support.operators)
+    islands = sum(partition.device == "npu" for partition in support.partitions)
+    return f"{on_npu:,} of {total} on the NPU" + (f", in {islands:,} partitions." if islands > 1 else ".")
+
+
+def sram_limit(result: Result) -> int | None:
+    """What `result.fits` was judged against: the budget, or the chip's SRAM if that is smaller."""
+    return min(filter(None, (result.budget_bytes, result.target.memory.capacity)), default=None)
+
+
+def fit(result: Result) -> str:
+    """Whether it fits, and whose figure says so."""
+    whose = f"the {result.precompiled.compiler} schedule" if result.precompiled else "npuviz's schedule"
+    if result.sram_bytes is None:
+        return f"Unknown: the file does not say how much SRAM {whose} needs."
+    return _verdict(whose, result.sram_bytes, sram_limit(result))
+
+
+def cascading(result: Result) -> str | None:
+    """Set when the model fits only because it is cascaded."""
+    limit, unstriped = sram_limit(result), result.unstriped
+    if not (result.fits and result.cascades and limit and unstriped and unstriped.sram_bytes > limit):
+        return None
+    return f"It fits by cascading; with every operator whole it needs {format_bytes(unstriped.sram_bytes)}."
+
+
+def vela_fit(result: Result) -> str | None:
+    """Vela's real figure, or why there is none. None if Vela was not asked."""
+    vela = result.vela
+    if vela is None:
+        return None
+    if vela.sram_bytes is None:
+        return f"No figure from Vela. {vela.error or ''}".strip()
+    return _verdict(f"Vela {vela.version}", vela.sram_bytes, sram_limit(result)) + _vela_peak(result, vela)
+
+
+def can_ask_vela(result: Result) -> bool:
+    applies = result.target.vela_args is not None and result.model.format != "onnx"
+    return applies and result.vela is None and not result.precompiled
+
+
+def other_memories(result: Result) -> str:
+    return f"DRAM {format_bytes(result.dram_bytes)}, flash {format_bytes(result.flash_bytes)}."
+
+
+def latency(result: Result) -> str:
+    if result.latency_seconds is None:
+        return "Latency unknown."
+    if result.latency_is_partial and not result.latency_seconds:
+        return "Latency unknown: no operator's time can be estimated."
+    bound = "at least " if result.latency_is_partial else ""
+    clock = f"{result.target.clock_hz / 1e6:g} MHz"
+    cycles = f", with {format_cycles(result.npu_cycles)} on the NPU at {clock}" if result.npu_cycles else ""
+    return f"Estimated latency {bound}{format_seconds(result.latency_seconds)}{cycles}."
+
+
+def _verdict(whose: str, needed: int, limit: int | None) -> str:
+    if limit is None:
+        return f"No SRAM budget: {whose} needs {format_bytes(needed)}."
+    needs = f"{whose} needs {format_bytes(needed)} of SRAM"
+    if needed <= limit:
+        return f"Fits in {format_bytes(limit)}: {needs}."
+    return f"Does not fit in {format_bytes(limit)}: {needs}, {format_bytes(needed - limit)} too much."
+
+
+def _vela_peak(result: Result, vela: VelaFigures) -> str:
+    if vela.peak_operator is None or vela.sram_bytes == result.sram_bytes:
+        return ""
+    return f" Its peak is at {operator_name(result.support.operators[vela.peak_operator])}."
