@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -209,11 +208,8 @@ def _option(text: str) -> tuple[str, str]:
     return name.strip().lower().replace("-", "_"), value.strip()
 
 
-def _input_shape(text: str) -> tuple[str, tuple[int, ...]]:
+def _input_shape(text: str) -> tuple[str, str]:
     name, _, shape = text.rpartition("=")
-    sizes = re.split(r"\s*[,xX]\s*|\s+", shape.strip(" ()[],"))
-    if not name or not all(size.isdecimal() for size in sizes):
-        raise argparse.ArgumentTypeError(
-            f"expected a name and a shape, such as input=1,3,240,320, but got {text!r}"
-        )
-    return name.strip(), tuple(map(int, sizes))
+    if not name:
+        raise argparse.ArgumentTypeError(f"expected NAME=SHAPE, such as input=1,3,240,320, but got {text!r}")
+    return name.strip(), shape

@@ -1,7 +1,6 @@
 """A network, from a file, an example or the builder."""
 
 import os
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from npuviz import examples, formats
 from npuviz.compiler.ir import Graph, Precompiled, Tensor
 from npuviz.errors import NpuvizError, choose
+from npuviz.formats import InputShapes
 from npuviz.results.display import Summarised
 from npuviz.results.records import FileOperator
 from npuviz.results.table import Table
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Path = str | os.PathLike[str]
-InputShapes = Mapping[str, Sequence[int]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

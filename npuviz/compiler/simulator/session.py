@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from npuviz.compiler import ops
 from npuviz.compiler.cascade.storage import Chain
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.compiler.ir.limits import MAX_SIMULATION_BYTES
-from npuviz.compiler.ops import initial_state
 from npuviz.compiler.simulator import custom
 from npuviz.compiler.simulator.checking import CheckedMemories
 from npuviz.compiler.simulator.commands import CommandStream
@@ -74,7 +74,9 @@ class Session:
         stream, placements = self.stream, self._chain.placements
         recorder = Recorder(placements, keep)
         state = {
-            t: self._state[t] if t in self._state else initial_state(t) for t in stream.inputs if t.stateful
+            t: self._state[t] if t in self._state else ops.initial_state(t)
+            for t in stream.inputs
+            if t.stateful
         }
         with backend_session(self._target) as backend, np.errstate(all="ignore"):
             arrays = {name: backend.allocate(name, size) for name, size in stream.memory_bytes.items()}
