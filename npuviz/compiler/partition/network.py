@@ -40,7 +40,7 @@ class Network:
         return {tensor.name: self._native(tensor) for tensor in dict.fromkeys(used)}
 
     def __repr__(self) -> str:
-        return f"<Network of partition {self.partition} on the {self.device.upper()}: {len(self.nodes)} operations>"
+        return f"<Network {self.partition} on the {self.device.upper()}: {len(self.nodes)} operations>"
 
 
 def build_networks(graph: Graph, target: Target) -> tuple[Network, ...]:

@@ -9,7 +9,7 @@ from npuviz.compiler.targets.lowering.common import lower_plainly
 from npuviz.compiler.targets.memory import Memory, MemorySystem
 from npuviz.compiler.targets.options import number
 from npuviz.compiler.targets.roofline import Roofline
-from npuviz.compiler.targets.target import Judge, Target
+from npuviz.compiler.targets.target import Judge, Target, headline
 from npuviz.errors import NpuvizError, choose
 from npuviz.units import format_bytes, parse_size
 
@@ -54,8 +54,7 @@ def describe_npu(
     size = None if sram is None else parse_size(sram)
     return Target(
         name=name.strip(),
-        description=f"{macs} MACs per cycle at {megahertz:g} MHz"
-        + (f", {format_bytes(size)} of SRAM" if size else ""),
+        description=headline(macs, megahertz * 1e6) + (f", {format_bytes(size)} of SRAM" if size else ""),
         rules=rules,
         lower=lower,
         memory=MemorySystem(near, far if spills else near, far, default_budget=size, brick=(1, 1, lanes)),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from npuviz.compiler.targets.cpu.hosts import PROCESSORS
 from npuviz.compiler.targets.ethos_u.accelerators import ACCELERATORS
+from npuviz.compiler.targets.rknpu.chips import CHIPS
 from npuviz.compiler.targets.target import Target
 from npuviz.errors import NpuvizError, choose
 
@@ -16,6 +17,8 @@ Factory = Callable[..., Target]
 
 _FAMILIES = {
     "ethos_u": tuple(ACCELERATORS),
+    "ethos_n": ("ethos-n78",),
+    "rknpu": tuple(CHIPS),
     "cpu": tuple(PROCESSORS),
 }
 _PREFERRED_CPUS = ("neon", "cl")

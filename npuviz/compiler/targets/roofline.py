@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npuviz.compiler.ir import Array
-from npuviz.compiler.targets.cost import StripeCost, StripeQuery
+from npuviz.compiler.targets.cost import StripeCost, StripeQuery, reads_all_channels
 from npuviz.compiler.targets.memory import Memory
 from npuviz.units import round_up
 
@@ -56,12 +56,11 @@ def _port_cycles(query: StripeQuery, rows: Array) -> dict[str, Array]:
     result, output = query.result(), query.output.memory
     pixels = rows * query.columns
     ports = {output.name: pixels * (query.channels * result.itemsize / output.write_bytes_per_cycle)}
-    reads_all_channels = query.work.kind in ("convolution", "matrix", "reduce")
-    channels = (result.shape or (1,))[-1] if reads_all_channels else query.channels
+    channels = (result.shape or (1,))[-1] if reads_all_channels(query.work) else query.channels
     share = pixels * (channels / max(result.size, 1))
     reads = [(access.memory, share * tensor.nbytes) for tensor, access in query.operands()]
     if query.weights:
         reads.append((query.weights, np.full_like(rows, query.weight_bytes)))
     for memory, nbytes in reads:
         ports[memory.name] = ports.get(memory.name, 0) + nbytes / memory.read_bytes_per_cycle
-    return dict(ports.items())
+    return ports

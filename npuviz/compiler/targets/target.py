@@ -33,6 +33,10 @@ def is_plain(node: Node) -> bool:
     return not grouped and getattr(node.op, "method", "auto") != "winograd"
 
 
+def headline(macs_per_cycle: int, clock_hz: float) -> str:
+    return f"{macs_per_cycle} MACs per cycle at {clock_hz / 1e6:g} MHz"
+
+
 def unchanged(tensor: Tensor) -> Tensor:
     return tensor
 
@@ -58,6 +62,7 @@ class Target:
     clock_hz: float
     host: Host
     has_npu: bool = True
+    per_channel_weights: bool = True
     is_primitive: Callable[[Node], bool] = is_plain
     """A supported node needs no rewriting by the passes."""
     shares_storage: bool = True

@@ -13,6 +13,7 @@ import numpy as np
 
 from npuviz.compiler.ir import Array
 from npuviz.compiler.ops import Work
+from npuviz.compiler.targets.cost import reads_all_channels
 from npuviz.compiler.targets.ethos_u.accelerators import Accelerator, Box
 from npuviz.units import round_up
 
@@ -31,7 +32,6 @@ DECODED_WEIGHTS_PER_CYCLE = 8
 _HEIGHTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32)
 _WIDTHS = (1, 2, 4, 6, 8, 12, 16, 32, 64)
 _DEPTHS = (8, 16, 32, 48, 64, 128)
-_SUMS_OVER_DEPTH = ("convolution", "matrix", "reduce")
 
 
 class Blocks(NamedTuple):
@@ -54,11 +54,11 @@ class Blocks(NamedTuple):
 @lru_cache(maxsize=4096)
 def fitting_blocks(accelerator: Accelerator, work: Work, stripe: Box, source: Box, itemsize: int) -> Blocks:
     """For stripes up to `stripe`, that read a feature map of the shape `source`."""
-    rows, columns, channels = stripe
+    _, columns, channels = stripe
     height, width, depth, micro_height, micro_width, micro_depth = _sizes(
         accelerator, stripe, work.window[0] == 1
     )
-    sums_over_depth = work.kind in _SUMS_OVER_DEPTH
+    sums_over_depth = reads_all_channels(work)
     input_height, input_width = (
         _reach(side, work, axis, source[axis]) for axis, side in enumerate((height, width))
     )
@@ -92,8 +92,8 @@ def microblock_cycles(accelerator: Accelerator, work: Work, itemsize: int) -> in
     if work.kind in ("elementwise", "lookup"):
         return 0
     pieces = [rows * columns for rows in _pieces(work.window[0]) for columns in _pieces(work.window[1])]
-    if work.kind in ("pool", "copy"):
-        return sum(max(piece, KERNEL_STEP) for piece in pieces) * POOL_CYCLES * min(itemsize, 2)
+    if work.kind in ("pool", "copy") or (work.kind == "reduce" and work.depth == 1):
+        return sum(max(piece * work.depth, KERNEL_STEP) for piece in pieces) * POOL_CYCLES * min(itemsize, 2)
     by_fours = sum(round_up(piece, KERNEL_STEP) for piece in pieces)
     if work.kind == "depthwise":
         return by_fours * itemsize

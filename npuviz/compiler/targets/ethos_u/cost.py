@@ -1,11 +1,11 @@
-"""Ethos-U cycles. The MAC array, the output unit and each memory work at once, so the slowest sets the pace."""
+"""Ethos-U cycles. The MAC array, the output unit and each memory overlap: the slowest sets the pace."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from npuviz.compiler.ir import Array, Tensor
-from npuviz.compiler.targets.cost import Access, StripeCost, StripeQuery, plane
+from npuviz.compiler.targets.cost import Access, StripeCost, StripeQuery, plane, reads_all_channels
 from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
 from npuviz.compiler.targets.ethos_u.blocks import Blocks, fitting_blocks
 from npuviz.compiler.targets.memory import Memory
@@ -52,10 +52,12 @@ class EthosUCost:
         )
 
         chosen, rows = _choose(blocks, pace, overhead, query.rows, full_height)
+        commands = query.work.depth if query.work.kind == "elementwise" else 1
+        rows *= commands
         return StripeCost(
-            cycles=rows * pace[chosen] + overhead[chosen],
+            cycles=rows * pace[chosen] + commands * overhead[chosen],
             mac=rows * blocks.mac_cycles[chosen],
-            post=query.rows * post,
+            post=query.rows * (commands * post),
             ports={name: rows * busy[chosen] for name, busy in ports.items()},
             block=np.array((blocks.height, blocks.width, blocks.depth), np.int64).T[chosen],
         )
@@ -114,7 +116,7 @@ def _port_cycles(
                 waste * (elements * tensor.itemsize * min(tensor.size / max(result.size, 1), 1)),
             )
         elif position == 0:
-            depth = query.channels if work.kind in ("depthwise", "pool") else work.depth
+            depth = work.depth if reads_all_channels(work) else query.channels
             read(
                 access.memory, waste * blocks.input_pixels * (_stored_depth(depth, access) * tensor.itemsize)
             )

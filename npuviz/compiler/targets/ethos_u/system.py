@@ -110,7 +110,7 @@ def _port(system: _Reader, port: str, accelerator: Accelerator) -> Memory:
     for direction in ("read", "write"):
         latency = system.number(f"{kind}_{direction}_latency", 0, zero_allowed=True)
         in_flight = system.number(f"{kind}_max_{direction}s", 0, zero_allowed=True) * ports * burst
-        # Only so many bursts can be under way, which caps a distant memory. Vela models this for the U85 alone.
+        # Only so many bursts can be under way at once. Vela models this cap for the U85 alone.
         capped = accelerator.family == "u85" and in_flight and latency
         rates.append(min(peak, in_flight / latency) if capped else peak)
         latencies.append(latency)

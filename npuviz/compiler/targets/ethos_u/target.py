@@ -8,7 +8,7 @@ from npuviz.compiler.targets.ethos_u.lowering import lower_for_u55, lower_for_u8
 from npuviz.compiler.targets.ethos_u.rules import ethos_u_rules
 from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM
 from npuviz.compiler.targets.ethos_u.system import make_system
-from npuviz.compiler.targets.target import Target
+from npuviz.compiler.targets.target import Target, headline
 from npuviz.errors import NpuvizError, choose
 
 # In order of preference: the first that goes with what the user has chosen is the default.
@@ -51,7 +51,7 @@ def make_target(
     processor, paths = host_named(_HOSTS[family] if host is None else host), configuration.paths
     return Target(
         name=name,
-        description=f"Arm Ethos-{family.upper()}, {accelerator.macs} MACs per cycle at {system.clock_hz / 1e6:g} MHz",
+        description=f"Arm Ethos-{family.upper()}, {headline(accelerator.macs, system.clock_hz)}",
         rules=ethos_u_rules(family),
         lower=lower_for_u85 if family == "u85" else lower_for_u55,
         memory=system.memory,

@@ -8,6 +8,7 @@ from npuviz.compiler.ops import Op, Reshape, Step, Work
 from npuviz.compiler.stripes import AxisMap, Propagator
 
 ELEMENTWISE = Work("elementwise")
+"""Elementwise work with a `depth` stands for that many commands in a row."""
 LOOKUP = Work("lookup")
 COPY = Work("copy")
 
@@ -52,13 +53,14 @@ class Steps:
         shape: Shape | None = None,
         dtype: str | None = None,
         work: Work = ELEMENTWISE,
+        kind: type[Step] = Step,
     ) -> Tensor:
         """A step and its temporary, which by default has the shape and type of the source's output."""
         final = self.source.output
         name = f"{final.name}/{len(self._nodes)}_{primitive.lower()}"
         output = Tensor(name, final.shape if shape is None else shape, dtype or final.dtype)
         tensors, reads = _ports(inputs, output.shape)
-        self._nodes.append(derived(self.source, Step(primitive, work, tuple(reads)), tensors, [output]))
+        self._nodes.append(derived(self.source, kind(primitive, work, tuple(reads)), tensors, [output]))
         return output
 
     def finish(
