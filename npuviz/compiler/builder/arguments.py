@@ -21,8 +21,11 @@ QuantisationLike = Quantisation | tuple[float, int] | None
 
 ACTIVATION_TYPES = ("int8", "uint8", "int16", "float32")
 _TENSOR_TYPES = (*ACTIVATION_TYPES, "bool", "int32", "int64", "float16", "float64")
-_OP_CLASSES = {op.TYPE: op for op in vars(ops).values() if isinstance(op, type) and getattr(op, "TYPE", "")}
-del _OP_CLASSES[ops.Copy.TYPE]  # Only lowering creates it.
+_OP_CLASSES: dict[str, type[ops.Op]] = {
+    op.TYPE: op
+    for op in vars(ops).values()
+    if isinstance(op, type) and issubclass(op, ops.Op) and op.TYPE and op is not ops.Copy
+}
 
 
 def whole_number(what: str, value: Any, least: int | None = 1) -> int:

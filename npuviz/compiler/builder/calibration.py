@@ -4,26 +4,36 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder.constants import constant, covering, quantised_constant, quantised_filters
+from npuviz.compiler.builder.constants import (
+    NOMINAL_RANGE,
+    constant,
+    covering,
+    quantised_constant,
+    quantised_filters,
+)
 from npuviz.compiler.builder.propagation import QUANTISED_TYPES, propagate_quantisation, tied_inputs
 from npuviz.compiler.builder.sampling import Draft, Range, Sampler
 from npuviz.compiler.ir import Array, Graph, Tensor
 
-NOMINAL_RANGE = (-8.0, 8.0)
-_UNCALIBRATED = "The model is too large to calibrate, so its activations have a nominal range of -8 to 8."
+_UNCALIBRATED = (
+    "The model is too large to calibrate, so its activations have a nominal range and may saturate."
+)
 
 
-def calibrate(draft: Draft) -> Graph:
-    """The finished graph: every open quantisation chosen, and every constant stored in its type."""
+def calibrate(draft: Draft, stand_in: Draft | None = None) -> Graph:
+    """The finished graph: every open quantisation chosen, and every constant stored in its type.
+
+    `stand_in` is the same network at a smaller size, which is then run in the draft's place.
+    """
     graph = propagate_quantisation(draft.graph)
     groups = list(_open_groups(graph))
-    sampler = Sampler(draft)
+    sampler = Sampler(stand_in or draft)
     if sampler.count and (groups or draft.seeded):
         sampler.run()
     elif groups:
         graph = replace(graph, notes=(*graph.notes, _UNCALIBRATED))
     # Propagation made new tensors, so from here on they go by name.
-    real = {tensor.name: values for tensor, values in sampler.real.items()}
+    real = {tensor.name: values for tensor, values in (dict(draft.real) | sampler.scaled).items()}
     ranges = {tensor.name: found for tensor, found in (sampler.ranges | dict(draft.input_ranges)).items()}
     chosen: dict[Tensor, Tensor] = {}
     for group in groups:

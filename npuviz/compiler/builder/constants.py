@@ -5,6 +5,9 @@ import numpy as np
 from npuviz.compiler.ir import Array, Quantisation, Role, Tensor
 from npuviz.compiler.ops import DepthwiseConv2D, FullyConnected, Op
 
+NOMINAL_RANGE = (-8.0, 8.0)
+"""For an activation whose values nobody has measured."""
+
 _WEIGHT_LIMIT = 127
 # Half of int32's range leaves the accumulator room for the products.
 _BIAS_LIMIT = 2**30

@@ -129,6 +129,9 @@ class OperatorBuilder(NamedTensors):
 
         Its tensors are new objects with the names of the builder's. The builder stays usable.
         """
+        return calibrate(self._draft(*outputs))
+
+    def _draft(self, *outputs: TensorLike | Sequence[TensorLike]) -> Draft:
         given = [one for each in outputs for one in (each if isinstance(each, list | tuple) else [each])]
         results = tuple(dict.fromkeys(map(self._computed, given) if given else self.unread()))
         if not results:
@@ -138,8 +141,7 @@ class OperatorBuilder(NamedTensors):
         if not self._seeded.isdisjoint(graph.tensors.values()):
             graph = replace(graph, notes=(_UNTRAINED,))
         ranges = {tensor: self._input_range(tensor) for tensor in inputs}
-        draft = Draft(graph, self._real, self._seeded, ranges, self._input_samples, self._seed)
-        return calibrate(draft).renumbered()
+        return Draft(graph.renumbered(), self._real, self._seeded, ranges, self._input_samples, self._seed)
 
     def _input_range(self, tensor: Tensor) -> Range:
         if tensor.quantisation:
@@ -175,6 +177,8 @@ class OperatorBuilder(NamedTensors):
             known = as_quantisation(quantisation, dtype) if quantisation is not None else fixed
             known = known or (carried.pop() if len(carried) == 1 else None)
             outputs.append(self._register(replace(tensor, quantisation=known, layout=_layout(node))))
+        if len(found) > 1:
+            self._names.fresh(name)  # Or the next unnamed split would be a version of this one.
         return self._add_node(Node(op, operands, tuple(outputs)))
 
     def _add_node(self, node: Node) -> tuple[Tensor, ...]:
@@ -195,15 +199,16 @@ class OperatorBuilder(NamedTensors):
         return tuple(self._operand(op, port, one, data_type, stem) for port, one in enumerate(given))
 
     def _operand(self, op: ops.Op, port: int, given: Any, data_type: str, stem: str) -> Tensor | None:
+        # These operators' constants need not have the data's type.
+        if isinstance(op, ops.Opaque | ops.BatchNorm | ops.Lstm):
+            return given if given is None or isinstance(given, Tensor) else self.constant(given)
         quantised = data_type in QUANTISED_TYPES
-        if given is None or (
-            isinstance(given, Tensor) and not (quantised and given.is_constant and given.is_float)
-        ):
+        if given is None or (isinstance(given, Tensor) and not (quantised and _holds_real_numbers(given))):
             return given
         label = ("weights", "bias")[port - 1] if port in op.weight_ports else f"input_{port}"
         name = self._names.free(f"{stem}/{label}")
         values = given.values if isinstance(given, Tensor) else as_numbers(f"{label} of {stem!r}", given)
-        if values.dtype.kind != "f" and _takes_indices(op, port):
+        if _takes_indices(op, port):
             return self.tensor(name, values.shape, "int32", role="constant", values=values)
         if not (quantised or data_type == "float32"):
             return self.tensor(name, values.shape, data_type, role="constant", values=values)
@@ -213,6 +218,10 @@ class OperatorBuilder(NamedTensors):
         tensor = self._register(constant(name, np.broadcast_to(np.zeros((), data_type), values.shape)))
         self._real[tensor] = values.astype(np.float32, copy=False)
         return tensor
+
+
+def _holds_real_numbers(tensor: Tensor) -> bool:
+    return tensor.is_constant and not tensor.quantisation and tensor.dtype in ("float32", *QUANTISED_TYPES)
 
 
 def _takes_indices(op: ops.Op, port: int) -> bool:

@@ -39,11 +39,11 @@ class Draft:
 
 
 class Sampler:
-    """After `run`, `ranges` has each computed tensor's range and `real` each open constant's values."""
+    """After `run`, `ranges` has each computed tensor's range and `scaled` the seeded constants' values."""
 
     def __init__(self, draft: Draft) -> None:
         self.ranges: dict[Tensor, Range] = {}
-        self.real = dict(draft.real)
+        self.scaled: dict[Tensor, Array] = {}
         self._draft = draft
         self._random = np.random.default_rng([draft.seed, 1])
         self._samples: dict[Tensor, list[Array]] = {}
@@ -82,7 +82,7 @@ class Sampler:
         spread = math.sqrt(np.mean([np.square(sample).mean() for sample in samples]))
         gain = np.float32(1 / spread if 0 < spread < math.inf else 1)
         for tensor in seeded:
-            self.real[tensor] = self.real[tensor] * gain
+            self.scaled[tensor] = self._draft.real[tensor] * gain
         return [[sample * gain for sample in samples]]
 
     def _computed(self, node: Node) -> list[list[Array]]:
@@ -108,9 +108,10 @@ class Sampler:
     def _values(self, tensor: Tensor) -> list[Array]:
         if not tensor.is_constant:
             return self._samples[tensor]
-        if tensor in self.real:
-            return [self.real[tensor]] * self.count
-        return [real_values(tensor) if tensor.quantisation else tensor.values] * self.count
+        if tensor in self._draft.real:
+            return [self.scaled.get(tensor, self._draft.real[tensor])] * self.count
+        is_real = tensor.quantisation or tensor.dtype in QUANTISED_TYPES
+        return [real_values(tensor) if is_real else tensor.values] * self.count
 
     def _record(self, tensor: Tensor, samples: list[Array], bounds: Range) -> None:
         if _as_real(tensor).is_float:

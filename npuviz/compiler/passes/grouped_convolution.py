@@ -15,7 +15,7 @@ _CHANNEL_AXIS = 3
 
 
 def grouped_convolution(graph: Graph, validator: Validator) -> Outcome:
-    rejected = {node for node in graph.nodes if _can_be_split(node) and not validator.accepts(node)}
+    rejected = {node for node in graph.nodes if _can_be_split(node) and _is_rejected(node, validator)}
     if not rejected:
         return graph, []
     names = Names(graph.tensors)
@@ -34,7 +34,14 @@ def _can_be_split(node: Node) -> bool:
         isinstance(node.op, Conv2D)
         and node.op.groups(node) > 1
         and all(tensor is None or tensor.is_constant for tensor in node.inputs[1:])
+        # A hybrid layer quantises its whole input as it runs, so each group alone would round differently.
+        and node.input().is_float == node.input(1).is_float
     )
+
+
+def _is_rejected(node: Node, validator: Validator) -> bool:
+    """A method that the device lacks is no reason to split; a later pass drops it."""
+    return not validator.accepts(replace(node, op=replace(node.op, method="auto")))
 
 
 def _per_group(node: Node, names: Names) -> list[Node]:
@@ -73,5 +80,5 @@ def _share(tensor: Tensor, axis: int, group: int, groups: int, names: Names) -> 
         tensor.dtype,
         quantisation,
         tensor.role,
-        data=np.split(tensor.values, groups, axis)[group] if tensor.is_constant else None,
+        data=tensor.values[(*[slice(None)] * axis, part)] if tensor.is_constant else None,
     )

@@ -7,38 +7,28 @@ from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.compiler.passes.records import Change, Outcome
 from npuviz.compiler.passes.validator import Validator
 
-# Each output element depends on the input element at the same position, and on no other.
-_BINARY = (
-    *(ops.Add, ops.Sub, ops.Mul, ops.Div, ops.FloorDiv, ops.Pow),
-    *(ops.Maximum, ops.Minimum, ops.SquaredDifference),
-)
-_UNARY = (
-    *(ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1, ops.LeakyRelu, ops.Prelu),
-    *(ops.Logistic, ops.Tanh, ops.HardSwish, ops.Gelu),
-    *(ops.Abs, ops.Neg, ops.Exp, ops.Log, ops.Sqrt, ops.Rsqrt, ops.Square),
-    *(ops.Quantize, ops.BatchNorm),
-)
-
 
 def in_place(graph: Graph, validator: Validator) -> Outcome:
-    outputs = set(graph.outputs)
+    """Only grants leave. The planner, which knows about views and the final order, may still decline."""
+    last_reader: dict[Tensor, Node | None] = {
+        tensor: node for node in graph.nodes for tensor in node.runtime_inputs
+    }
+    last_reader |= dict.fromkeys(graph.outputs)
     overwrites, changes = dict(graph.overwrites), []
     for node in graph.nodes:
-        spare = [
-            tensor
-            for tensor in _pointwise_inputs(node)
-            if tensor not in outputs and _is_spare(graph, tensor, node)
-        ]
+        dying = (tensor for tensor in _pointwise_inputs(node) if last_reader[tensor] is node)
+        spare = next((tensor for tensor in dying if _suits(graph, tensor, node)), None)
         if spare and validator.shares_storage(node):
-            overwrites[node.output] = spare[0]
-            changes.append(Change(node.sources, f"{node.type} may write over {spare[0].name!r}."))
+            overwrites[node.output] = spare
+            changes.append(Change(node.sources, f"{node.type} may write over {spare.name!r}."))
     return (replace(graph, overwrites=overwrites) if changes else graph), changes
 
 
 def _pointwise_inputs(node: Node) -> tuple[Tensor, ...]:
-    if isinstance(node.op, _BINARY):
-        return node.input(0), node.input(1)
-    if isinstance(node.op, _UNARY) or _scales_channels(node):
+    """The inputs of which each output element needs only the element at its own position."""
+    if isinstance(node.op, ops.Pointwise):
+        return node.runtime_inputs
+    if _scales_channels(node) and not node.input().is_constant:
         return (node.input(),)
     return ()
 
@@ -52,13 +42,11 @@ def _scales_channels(node: Node) -> bool:
     )
 
 
-def _is_spare(graph: Graph, tensor: Tensor, node: Node) -> bool:
-    """`tensor` has the output's footprint, and `node` is the last to need it."""
-    if tensor.is_constant or tensor.stateful:
-        return False
+def _suits(graph: Graph, tensor: Tensor, node: Node) -> bool:
+    """`tensor` has the output's footprint, and is neither state nor another partition's."""
     producer = graph.producer(tensor)
     return (
         (tensor.shape, tensor.itemsize) == (node.output.shape, node.output.itemsize)
+        and not tensor.stateful
         and (producer is None or producer.node.partition == node.partition)
-        and graph.consumers(tensor)[-1].node is node
     )

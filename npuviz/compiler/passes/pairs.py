@@ -23,8 +23,10 @@ def merge_pairs(graph: Graph, merge: Merge) -> Outcome:
         if producer and producer.partition == node.partition and (merged := merge(producer, node)):
             assert link is not None
             nodes[position[link]] = None
-            changes.append(Change(merged.sources, _description(producer, node, merged)))
-            node = merged
+            description = _description(producer, node, merged)
+            # Both may have come from one of the file's operators.
+            node = replace(merged, sources=tuple(dict.fromkeys(merged.sources)))
+            changes.append(Change(node.sources, description))
         if _may_move(node) and node.output not in outputs and len(graph.consumers(node.output)) == 1:
             position[node.output] = len(nodes)
         nodes.append(node)

@@ -10,6 +10,7 @@ import numpy as np
 
 from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import (
+    NOMINAL_RANGE,
     constant,
     covering,
     covering_values,
@@ -19,17 +20,15 @@ from npuviz.compiler.builder.constants import (
     real_values,
 )
 from npuviz.compiler.builder.names import Names
+from npuviz.compiler.builder.propagation import keeps_quantisation
 from npuviz.compiler.ir import Graph, Node, Quantisation, Tensor
 from npuviz.compiler.passes.float_folding import fold_floats
 from npuviz.compiler.passes.records import Change, Outcome
 
-_NOMINAL_RANGE = (-8.0, 8.0)
-
-# Operators that compute in integers in LiteRT, beside those that carry their input's quantisation.
-_SELECTIONS = (ops.Maximum, ops.Minimum, ops.ReduceMax, ops.ReduceMin)
+# Operators that compute in integers in LiteRT, beside those that keep their input's quantisation.
 _UINT8_FORMS = (
     *(ops.Conv2D, ops.DepthwiseConv2D, ops.TransposeConv, ops.FullyConnected),
-    *(ops.Add, ops.Sub, ops.Mul, ops.Mean, ops.Sum, ops.ArgMax, *_SELECTIONS),
+    *(ops.Add, ops.Sub, ops.Mul, ops.Mean, ops.Sum, ops.ArgMax),
     *(ops.Logistic, ops.Tanh, ops.HardSwish, ops.LeakyRelu, ops.Prelu, ops.Gelu, ops.Softmax),
 )
 _INTEGER_FORMS: dict[str, tuple[type[ops.Op], ...]] = {
@@ -69,12 +68,15 @@ class _Quantiser:
         self._graph = graph
         self._dtype = dtype
         self._per_channel = per_channel
-        self._nominal = covering(*_NOMINAL_RANGE, dtype)
+        self._nominal = covering(*NOMINAL_RANGE, dtype)
         self._names = Names(graph.tensors)
         self._nodes: list[Node] = []
         # The integer tensors that take the place and name of float ones.
         self._replaced: dict[Tensor, Tensor] = {}
         self._conversions: dict[tuple[Tensor, Quantisation | None], Tensor] = {}
+        # Constants that operators share stay shared, or the model would seem to need more flash.
+        self._constants: dict[tuple[Tensor, Quantisation], Tensor] = {}
+        self._layers: dict[tuple[object, ...], tuple[Tensor, Tensor | None]] = {}
 
     def run(self) -> Graph:
         graph = self._graph
@@ -92,7 +94,7 @@ class _Quantiser:
 
     def _takes_integers(self, node: Node) -> bool:
         op = node.op
-        if not (op.carries_quantisation or isinstance(op, _INTEGER_FORMS[self._dtype])):
+        if not (keeps_quantisation(op) or isinstance(op, _INTEGER_FORMS[self._dtype])):
             return False
         weights = (node.optional_input(port) for port in op.weight_ports)
         return node.input().is_float and all(tensor is None or tensor.is_constant for tensor in weights)
@@ -133,12 +135,18 @@ class _Quantiser:
 
     def _shared_quantisation(self, node: Node) -> Quantisation | None:
         """What the inputs and outputs must all have, if the operator only moves or selects values."""
-        if not (node.op.carries_quantisation or isinstance(node.op, _SELECTIONS)):
+        if not keeps_quantisation(node.op):
             return None
         found = {self._replaced[tensor].quantisation for tensor in node.inputs if tensor in self._replaced}
         return found.pop() if len(found) == 1 else self._nominal
 
     def _filters(self, node: Node, data: Tensor) -> tuple[Tensor, Tensor | None]:
+        key = (node.type, data.quantisation, node.input(1), node.optional_input(2))
+        if key not in self._layers:
+            self._layers[key] = self._new_filters(node, data)
+        return self._layers[key]
+
+    def _new_filters(self, node: Node, data: Tensor) -> tuple[Tensor, Tensor | None]:
         weights = node.input(1)
         zeros = np.zeros(weights.shape[filter_axis(node.op)], np.float32)
         bias = node.optional_input(2) or constant(f"{node.output.name}/bias", zeros)
@@ -153,7 +161,10 @@ class _Quantiser:
         if tensor.is_constant:
             real = real_values(tensor)
             quantisation = needed or covering_values(real, self._dtype)
-            return quantised_constant(self._name(tensor), real, self._dtype, quantisation)
+            if (tensor, quantisation) not in self._constants:
+                stored = quantised_constant(self._name(tensor), real, self._dtype, quantisation)
+                self._constants[tensor, quantisation] = stored
+            return self._constants[tensor, quantisation]
         if tensor in self._replaced:
             integer = self._replaced[tensor]
             if needed in (None, integer.quantisation):
