@@ -40,6 +40,7 @@ from npuviz.compiler.ops.recurrent import Lstm
 from npuviz.compiler.ops.reduction import ArgMax, Mean, ReduceMax, ReduceMin, Reduction, Sum
 from npuviz.compiler.ops.reshape import ExpandDims, Reshape, Squeeze
 from npuviz.compiler.ops.resize import ResizeBilinear, ResizeNearest
+from npuviz.compiler.ops.running import evaluate, initial_state, run_node, stripe_inputs
 from npuviz.compiler.ops.slicing import Slice, Split, SplitV, Unpack
 from npuviz.compiler.ops.softmax import Softmax
 from npuviz.compiler.ops.strided_slice import StridedSlice
@@ -132,4 +133,8 @@ __all__ = [
     "Windowed",
     "Work",
     "bind_variables",
+    "evaluate",
+    "initial_state",
+    "run_node",
+    "stripe_inputs",
 ]

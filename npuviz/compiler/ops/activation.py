@@ -1,32 +1,69 @@
 """Activation operators."""
 
+import math
 from dataclasses import dataclass
+from typing import ClassVar
 
-from npuviz.compiler.ops.pointwise import MINUS_ONE_TO_ONE, ZERO_TO_ONE, Binary, Unary
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import (
+    Bounds,
+    centred,
+    scale_of,
+    stored_bounds,
+    zero_point_of,
+)
+from npuviz.compiler.ops.arithmetic.fixed_point import (
+    Multiplier,
+    divide_towards_zero,
+    fraction_product,
+    rescale,
+    rounding_shift,
+    saturating_shift,
+)
+from npuviz.compiler.ops.arithmetic.tables import (
+    logistic_int16,
+    tanh_int16,
+)
+from npuviz.compiler.ops.pointwise import MINUS_ONE_TO_ONE, ZERO_TO_ONE, Binary, Operation, Unary, scales_of
 
 
 @dataclass(frozen=True)
-class Relu(Unary):
+class _Clamp(Unary):
+    carries_quantisation = True
+    bounds: ClassVar[Bounds]
+
+    def real(self, values: Array) -> Array:
+        return np.clip(values, *self.bounds)
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        steps = rescale(centred(values, data), scale_of(data) / scale_of(output))
+        return np.clip(steps + zero_point_of(output), *stored_bounds(output, self.bounds))
+
+
+@dataclass(frozen=True)
+class Relu(_Clamp):
     TYPE = "RELU"
-    carries_quantisation = True
+    bounds = (0, math.inf)
 
 
 @dataclass(frozen=True)
-class Relu6(Unary):
+class Relu6(_Clamp):
     TYPE = "RELU6"
-    carries_quantisation = True
+    bounds = (0, 6)
 
 
 @dataclass(frozen=True)
-class ReluN1To1(Unary):
+class ReluN1To1(_Clamp):
     TYPE = "RELU_N1_TO_1"
-    carries_quantisation = True
+    bounds = (-1, 1)
 
 
 @dataclass(frozen=True)
-class Relu0To1(Unary):
+class Relu0To1(_Clamp):
     TYPE = "RELU_0_TO_1"
-    carries_quantisation = True
+    bounds = (0, 1)
 
 
 @dataclass(frozen=True)
@@ -35,6 +72,14 @@ class Logistic(Unary):
     work_kind = "lookup"
     fixed_quantisation = ZERO_TO_ONE
 
+    def real(self, values: Array) -> Array:
+        return 1 / (1 + np.exp(-values))
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        if data.dtype == "int16" and output.quantisation == self.fixed_quantisation["int16"]:
+            return logistic_int16(centred(values, data), float(scale_of(data)))
+        return super().quantised(values, data, output)
+
 
 @dataclass(frozen=True)
 class Tanh(Unary):
@@ -42,11 +87,41 @@ class Tanh(Unary):
     work_kind = "lookup"
     fixed_quantisation = MINUS_ONE_TO_ONE
 
+    def real(self, values: Array) -> Array:
+        return np.tanh(values)
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        if data.dtype == "int16" and output.quantisation == self.fixed_quantisation["int16"]:
+            return tanh_int16(centred(values, data), float(scale_of(data)))
+        return super().quantised(values, data, output)
+
 
 @dataclass(frozen=True)
 class HardSwish(Unary):
     TYPE = "HARD_SWISH"
     work_kind = "lookup"
+
+    def real(self, values: Array) -> Array:
+        return values * np.clip(values + 3, 0, 6) / 6
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        if data.itemsize > 1:
+            return super().quantised(values, data, output)
+        # LiteRT works in 16 bits, with seven more fractional bits than the input has.
+        fine, fine_scale = centred(values, data) << 7, scale_of(data) / 128
+        to_output = Multiplier.of(fine_scale / scale_of(output))
+        product = self._gate(fine, fine_scale) * fraction_product(fine, to_output.short_mantissa, bits=16)
+        unshifted, exponent = divide_towards_zero(product, 1 << 15), int(to_output.exponent)
+        return rounding_shift(unshifted << max(exponent, 0), max(-exponent, 0)) + zero_point_of(output)
+
+    def _gate(self, values: Array, scale: np.float32) -> Array:
+        """relu6(x + 3) / 6 with 15 fractional bits."""
+        to_thirds = Multiplier.of(scale / np.float32(3 / 32768))
+        exponent = int(to_thirds.exponent)
+        thirds = saturating_shift(values, max(exponent - 1, 0), bits=16)
+        thirds = fraction_product(thirds, to_thirds.short_mantissa, bits=16)
+        thirds = saturating_shift(thirds, 1, bits=16) if exponent > 0 else rounding_shift(thirds, -exponent)
+        return (thirds + (1 << 15)) >> 1
 
 
 @dataclass(frozen=True)
@@ -54,6 +129,15 @@ class LeakyRelu(Unary):
     TYPE = "LEAKY_RELU"
 
     alpha: float = 0.2
+
+    def real(self, values: Array) -> Array:
+        return np.where(values > 0, values, values * self.alpha)
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        steps = centred(values, data)
+        above = rescale(steps, scale_of(data) / scale_of(output))
+        below = rescale(steps, scale_of(data) * abs(self.alpha) / scale_of(output))
+        return np.where(steps >= 0, above, below if self.alpha >= 0 else -below) + zero_point_of(output)
 
 
 @dataclass(frozen=True)
@@ -63,9 +147,25 @@ class Gelu(Unary):
 
     approximate: bool = False
 
+    def real(self, values: Array) -> Array:
+        if self.approximate:
+            return 0.5 * values * (1 + np.tanh(math.sqrt(2 / math.pi) * (values + 0.044715 * values**3)))
+        return 0.5 * values * np.vectorize(math.erfc, [values.dtype])(values * -math.sqrt(0.5))
+
 
 @dataclass(frozen=True)
 class Prelu(Binary):
     """Ports: input, slope."""
 
     TYPE = "PRELU"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return np.where(left >= 0, left, left * right)
+
+    def quantised(self, node: Node) -> Operation:
+        data_scale, slope_scale, output_scale = scales_of(node)
+        if (quantisation := node.input(1).quantisation) and quantisation.per_channel:
+            slope_scale = np.float32(0)  # What LiteRT reads as the one scale of a tensor that has several.
+        above = Multiplier.of(data_scale / output_scale)
+        below = Multiplier.of(data_scale * slope_scale / output_scale)
+        return lambda data, slope: np.where(data >= 0, above.apply(data), below.apply(data * slope))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from npuviz.compiler.ir import Array, Node, Quantisation, Shape, Tensor
 from npuviz.compiler.stripes import Propagator, Region
@@ -11,11 +11,12 @@ from npuviz.errors import NpuvizError
 Activation = Literal["NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"]
 WorkKind = Literal["convolution", "depthwise", "matrix", "pool", "reduce", "elementwise", "lookup", "copy"]
 
-Kernel = Callable[[Sequence[Array | None], Region], Sequence[Array]]
+Kernel = Callable[[Sequence[Any], Region], Sequence[Array]]
 """Computes a region of the output from exactly the regions that the propagators name, one array per port.
 
-It returns one array per output, then the new value of each of `state_ports`. It never changes its
-arguments, and it may cache what it derives from an argument that is the same object as before.
+An absent input is None. It returns one array per output, then the new value of each of
+`state_ports`. It never changes its arguments, though it may return views of them, and
+it may cache what it derives from an argument that is the same object as before.
 """
 
 

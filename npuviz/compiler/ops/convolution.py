@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from npuviz.compiler.ir import Node, Shape, Tensor
-from npuviz.compiler.ops.base import Activation, Inferred, Work
+from npuviz.compiler.ops.arithmetic.convolving import Convolution, Depthwise, Transposed
+from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid
+from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Work
 from npuviz.compiler.ops.checks import Inputs, check_bias, integers, operand, optional, unsuitable
 from npuviz.compiler.ops.reads import Reads, ratio, weighted_reads
 from npuviz.compiler.ops.window import Padding, Pads, Pair, Windowed
@@ -40,12 +42,15 @@ class Conv2D(_Convolution):
         check_bias(self, inputs, channels)
         return [Inferred(self._output_shape(image, (height, width), channels), image.dtype)]
 
-    def propagators(self, node: Node) -> Reads:
+    def propagators(self, node: Node) -> Reads | None:
         channels = AxisMap.all_of(node.input().shape[3])
-        return weighted_reads(node, [AxisMap(0), *self.spatial_axes(node), channels])
+        return _reads(node, channels)
 
     def work(self, node: Node) -> Work:
         return Work("convolution", self.window_size(node), self.stride, self.dilation, node.input(1).shape[3])
+
+    def kernel(self, node: Node) -> Kernel:
+        return Convolution(node)
 
 
 @dataclass(frozen=True)
@@ -62,12 +67,15 @@ class DepthwiseConv2D(_Convolution):
         check_bias(self, inputs, channels)
         return [Inferred(self._output_shape(image, (height, width), channels), image.dtype)]
 
-    def propagators(self, node: Node) -> Reads:
+    def propagators(self, node: Node) -> Reads | None:
         channels = AxisMap(3, ratio(node.input().shape[3], node.output.shape[3]))
-        return weighted_reads(node, [AxisMap(0), *self.spatial_axes(node), channels], channel_axis=3)
+        return _reads(node, channels, channel_axis=3)
 
     def work(self, node: Node) -> Work:
         return Work("depthwise", self.window_size(node), self.stride, self.dilation)
+
+    def kernel(self, node: Node) -> Kernel:
+        return Depthwise(node)
 
 
 @dataclass(frozen=True)
@@ -116,9 +124,18 @@ class TransposeConv(Windowed):
         pads, (height, width) = self.pads(node), self.window_size(node)
         return axis_map(1, height, self.stride[0], pads.top), axis_map(2, width, self.stride[1], pads.left)
 
-    def propagators(self, node: Node) -> Reads:
+    def propagators(self, node: Node) -> Reads | None:
         channels = AxisMap.all_of(node.input().shape[3])
-        return weighted_reads(node, [AxisMap(0), *self.spatial_axes(node), channels])
+        return _reads(node, channels)
 
     def work(self, node: Node) -> Work:
         return Work("convolution", self.window_size(node), depth=node.input().shape[3], upscale=self.stride)
+
+    def kernel(self, node: Node) -> Kernel:
+        return Transposed(node)
+
+
+def _reads(node: Node, channels: AxisMap, channel_axis: int = 0) -> Reads | None:
+    if is_hybrid(node):
+        return None  # The input's scale comes from its extremes, wherever they lie.
+    return weighted_reads(node, [AxisMap(0), *node.op.spatial_axes(node), channels], channel_axis)

@@ -1,59 +1,144 @@
-"""Elementwise operators."""
+"""Arithmetic on pairs of elements."""
 
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Activation
-from npuviz.compiler.ops.pointwise import Binary
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node
+from npuviz.compiler.ops.arithmetic.encoding import Bounds, activation_bounds
+from npuviz.compiler.ops.arithmetic.fixed_point import (
+    Multiplier,
+    bit_length,
+    divide_towards_zero,
+    fraction_product,
+)
+from npuviz.compiler.ops.arithmetic.transcendental import reciprocal
+from npuviz.compiler.ops.base import Activation, Kernel
+from npuviz.compiler.ops.pointwise import Binary, Operation, scales_of
 
 
 @dataclass(frozen=True)
-class Add(Binary):
+class _Activated(Binary):
+    activation: Activation = "NONE"
+
+    def bounds(self) -> Bounds:
+        return activation_bounds(self.activation)
+
+
+@dataclass(frozen=True)
+class _Additive(_Activated):
+    def quantised(self, node: Node) -> Operation:
+        return _on_common_scale(node, extra_bits=20 if node.input().itemsize == 1 else 15)
+
+
+@dataclass(frozen=True)
+class Add(_Additive):
     TYPE = "ADD"
 
-    activation: Activation = "NONE"
+    def real(self, left: Array, right: Array) -> Array:
+        return left + right
 
 
 @dataclass(frozen=True)
-class Sub(Binary):
+class Sub(_Additive):
     TYPE = "SUB"
 
-    activation: Activation = "NONE"
-
-
-@dataclass(frozen=True)
-class Mul(Binary):
-    TYPE = "MUL"
-
-    activation: Activation = "NONE"
-
-
-@dataclass(frozen=True)
-class Div(Binary):
-    TYPE = "DIV"
-
-    activation: Activation = "NONE"
-
-
-@dataclass(frozen=True)
-class Maximum(Binary):
-    TYPE = "MAXIMUM"
-
-
-@dataclass(frozen=True)
-class Minimum(Binary):
-    TYPE = "MINIMUM"
-
-
-@dataclass(frozen=True)
-class FloorDiv(Binary):
-    TYPE = "FLOOR_DIV"
+    def real(self, left: Array, right: Array) -> Array:
+        return left - right
 
 
 @dataclass(frozen=True)
 class SquaredDifference(Binary):
     TYPE = "SQUARED_DIFFERENCE"
 
+    def real(self, left: Array, right: Array) -> Array:
+        return (left - right) ** 2
+
+    def quantised(self, node: Node) -> Operation:
+        return _on_common_scale(node, extra_bits=7 if node.input().itemsize == 1 else 0, degree=2)
+
+
+def _on_common_scale(node: Node, extra_bits: int, degree: int = 1) -> Operation:
+    """Brings both inputs to one finer scale. The result has that scale to the power of `degree`."""
+    left_scale, right_scale, output_scale = map(float, scales_of(node))
+    common = 2 * max(left_scale, right_scale)
+    to_left, to_right = Multiplier.of(left_scale / common), Multiplier.of(right_scale / common)
+    to_output = Multiplier.of((common / 2**extra_bits) ** degree / output_scale)
+    return lambda left, right: to_output.apply(
+        node.op.real(to_left.apply(left << extra_bits), to_right.apply(right << extra_bits))
+    )
+
+
+@dataclass(frozen=True)
+class Mul(_Activated):
+    TYPE = "MUL"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return left * right
+
+    def quantised(self, node: Node) -> Operation:
+        left_scale, right_scale, output_scale = scales_of(node)
+        multiplier = Multiplier.of(left_scale * right_scale / output_scale)
+        return lambda left, right: multiplier.apply(left * right)
+
+
+@dataclass(frozen=True)
+class Div(_Activated):
+    """Integer quotients go towards zero."""
+
+    TYPE = "DIV"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return left / right if left.dtype.kind == "f" else divide_towards_zero(left, right)
+
+    def quantised(self, node: Node) -> Operation:
+        left_scale, right_scale, output_scale = scales_of(node)
+        multiplier = Multiplier.of(left_scale / (right_scale * output_scale))
+
+        def divide(left: Array, right: Array) -> Array:
+            dividend, inverse = np.where(right < 0, -left, left), reciprocal(np.maximum(abs(right), 1))
+            headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
+            quotient = fraction_product(dividend << headroom, inverse.mantissa)
+            return multiplier.shifted(inverse.exponent - headroom).apply(quotient)
+
+        return divide
+
+
+@dataclass(frozen=True)
+class FloorDiv(Binary):
+    TYPE = "FLOOR_DIV"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return np.floor(left.astype(np.float64) / right)
+
 
 @dataclass(frozen=True)
 class Pow(Binary):
     TYPE = "POW"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return np.float_power(left, right)
+
+
+@dataclass(frozen=True)
+class _Choice(Binary):
+    """Compares stored values: LiteRT takes for granted that all three tensors have one quantisation."""
+
+    def kernel(self, node: Node) -> Kernel:
+        return lambda inputs, region: [self.real(*inputs)]
+
+
+@dataclass(frozen=True)
+class Maximum(_Choice):
+    TYPE = "MAXIMUM"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return np.maximum(left, right)
+
+
+@dataclass(frozen=True)
+class Minimum(_Choice):
+    TYPE = "MINIMUM"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return np.minimum(left, right)

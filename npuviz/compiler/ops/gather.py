@@ -1,12 +1,16 @@
 """Operators that pick elements by index."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npuviz.compiler.ir import Node, Tensor
-from npuviz.compiler.ops.base import Inferred, Movement, Op
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node, Tensor
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement, Op
 from npuviz.compiler.ops.checks import Inputs, checked_axis, operand, unsuitable
 from npuviz.compiler.ops.reads import Reads
-from npuviz.compiler.stripes import AxisMap, Propagator
+from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
+from npuviz.errors import NpuvizError
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,19 @@ class Gather(Movement):
             Propagator.from_axes(rank, [*followed[:batches], *followed[axis:after]]),
         ]
 
+    def kernel(self, node: Node) -> Kernel:
+        axis, batches = self._axis_and_batches(node.input(), node.input(1))
+
+        def gather(inputs: Sequence[Array], region: Region) -> list[Array]:
+            data, indices = inputs
+            _check_indices(node, indices, data.shape[axis])
+            parts = [
+                data[batch].take(indices[batch], axis - batches) for batch in np.ndindex(data.shape[:batches])
+            ]
+            return [np.reshape(parts, region_shape(region))]
+
+        return gather
+
 
 @dataclass(frozen=True)
 class GatherNd(Movement):
@@ -57,9 +74,26 @@ class GatherNd(Movement):
             raise unsuitable(self, indices, f"indices whose last axis holds 1 to {data.rank} coordinates")
         return [Inferred((*indices.shape[:-1], *data.shape[indices.shape[-1] :]), data.dtype)]
 
+    def kernel(self, node: Node) -> Kernel:
+        def gather(inputs: Sequence[Array], region: Region) -> list[Array]:
+            data, indices = inputs
+            _check_indices(node, indices, data.shape[: indices.shape[-1]])
+            return [data[tuple(np.moveaxis(indices, -1, 0))]]
+
+        return gather
+
 
 def _indices(op: Op, inputs: Inputs) -> Tensor:
     indices = operand(op, inputs, 1)
     if indices.numpy_dtype.kind not in "iu":
         raise unsuitable(op, indices, "integer indices")
     return indices
+
+
+def _check_indices(node: Node, indices: Array, sizes: int | tuple[int, ...]) -> None:
+    outside = indices[(indices < 0) | (indices >= sizes)]
+    if outside.size:
+        data = node.input()
+        raise NpuvizError(
+            f"{node.type} got the index {outside[0]}, outside {data.name!r} {list(data.shape)}."
+        )

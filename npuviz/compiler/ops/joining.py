@@ -1,9 +1,21 @@
 """Operators that join tensors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npuviz.compiler.ir import Node, Tensor
-from npuviz.compiler.ops.base import Activation, Inferred, Movement, Op
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import (
+    activation_bounds,
+    is_quantised,
+    saturator,
+    scale_of,
+    zero_point_of,
+)
+from npuviz.compiler.ops.arithmetic.fixed_point import round_half_away
+from npuviz.compiler.ops.arithmetic.tables import Function, tabulated
+from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Movement, Op
 from npuviz.compiler.ops.checks import Inputs, check_same_type, checked_axis, operand, unsuitable
 from npuviz.compiler.ops.reads import Reads
 from npuviz.compiler.ops.slicing import boxes_along, resized
@@ -43,6 +55,20 @@ class Concatenation(Movement):
             for box in self.boxes(node)
         ]
 
+    def kernel(self, node: Node) -> Kernel:
+        converters = [_converter(part, node.output) for part in _parts(self, node.inputs)]
+        finish = (
+            np.asarray
+            if self.activation == "NONE"
+            else saturator(node.output, activation_bounds(self.activation))
+        )
+
+        def join(inputs: Sequence[Array], region: Region) -> list[Array]:
+            parts = [convert(part) for convert, part in zip(converters, inputs, strict=True)]
+            return [finish(np.concatenate(parts, self.axis))]
+
+        return join
+
 
 @dataclass(frozen=True)
 class Pack(Movement):
@@ -66,6 +92,23 @@ class Pack(Movement):
         axes = [AxisMap(axis) for axis in range(rank) if axis != self.axis % rank]
         return [Propagator.from_axes(rank, axes)] * len(node.inputs)
 
+    def kernel(self, node: Node) -> Kernel:
+        def pack(inputs: Sequence[Array], region: Region) -> list[Array]:
+            return [np.stack([inputs[port] for port in region[self.axis]], self.axis)]
+
+        return pack
+
 
 def _parts(op: Op, inputs: Inputs) -> list[Tensor]:
     return [operand(op, inputs, port) for port in range(max(len(inputs), 1))]
+
+
+def _converter(part: Tensor, output: Tensor) -> Function:
+    """Gives a part the output's quantisation."""
+    if not (is_quantised(part) and is_quantised(output)) or part.quantisation == output.quantisation:
+        return np.asarray
+    scale, saturate = scale_of(part) * (1 / scale_of(output)), saturator(output)
+    offset = -zero_point_of(part) * scale
+    return tabulated(
+        lambda values: saturate(round_half_away(values * scale + offset) + zero_point_of(output)), part
+    )

@@ -1,12 +1,27 @@
 """Matrix products."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npuviz.compiler.ir import Node, Shape, Tensor
-from npuviz.compiler.ops.base import Activation, Inferred, Op, Work
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node, Shape, Tensor
+from npuviz.compiler.ops.arithmetic import output_stage
+from npuviz.compiler.ops.arithmetic.encoding import (
+    UNBOUNDED,
+    Bounds,
+    is_quantised,
+    saturator,
+    scale_of,
+    zero_point_of,
+)
+from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid, quantise_batches
+from npuviz.compiler.ops.arithmetic.layer import Layer, effective_scales
+from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, broadcast_shape, check_bias, operand, unsuitable
 from npuviz.compiler.ops.reads import Reads, broadcast_read, weighted_reads
-from npuviz.compiler.stripes import AxisMap, Propagator
+from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape, slices
+from npuviz.errors import NpuvizError
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,38 @@ class FullyConnected(Op):
     def work(self, node: Node) -> Work:
         return Work("matrix", depth=node.input(1).shape[1])
 
+    def kernel(self, node: Node) -> Kernel:
+        if self.shuffled_weights:
+            raise NpuvizError(f"npuviz has no kernel for {self.type} with shuffled weights.")
+        layer, depth = _Dense(node), node.input(1).shape[1]
+        has_every_row = node.output.rank == 2 and not self._row_axes(node)
+
+        def multiply(inputs: Sequence[Array], region: Region) -> list[Array]:
+            rows = inputs[0].reshape(-1, depth)
+            (result,) = layer([rows[slices(region[:1])] if has_every_row else rows, *inputs[1:]], region)
+            return [result.reshape(region_shape(region))]
+
+        return multiply
+
+
+class _Dense(Layer):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.asymmetric_inputs = node.op.asymmetric_inputs
+
+    def compute(self, data: Array, weights: Array, finish: output_stage.Stage, region: Region) -> Array:
+        return finish((data.astype(weights.dtype) - self.zero_point) @ weights.T)
+
+    def integer_stage(self, weight_scales: Array, bias: Array, bounds: Bounds) -> output_stage.Stage:
+        data, weights, output = self.node.input(), self.node.input(1), self.node.output
+        if weights.dtype == "int16":
+            in_float32 = not (weights.quantisation and weights.quantisation.per_channel)
+            scales = effective_scales(data, weight_scales, output, in_float32)
+            return output_stage.rounded_once(scales, bias, output, bounds)
+        return output_stage.rounded_in_float(
+            effective_scales(data, weight_scales, output), bias, output, bounds
+        )
+
 
 @dataclass(frozen=True)
 class BatchMatMul(Op):
@@ -54,6 +101,7 @@ class BatchMatMul(Op):
 
     transpose_left: bool = False
     transpose_right: bool = False
+    asymmetric_inputs: bool = False
 
     def _matrix_shape(self, tensor: Tensor, transposed: bool) -> Shape:
         if tensor.rank < 2:
@@ -83,3 +131,25 @@ class BatchMatMul(Op):
 
     def work(self, node: Node) -> Work:
         return Work("matrix", depth=self._matrix_shape(node.input(), self.transpose_left)[1])
+
+    def kernel(self, node: Node) -> Kernel:
+        left_zero, right_zero = zero_point_of(node.input(0)), zero_point_of(node.input(1))
+        hybrid, finish = is_hybrid(node), self._stage(node)
+
+        def multiply(inputs: Sequence[Array], region: Region) -> list[Array]:
+            left = inputs[0].mT if self.transpose_left else inputs[0]
+            right = (inputs[1].mT if self.transpose_right else inputs[1]).astype(np.float64) - right_zero
+            if hybrid:
+                steps, scales = quantise_batches(left.reshape(-1, left.shape[-1]), self.asymmetric_inputs)
+                left = (steps * scales * scale_of(node.input(1))).reshape(left.shape)
+            return [finish((left.astype(np.float64) - left_zero) @ right)]
+
+        return multiply
+
+    def _stage(self, node: Node) -> output_stage.Stage:
+        left, right, output = node.input(0), node.input(1), node.output
+        if not is_quantised(output):
+            return saturator(output)
+        stage = output_stage.rounded_once if left.dtype == "int16" else output_stage.rounded_twice
+        scales = effective_scales(left, np.array([scale_of(right)]), output, in_float32=True)
+        return stage(scales, np.zeros(1, np.int64), output, UNBOUNDED)

@@ -2,9 +2,20 @@
 
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Activation, Inferred
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node
+from npuviz.compiler.ops.arithmetic.encoding import (
+    activation_bounds,
+    dequantise,
+    quantised_steps,
+    saturator,
+    scale_of,
+    zero_point_of,
+)
+from npuviz.compiler.ops.base import Activation, Inferred, Kernel
 from npuviz.compiler.ops.checks import Inputs, operand, unsuitable
-from npuviz.compiler.ops.pointwise import Pointwise
+from npuviz.compiler.ops.pointwise import Pointwise, quiet_kernel
 
 
 @dataclass(frozen=True)
@@ -23,3 +34,19 @@ class BatchNorm(Pointwise):
             if statistic.shape != data.shape[-1:]:
                 raise unsuitable(self, statistic, f"one value per channel of {data.name!r}")
         return [Inferred(data.shape, data.dtype)]
+
+    def kernel(self, node: Node) -> Kernel:
+        tensors, output = [node.input(port) for port in range(self.required_inputs)], node.output
+        saturate = saturator(output, activation_bounds(self.activation))
+
+        def normalise(*stored: Array) -> Array:
+            data, scale, offset, mean, variance = (
+                values if tensor.is_float else dequantise(values, tensor)
+                for values, tensor in zip(stored, tensors, strict=True)
+            )
+            real = (data - mean) * (scale / np.sqrt(variance + self.epsilon)) + offset
+            return saturate(
+                real if output.is_float else quantised_steps(real, scale_of(output)) + zero_point_of(output)
+            )
+
+        return quiet_kernel(normalise)

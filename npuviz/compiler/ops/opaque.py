@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Op
+from npuviz.compiler.ir import Node
+from npuviz.compiler.ops.base import Kernel, Op
+from npuviz.errors import NpuvizError
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,6 @@ class Opaque(Op):
     @property
     def type(self) -> str:
         return "CUSTOM" if self.custom else self.name
+
+    def kernel(self, node: Node) -> Kernel:
+        raise NpuvizError(f"npuviz has no kernel for the {'custom ' * self.custom}operator {self.name!r}.")

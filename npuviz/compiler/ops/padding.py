@@ -1,14 +1,17 @@
 """Operators that add a border."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node
-from npuviz.compiler.ops.base import Inferred, Movement
+from npuviz.compiler.ops.arithmetic.encoding import zero_point_of
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement
 from npuviz.compiler.ops.checks import Inputs, integers, operand, unsuitable
+from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, covering_axis, data_reads, has_constant_parameters
-from npuviz.compiler.stripes import AxisMap
+from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
 from npuviz.errors import NpuvizError
 
 
@@ -37,6 +40,22 @@ class _ConstantBorder(_Border):
 
     def propagators(self, node: Node) -> Reads | None:
         return data_reads(node, self._axes(node)) if has_constant_parameters(node) else None
+
+    @with_late_parameters
+    def kernel(self, node: Node) -> Kernel:
+        befores, given = [before for before, _ in self._widths(node.inputs)], node.optional_input(2)
+        fill = given.values.item() if given else zero_point_of(node.output)
+
+        def pad(inputs: Sequence[Array], region: Region) -> list[Array]:
+            data = inputs[0]
+            starts = [max(before - span.start, 0) for before, span in zip(befores, region, strict=True)]
+            padded = np.full(region_shape(region), fill, data.dtype)
+            padded[
+                tuple([slice(start, start + size) for start, size in zip(starts, data.shape, strict=True)])
+            ] = data
+            return [padded]
+
+        return pad
 
 
 @dataclass(frozen=True)
@@ -79,5 +98,21 @@ class MirrorPad(_Border):
     def propagators(self, node: Node) -> Reads | None:
         if not has_constant_parameters(node):
             return None
-        sources = enumerate(self._sources(node))
-        return data_reads(node, [covering_axis(axis, 1, indices, indices) for axis, indices in sources])
+        return data_reads(node, _covering_axes(self._sources(node)))
+
+    @with_late_parameters
+    def kernel(self, node: Node) -> Kernel:
+        sources = self._sources(node)
+        read = Propagator.from_axes(len(sources), _covering_axes(sources))
+
+        def pad(inputs: Sequence[Array], region: Region) -> list[Array]:
+            data = inputs[0]
+            for axis, held in enumerate(read.region(region, node.input().shape)):
+                data = data.take(sources[axis][region[axis].start : region[axis].stop] - held.start, axis)
+            return [data]
+
+        return pad
+
+
+def _covering_axes(sources: list[Array]) -> list[AxisMap]:
+    return [covering_axis(axis, 1, indices, indices) for axis, indices in enumerate(sources)]

@@ -1,12 +1,14 @@
 """Operators that put a tensor's elements in another order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npuviz.compiler.ir import Node
-from npuviz.compiler.ops.base import Inferred, Movement
+from npuviz.compiler.ir import Array, Node
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement
 from npuviz.compiler.ops.checks import Inputs, check_positive, checked_axis, integers, operand, unsuitable
+from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters, ratio
-from npuviz.compiler.stripes import AxisMap
+from npuviz.compiler.stripes import AxisMap, Region, region_shape
 from npuviz.compiler.stripes.config import Exact
 from npuviz.errors import NpuvizError
 
@@ -36,6 +38,11 @@ class Transpose(Movement):
         order = self._permutation(node.inputs)
         return data_reads(node, [AxisMap(order.index(axis)) for axis in range(len(order))])
 
+    @with_late_parameters
+    def kernel(self, node: Node) -> Kernel:
+        order = self._permutation(node.inputs)
+        return lambda inputs, region: [inputs[0].transpose(order)]
+
 
 @dataclass(frozen=True)
 class DepthToSpace(Movement):
@@ -56,6 +63,19 @@ class DepthToSpace(Movement):
     def propagators(self, node: Node) -> Reads:
         return _scaled_reads(node, ratio(1, self.block))
 
+    def kernel(self, node: Node) -> Kernel:
+        block = self.block
+
+        def spread(inputs: Sequence[Array], region: Region) -> list[Array]:
+            batches, height, width, _ = inputs[0].shape
+            blocks = inputs[0].reshape(batches, height, width, block, block, -1).swapaxes(2, 3)
+            image = blocks.reshape(batches, height * block, width * block, -1)
+            _, rows, columns, channels = region
+            stripe = image[:, rows.start % block :, columns.start % block :, channels.start : channels.stop]
+            return [stripe[:, : len(rows), : len(columns)]]
+
+        return spread
+
 
 @dataclass(frozen=True)
 class SpaceToDepth(Movement):
@@ -75,6 +95,14 @@ class SpaceToDepth(Movement):
 
     def propagators(self, node: Node) -> Reads:
         return _scaled_reads(node, self.block)
+
+    def kernel(self, node: Node) -> Kernel:
+        def fold(inputs: Sequence[Array], region: Region) -> list[Array]:
+            batches, height, width, _ = region_shape(region)
+            blocks = inputs[0].reshape(batches, height, self.block, width, self.block, -1).swapaxes(2, 3)
+            return [blocks.reshape(batches, height, width, -1)[..., region[3].start : region[3].stop]]
+
+        return fold
 
 
 def _scaled_reads(node: Node, scale: Exact) -> Reads:

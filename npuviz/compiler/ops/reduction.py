@@ -4,11 +4,27 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from npuviz.compiler.ir import Node, Shape
-from npuviz.compiler.ops.base import Inferred, Op, Work
+from npuviz.compiler.ops.arithmetic.encoding import (
+    is_quantised,
+    saturator,
+    scale_of,
+    zero_point_of,
+)
+from npuviz.compiler.ops.arithmetic.fixed_point import (
+    Multiplier,
+    divide_towards_zero,
+)
+from npuviz.compiler.ops.arithmetic.tables import (
+    Function,
+)
+from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand
+from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
-from npuviz.compiler.stripes import AxisMap
+from npuviz.compiler.stripes import AxisMap, region_shape
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,18 @@ class Reduction(Op):
         )
         return Work("reduce", window=(math.prod(outer), width), depth=depth)
 
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        """Reduces `axes` of a stripe, and drops them."""
+        raise NotImplementedError
+
+    @with_late_parameters
+    def kernel(self, node: Node) -> Kernel:
+        axes, dtype = self._axes(node.inputs), node.output.numpy_dtype
+        reduce = self.reducer(node, axes)
+        return lambda inputs, region: [
+            np.asarray(reduce(inputs[0])).astype(dtype).reshape(region_shape(region))
+        ]
+
 
 @dataclass(frozen=True)
 class _Fold(Reduction):
@@ -70,20 +98,42 @@ class _Fold(Reduction):
 class Mean(_Fold):
     TYPE = "MEAN"
 
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        data = node.input()
+        count = max(math.prod(data.shape[axis] for axis in axes), 1)
+        if data.is_float:
+            return lambda values: values.sum(axes, np.float64) / count
+        if not is_quantised(data):
+            return lambda values: divide_towards_zero(values.sum(axes, np.int64), count)
+        mantissa, exponent = _output_multiplier(node)
+        shift = min(count.bit_length() - 1, 32, 31 + int(exponent))
+        return _scaled_sum(node, axes, Multiplier((mantissa << shift) // count, exponent - shift))
+
 
 @dataclass(frozen=True)
 class Sum(_Fold):
     TYPE = "SUM"
+
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        if is_quantised(node.input()):
+            return _scaled_sum(node, axes, _output_multiplier(node))
+        return lambda values: values.sum(axes, np.float64 if node.input().is_float else np.int64)
 
 
 @dataclass(frozen=True)
 class ReduceMax(_Fold):
     TYPE = "REDUCE_MAX"
 
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        return lambda values: values.max(axes)
+
 
 @dataclass(frozen=True)
 class ReduceMin(_Fold):
     TYPE = "REDUCE_MIN"
+
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        return lambda values: values.min(axes)
 
 
 @dataclass(frozen=True)
@@ -98,3 +148,16 @@ class ArgMax(Reduction):
     def infer(self, inputs: Inputs) -> list[Inferred]:
         integers(self, inputs, 1, count=1)
         return [Inferred(self._output_shape(inputs), self.dtype)]
+
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        return lambda values: values.argmax(axes[0])
+
+
+def _output_multiplier(node: Node) -> Multiplier:
+    return Multiplier.of(float(scale_of(node.input())) / float(scale_of(node.output)))
+
+
+def _scaled_sum(node: Node, axes: tuple[int, ...], multiplier: Multiplier) -> Function:
+    data, saturate, zero_point = node.input(), saturator(node.output), zero_point_of(node.output)
+    sum_of_zeros = zero_point_of(data) * math.prod(data.shape[axis] for axis in axes)
+    return lambda values: saturate(multiplier.apply(values.sum(axes, np.int64) - sum_of_zeros) + zero_point)

@@ -3,13 +3,17 @@
 import math
 from dataclasses import dataclass
 
-from npuviz.compiler.ops.base import Inferred, Movement
+from npuviz.compiler.ir import Node
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement
 from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand, optional, unsuitable
 
 
 @dataclass(frozen=True)
 class _Reshaping(Movement):
     only_reshapes = True
+
+    def kernel(self, node: Node) -> Kernel:
+        return lambda inputs, region: [inputs[0].reshape(node.output.shape)]
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
 """Operators that resample an image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node
-from npuviz.compiler.ops.base import Inferred, Op, Work
+from npuviz.compiler.ops.arithmetic.fixed_point import rounding_shift
+from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, check_positive, integers, operand
 from npuviz.compiler.ops.reads import Reads, covering_axis, data_reads, ratio
-from npuviz.compiler.stripes import AxisMap
+from npuviz.compiler.stripes import AxisMap, Region
 
 # LiteRT interpolates signed integers at positions with ten fractional bits, and other types in float32.
 _FIXED_POINT_TYPES = ("int8", "int16")
-_ONE = 1 << 10
+_FRACTION_BITS = 10
+_ONE = 1 << _FRACTION_BITS
 
 
 class _Samples(NamedTuple):
@@ -60,6 +63,21 @@ class _Resize(Op):
     def propagators(self, node: Node) -> Reads:
         return data_reads(node, [AxisMap(0), self._axis_map(node, 1), self._axis_map(node, 2), AxisMap(3)])
 
+    def _sampler(self, node: Node, axis: int) -> Callable[[Region], _Samples]:
+        """Gives a stripe's samples, counted from the first input that the stripe is handed."""
+        samples, axis_map, size = (
+            self._samples(node, axis),
+            self._axis_map(node, axis),
+            node.input().shape[axis],
+        )
+
+        def of_stripe(region: Region) -> _Samples:
+            span = region[axis]
+            part, origin = slice(span.start, span.stop), axis_map.read(span, size).start
+            return _Samples(samples.first[part] - origin, samples.last[part] - origin, samples.fraction[part])
+
+        return of_stripe
+
 
 @dataclass(frozen=True)
 class ResizeBilinear(_Resize):
@@ -81,6 +99,32 @@ class ResizeBilinear(_Resize):
     def work(self, node: Node) -> Work:
         return Work("pool", window=(2, 2))
 
+    def kernel(self, node: Node) -> Kernel:
+        rows, columns, dtype = self._sampler(node, 1), self._sampler(node, 2), node.output.numpy_dtype
+        blend = _blend_fixed if node.input().dtype in _FIXED_POINT_TYPES else _blend_float
+        return lambda inputs, region: [blend(inputs[0], rows(region), columns(region)).astype(dtype)]
+
+
+def _blend_fixed(image: Array, rows: _Samples, columns: _Samples) -> Array:
+    values = image.astype(np.int32 if image.itemsize == 1 else np.int64)
+    for axis, (first, last, fraction) in (1, rows), (2, columns):
+        weight = fraction.astype(values.dtype).reshape(-1, *[1] * (3 - axis))
+        values = values.take(first, axis) * (_ONE - weight) + values.take(last, axis) * weight
+    return rounding_shift(values, 2 * _FRACTION_BITS)
+
+
+def _blend_float(image: Array, rows: _Samples, columns: _Samples) -> Array:
+    """Sums the four corners in LiteRT's order, because uint8 results show float32's rounding."""
+    down, across = (
+        rows.fraction.astype(np.float32)[:, None, None],
+        columns.fraction.astype(np.float32)[:, None],
+    )
+    above, below = image.take(rows.first, 1) * (1 - down), image.take(rows.last, 1) * down
+    total = above.take(columns.first, 2) * (1 - across) + below.take(columns.first, 2) * (1 - across)
+    total += above.take(columns.last, 2) * across
+    total += below.take(columns.last, 2) * across
+    return total if image.dtype.kind == "f" else total + 0.5
+
 
 @dataclass(frozen=True)
 class ResizeNearest(_Resize):
@@ -93,3 +137,7 @@ class ResizeNearest(_Resize):
 
     def work(self, node: Node) -> Work:
         return Work("copy")
+
+    def kernel(self, node: Node) -> Kernel:
+        rows, columns = self._sampler(node, 1), self._sampler(node, 2)
+        return lambda inputs, region: [inputs[0].take(rows(region).first, 1).take(columns(region).first, 2)]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from npuviz.compiler.ir import Node, Shape
-from npuviz.compiler.ops.base import Inferred, Movement
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement
 from npuviz.compiler.ops.checks import Inputs, check_positive, checked_axis, integers, operand, unsuitable
+from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
-from npuviz.compiler.stripes import AxisMap, Region, region_shape, whole
+from npuviz.compiler.stripes import AxisMap, Region, region_shape, slices, whole
 
 
 def resized(shape: Shape, axis: int, size: int) -> Shape:
@@ -34,6 +35,14 @@ class _Cut(Movement):
 
     def infer(self, inputs: Inputs) -> list[Inferred]:
         return [Inferred(region_shape(box), operand(self, inputs).dtype) for box in self._boxes(inputs)]
+
+    @with_late_parameters
+    def kernel(self, node: Node) -> Kernel:
+        parts = [
+            (slices(box), output.shape)
+            for box, output in zip(self._boxes(node.inputs), node.outputs, strict=True)
+        ]
+        return lambda inputs, region: [inputs[0][box].reshape(shape) for box, shape in parts]
 
 
 @dataclass(frozen=True)
@@ -117,3 +126,8 @@ class Slice(_Cut):
         if (boxes := self.boxes(node)) is None:
             return None
         return data_reads(node, [AxisMap(axis, shift=span.start) for axis, span in enumerate(boxes[0])])
+
+    def kernel(self, node: Node) -> Kernel:
+        if has_constant_parameters(node):
+            return lambda inputs, region: [inputs[0]]  # The propagator has done the slicing.
+        return super().kernel(node)

@@ -1,10 +1,12 @@
 """STRIDED_SLICE: NumPy's basic indexing, written as three vectors and five masks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npuviz.compiler.ir import Node
-from npuviz.compiler.ops.base import Inferred, Movement
+from npuviz.compiler.ir import Array, Node
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement
 from npuviz.compiler.ops.checks import Inputs, integers, operand, unsuitable
+from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, Region
 from npuviz.errors import NpuvizError
@@ -90,3 +92,32 @@ class StridedSlice(Movement):
                 axes.append(forwards if pick.step > 0 else AxisMap(None, 0, pick[0] - pick[-1] + 1, pick[-1]))
             output_axis += 1
         return data_reads(node, axes)
+
+    def kernel(self, node: Node) -> Kernel:
+        if self.propagators(node) is None:
+            return self._whole_kernel(node)
+        kept = [pick for pick in self._picks(node.inputs) if not isinstance(pick, int)]
+        steps = tuple(
+            slice(None, None, pick.step) if isinstance(pick, range) else slice(None)
+            for pick in self._picks(node.inputs)
+            if pick is not None
+        )
+        # An axis that runs backwards is read whole, and so is cut to the stripe here.
+        backwards = [axis for axis, pick in enumerate(kept) if pick is not None and pick.step < 0]
+
+        def cut(inputs: Sequence[Array], region: Region) -> list[Array]:
+            shape = [
+                node.output.shape[axis] if axis in backwards else len(span)
+                for axis, span in enumerate(region)
+            ]
+            data = inputs[0][steps].reshape(shape)
+            for axis in backwards:
+                data = data.take(region[axis], axis)
+            return [data]
+
+        return cut
+
+    @with_late_parameters
+    def _whole_kernel(self, node: Node) -> Kernel:
+        index = (*self._index(node.inputs), ...)
+        return lambda inputs, region: [inputs[0][index]]

@@ -2,6 +2,19 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from npuviz.compiler.ir import Array, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import (
+    centred,
+    dequantise,
+    scale_of,
+    stored_bounds,
+    zero_point_of,
+)
+from npuviz.compiler.ops.arithmetic.fixed_point import Multiplier, rescale
+from npuviz.compiler.ops.arithmetic.tables import through_reals
+from npuviz.compiler.ops.arithmetic.transcendental import inverse_square_root
 from npuviz.compiler.ops.pointwise import Unary
 
 
@@ -9,10 +22,19 @@ from npuviz.compiler.ops.pointwise import Unary
 class Abs(Unary):
     TYPE = "ABS"
 
+    def real(self, values: Array) -> Array:
+        return np.abs(values)
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        return rescale(abs(centred(values, data)), scale_of(data) / scale_of(output)) + zero_point_of(output)
+
 
 @dataclass(frozen=True)
 class Neg(Unary):
     TYPE = "NEG"
+
+    def real(self, values: Array) -> Array:
+        return -values
 
 
 @dataclass(frozen=True)
@@ -20,11 +42,21 @@ class Exp(Unary):
     TYPE = "EXP"
     work_kind = "lookup"
 
+    def real(self, values: Array) -> Array:
+        return np.exp(values)
+
 
 @dataclass(frozen=True)
 class Log(Unary):
     TYPE = "LOG"
     work_kind = "lookup"
+
+    def real(self, values: Array) -> Array:
+        return np.log(values)
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        lowest = dequantise(np.array(stored_bounds(output)[0]), output)
+        return through_reals(lambda real: np.where(real > 0, np.log(real), lowest), values, data, output)
 
 
 @dataclass(frozen=True)
@@ -32,13 +64,38 @@ class Sqrt(Unary):
     TYPE = "SQRT"
     work_kind = "lookup"
 
+    def real(self, values: Array) -> Array:
+        return np.sqrt(values)
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        roots = np.sqrt(np.maximum(dequantise(values, data), 0))
+        return np.trunc(roots / scale_of(output)) + zero_point_of(output)
+
 
 @dataclass(frozen=True)
 class Rsqrt(Unary):
     TYPE = "RSQRT"
     work_kind = "lookup"
 
+    def real(self, values: Array) -> Array:
+        return 1 / np.sqrt(values)
+
+    def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
+        highest = stored_bounds(output)[1]
+        if data.dtype == "int16":
+            ceiling = highest * scale_of(output)
+            return through_reals(
+                lambda real: np.where(real > 0, self.real(real), ceiling), values, data, output
+            )
+        steps, extra_bits = centred(values, data), 20
+        roots = inverse_square_root(steps).shifted(extra_bits).apply(np.ones_like(steps))
+        multiplier = Multiplier.of(1 / float(np.sqrt(scale_of(data)) * scale_of(output))).shifted(-extra_bits)
+        return np.where(steps > 0, multiplier.apply(roots) + zero_point_of(output), highest)
+
 
 @dataclass(frozen=True)
 class Square(Unary):
     TYPE = "SQUARE"
+
+    def real(self, values: Array) -> Array:
+        return values * values

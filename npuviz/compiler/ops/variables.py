@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from npuviz.compiler.ir import Array, Graph, Node, Role, Tensor
-from npuviz.compiler.ops.base import Inferred, Op, Work
-from npuviz.compiler.ops.checks import Inputs, operand
+from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
+from npuviz.compiler.ops.checks import Inputs, operand, unsuitable
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class VarHandle(_VariableOp):
     def infer(self, inputs: Inputs) -> list[Inferred]:
         return [Inferred((), "resource")]
 
+    def kernel(self, node: Node) -> Kernel:
+        return lambda inputs, region: [np.zeros(node.output.shape, node.output.numpy_dtype)]
+
 
 @dataclass(frozen=True)
 class ReadVariable(_VariableOp):
@@ -43,6 +46,10 @@ class ReadVariable(_VariableOp):
         state = operand(self, inputs, 1)
         return [Inferred(state.shape, state.dtype, state.quantisation)]
 
+    def kernel(self, node: Node) -> Kernel:
+        operand(self, node.inputs, 1)
+        return lambda inputs, region: [inputs[1].reshape(node.output.shape).copy()]
+
 
 @dataclass(frozen=True)
 class AssignVariable(_VariableOp):
@@ -52,6 +59,12 @@ class AssignVariable(_VariableOp):
     required_inputs = 2
     state_ports = (2,)
     has_side_effects = True
+
+    def kernel(self, node: Node) -> Kernel:
+        value, state = node.input(1), operand(self, node.inputs, 2)
+        if value.size != state.size:
+            raise unsuitable(self, value, f"a value of the variable's shape, {list(state.shape)}")
+        return lambda inputs, region: [inputs[1].reshape(state.shape).copy()]
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,9 @@ class CallOnce(_VariableOp):
     has_side_effects = True
 
     subgraph: int = 1
+
+    def kernel(self, node: Node) -> Kernel:
+        return lambda inputs, region: []
 
 
 def bind_variables(graph: Graph) -> Graph:

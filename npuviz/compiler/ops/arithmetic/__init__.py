@@ -1,0 +1,1 @@
+"""The arithmetic that kernels share, rounded as LiteRT's reference kernels round it."""
