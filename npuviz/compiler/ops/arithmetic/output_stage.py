@@ -24,14 +24,17 @@ def rounded_twice(scales: Array, bias: Array, output: Tensor, bounds: Bounds) ->
     # Negative halves round down, unless the activation discards every negative value anyway.
     keeps_negatives = stored_bounds(output, bounds)[0] < zero_point_of(output)
     downwards = np.where(shift > 0, -1 << 31, 0)
-    constant, total_shift = bias * factor + rounding, shift + 31
+    scaled_bias, total_shift = bias * factor, shift + 31
+    rounded_bias = scaled_bias + rounding
 
     def finish(sums: Array) -> Array:
         values = sums.astype(np.int64)
         values *= factor
-        values += constant
         if keeps_negatives:
-            values += (values >> 63) & downwards
+            values += scaled_bias
+            values += ((values >> 63) & downwards) + rounding
+        else:
+            values += rounded_bias
         values >>= total_shift
         return narrow(values)
 
