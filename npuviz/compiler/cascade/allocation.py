@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 
@@ -15,6 +16,12 @@ class Block(NamedTuple):
 
 Group = Sequence[Block]
 """Blocks that move together, such as a tensor and the one that is written over it."""
+
+
+_Conflicts = list[list[tuple[int, int, int]]]
+"""For each group: another that is live with it, and the open interval around that one's address to avoid."""
+
+_UNPLACED = -1
 
 
 class Allocation(NamedTuple):
@@ -61,33 +68,44 @@ def _packings(groups: Sequence[Group], loads: list[int], floor: int) -> Iterator
         indices, key=lambda i: (-max(loads[starts[i] : starts[i] + spans[i] + 1]), -spans[i], -tops[i])
     )
     orders = [(by_time, floor), (by_size, floor), (by_load, floor), (by_size, 0), (by_load, 0)]
+    conflicts = _conflicts(groups)
     while True:
         for order, ceiling in orders:
-            addresses = _pack(groups, order, tops, len(loads), ceiling)
+            addresses = _pack(conflicts, order, tops, ceiling)
             size = max((address + top for address, top in zip(addresses, tops, strict=True)), default=0)
             yield Allocation(size, addresses)
             order.sort(key=lambda i: addresses[i] + tops[i] < size)
 
 
-def _pack(groups: Sequence[Group], order: list[int], tops: list[int], steps: int, ceiling: int) -> list[int]:
-    taken: list[list[tuple[int, int]]] = [[] for _ in range(steps)]
-    addresses = [0] * len(groups)
+def _conflicts(groups: Sequence[Group]) -> _Conflicts:
+    blocks = sorted(
+        (b.first_step, b.last_step, b.offset, b.size, i) for i, group in enumerate(groups) for b in group
+    )
+    conflicts: _Conflicts = [[] for _ in groups]
+    live: list[tuple[int, int, int, int]] = []
+    for first, last, offset, size, index in blocks:
+        live = [block for block in live if block[0] >= first]
+        for _, other_offset, other_size, other in live:
+            below, above = other_offset - offset - size, other_offset + other_size - offset
+            conflicts[index].append((other, below, above))
+            conflicts[other].append((index, -above, -below))
+        live.append((last, offset, size, index))
+    return conflicts
+
+
+def _pack(conflicts: _Conflicts, order: list[int], tops: list[int], ceiling: int) -> list[int]:
+    addresses = [_UNPLACED] * len(order)
     for index in order:
-        barred = {
-            (low - offset - size, high - offset)
-            for offset, size, first, last in groups[index]
-            for step in range(first, last + 1)
-            for low, high in taken[step]
-        }
-        address = addresses[index] = _nearest_an_end(barred, ceiling - tops[index]) if barred else 0
-        for offset, size, first, last in groups[index]:
-            extent = (address + offset, address + offset + size)
-            for step in range(first, last + 1):
-                taken[step].append(extent)
+        barred = [
+            (address + below, address + above)
+            for other, below, above in conflicts[index]
+            if (address := addresses[other]) != _UNPLACED
+        ]
+        addresses[index] = _nearest_an_end(barred, ceiling - tops[index])
     return addresses
 
 
-def _nearest_an_end(barred: set[tuple[int, int]], highest: int) -> int:
+def _nearest_an_end(barred: list[tuple[int, int]], highest: int) -> int:
     """The address outside all the open intervals that lies closest to 0 or, from below, to `highest`."""
     low = 0
     for start, stop in sorted(barred):
@@ -96,7 +114,7 @@ def _nearest_an_end(barred: set[tuple[int, int]], highest: int) -> int:
     if low == 0 or low >= highest:
         return low
     high = highest
-    for start, stop in sorted(barred, key=lambda interval: -interval[1]):
+    for start, stop in sorted(barred, key=itemgetter(1), reverse=True):
         if start < high < stop:
             high = start
     return high if highest - high < low else low

@@ -48,8 +48,15 @@ class Costing:
         self._part_cycles: dict[int, Array] = {}
         self._part_staging: dict[int, Array] = {}
 
-    def extend(self) -> None:
-        """Take in the part before the first."""
+    def extend_to(self, first: int) -> None:
+        while self.first > first:
+            self._extend()
+
+    def least_buffered_cycles(self) -> int:
+        """A bound on what buffering the weights in slices could reach: their loads wholly hidden."""
+        return max(int(self._cycles[1].min()), self._weight_cycles)
+
+    def _extend(self) -> None:
         self.first -= 1
         chain, part = self.walk.chain, self.walk.chain.parts[self.first]
         self.whole_bytes += self.residency.dying_bytes[self.first]

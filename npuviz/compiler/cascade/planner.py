@@ -64,7 +64,7 @@ def make_joiners(
 ) -> dict[Joiner, Residency]:
     joiners = {}
     for chain in chains:
-        walks = make_walks(chain, prices.target.search)
+        walks = make_walks(chain)
         for residency in residencies(chain, prices.memory):
             joiners[Joiner(search_segments(walks, residency, prices), landmarks)] = residency
     return joiners

@@ -1,6 +1,8 @@
 """The plans worth keeping for every run of consecutive parts."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from npuviz.compiler.cascade.bands import UNCUT, Banding, Cut, make_banding
@@ -9,10 +11,10 @@ from npuviz.compiler.cascade.frontier import Segments, least_peaks, pareto
 from npuviz.compiler.cascade.parts import DEPTH, WIDTH, Part
 from npuviz.compiler.cascade.plan import Plan
 from npuviz.compiler.cascade.prices import Prices
+from npuviz.compiler.cascade.pruning import NEGLIGIBLE_GAIN, cascade_starts, is_small
 from npuviz.compiler.cascade.residency import Residency
 from npuviz.compiler.cascade.storage import Chain
-from npuviz.compiler.cascade.walk import WHOLE, Walk, longest_cascade, useful_paces
-from npuviz.compiler.targets.target import SearchSpace
+from npuviz.compiler.cascade.walk import WHOLE, Walk, useful_paces
 from npuviz.units import KIB, round_up
 
 _WIDTH_BANDS = (2, 4)
@@ -20,6 +22,8 @@ _WEIGHT_SLICES = (2, 4, 16)
 _LARGE_WEIGHT_SLICE = 32 * KIB
 _MAX_BANDED_TRIALS = 96
 _TRIALS_PER_ROUND = 8
+
+Walks = Callable[[range], Walk]
 
 
 class _Trial(NamedTuple):
@@ -31,38 +35,46 @@ class _Trial(NamedTuple):
     cut: Cut
 
 
-def make_walks(chain: Chain, space: SearchSpace) -> list[Walk]:
-    walks = []
-    for last in range(len(chain.parts)):
-        members = longest_cascade(chain, last) if space.cascades else range(last, last + 1)
-        walks.append(Walk(chain, members, useful_paces(chain, members)))
-    return walks
+def make_walks(chain: Chain) -> Walks:
+    """Walks do not depend on where tensors are, so all residencies share them."""
+    return cache(lambda members: Walk(chain, members, useful_paces(chain, members)))
 
 
-def search_segments(walks: Sequence[Walk], residency: Residency, prices: Prices) -> Segments:
-    segments: Segments = []
+def search_segments(walks: Walks, residency: Residency, prices: Prices) -> Segments:
     trials: list[_Trial] = []
-    for walk in walks:
-        costing = Costing(walk, residency, prices, UNCUT)
-        segments.append({})
-        for first in reversed(walk.members):
-            costing.extend()
-            if first < walk.last and not _starts_a_cascade(costing):
-                continue
-            _keep(segments, _plans(costing))
-            trials += _trials(costing)
-        for cut in weight_cuts(walk.chain.parts[walk.last]):
-            _keep(segments, _cut_plans(walk, walk.last, cut, residency, prices))
-        if walk.last not in segments[-1]:
-            _keep(segments, _plans(costed(walk, walk.last, UNCUT, residency, prices), any_split=True))
+    lone = [
+        _lone_plans(walks(range(index, index + 1)), residency, prices, trials)
+        for index in range(len(residency.chain.parts))
+    ]
+    segments: Segments = [{index: plans} for index, plans in enumerate(lone)]
+    for last, firsts in enumerate(cascade_starts(residency, lone) if prices.target.search.cascades else ()):
+        if firsts:
+            costing = Costing(walks(range(firsts[-1], last + 1)), residency, prices, UNCUT)
+            for first in firsts:
+                costing.extend_to(first)
+                _keep(segments, _plans(costing))
+                trials += _trials(costing)
     _try_bands(segments, trials, residency, prices)
     return segments
 
 
+def _lone_plans(walk: Walk, residency: Residency, prices: Prices, trials: list[_Trial]) -> list[Plan]:
+    costing = costed(walk, walk.last, UNCUT, residency, prices)
+    plans = _plans(costing)
+    if prices.memory.staged:
+        trials += _trials(costing)
+    negligible = 0 if is_small(walk.chain) else NEGLIGIBLE_GAIN
+    streamed = min((plan.cycles for plan in plans if plan.weights == "streamed"), default=math.inf)
+    if costing.least_buffered_cycles() * (1 + negligible) < streamed:
+        for cut in weight_cuts(walk.chain.parts[walk.last]):
+            plans += _cut_plans(walk, walk.last, cut, residency, prices)
+    # Every part must run somehow, even where the target allows none of the splits that suit it.
+    return pareto(plans) or _plans(costing, any_split=True)
+
+
 def costed(walk: Walk, first: int, banding: Banding, residency: Residency, prices: Prices) -> Costing:
     costing = Costing(walk, residency, prices, banding)
-    while costing.first > first:
-        costing.extend()
+    costing.extend_to(first)
     return costing
 
 
@@ -83,13 +95,6 @@ def band_cuts(sink: Part, group: int) -> list[Cut]:
     widths = {-(-columns // count) for count in _WIDTH_BANDS} - {columns} if sink.striped else set()
     depths = [group] if sink.divisible and channels > group else []
     return [*(Cut(WIDTH, size) for size in sorted(widths)), *(Cut(DEPTH, size) for size in depths)]
-
-
-def _starts_a_cascade(costing: Costing) -> bool:
-    """A first part whose output is not in a rolling buffer may as well run before the others."""
-    return any(
-        costing.walk.rolls(storage, costing.first) for storage in costing.residency.born[costing.first]
-    )
 
 
 def _plans(costing: Costing, any_split: bool = False) -> list[Plan]:
@@ -114,19 +119,16 @@ def _keep(segments: Segments, plans: list[Plan]) -> None:
 
 
 def _trials(costing: Costing) -> Iterator[_Trial]:
-    walk, memory = costing.walk, costing.prices.memory
+    walk, rings = costing.walk, int(costing.ring_bytes[0])
     sink = walk.chain.parts[walk.last]
-    if costing.first < walk.last or memory.staged:
-        rings = int(costing.ring_bytes[0])
-        for cut in band_cuts(sink, memory.weights.channel_group):
-            yield _Trial(
-                costing.whole_bytes + rings * cut.size // sink.plane[cut.axis - 1], costing.first, walk, cut
-            )
+    for cut in band_cuts(sink, costing.prices.memory.weights.channel_group):
+        narrowed = rings * cut.size // sink.plane[cut.axis - 1]
+        yield _Trial(costing.whole_bytes + narrowed, costing.first, walk, cut)
 
 
 def _try_bands(segments: Segments, trials: list[_Trial], residency: Residency, prices: Prices) -> None:
     """Price every cut in a small network. In a large one, price those that may lower the least peak."""
-    if len(trials) <= _MAX_BANDED_TRIALS:
+    if is_small(residency.chain):
         for _, first, walk, cut in trials:
             _keep(segments, _cut_plans(walk, first, cut, residency, prices))
         return

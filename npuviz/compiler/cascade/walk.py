@@ -24,26 +24,12 @@ from npuviz.compiler.cascade.storage import Chain, Storage
 from npuviz.compiler.ir import Array, Tensor
 from npuviz.compiler.stripes import AxisMap
 
-MAX_CASCADE_PARTS = 24
 WHOLE = math.inf
 """The pace of a cascade that runs in one tick."""
 
 _MAX_TICKS = 4096
 _FAR = 1e12
 _ROW_COUNTS = sorted({base << shift for base in (1, 3) for shift in range(24)})
-
-
-def longest_cascade(chain: Chain, last: int) -> range:
-    """The parts that a cascade ending at `last` may take in."""
-    sink, first = chain.parts[last], last
-    if sink.divisible:
-        while first > max(last + 1 - MAX_CASCADE_PARTS, 0) and _may_join(chain.parts[first - 1], sink):
-            first -= 1
-    return range(first, last + 1)
-
-
-def _may_join(part: Part, sink: Part) -> bool:
-    return part.striped and part.node.partition == sink.node.partition
 
 
 def useful_paces(chain: Chain, members: range) -> tuple[float, ...]:
