@@ -194,9 +194,12 @@ class OperatorBuilder(NamedTensors):
     def _operands(self, op: ops.Op, inputs: Sequence[Operand], stem: str) -> tuple[Tensor | None, ...]:
         """The inputs as tensors. Real numbers take the type of the data that they meet."""
         given = [self._computed(one) if isinstance(one, Tensor | str) else one for one in inputs]
-        data = next((one for one in given if isinstance(one, Tensor) and not one.is_constant), None)
-        data_type = data.dtype if data else "float32"
+        data_type = self._data_type(given)
         return tuple(self._operand(op, port, one, data_type, stem) for port, one in enumerate(given))
+
+    def _data_type(self, inputs: Sequence[Operand]) -> str:
+        tensors = (self._resolve(one) for one in inputs if isinstance(one, Tensor | str))
+        return next((tensor.dtype for tensor in tensors if not tensor.is_constant), "float32")
 
     def _operand(self, op: ops.Op, port: int, given: Any, data_type: str, stem: str) -> Tensor | None:
         # These operators' constants need not have the data's type.

@@ -92,7 +92,7 @@ class Sampler:
         try:
             with np.errstate(all="ignore"):
                 runs = [ops.run_node(twin, [port[index] for port in ports]) for index in range(self.count)]
-        except (NpuvizError, AttributeError):
+        except NpuvizError:
             # There is no kernel, as for a custom operator, so noise stands in for the result.
             runs = [[self._noise(tensor) for tensor in twin.outputs] for _ in range(self.count)]
         return [list(samples) for samples in zip(*runs, strict=True)]

@@ -14,6 +14,7 @@ from npuviz.compiler.builder.arguments import (
     as_numbers,
     as_op,
     as_padding,
+    as_quantisation,
     as_shape,
     pair,
     whole_number,
@@ -115,7 +116,7 @@ class WeightedLayers(OperatorBuilder):
         function = choose("activation", function, _ACTIVATION_NAMES[1:])
         if function != "silu":
             return self.apply(_ACTIVATIONS[function], x, name=name, quantisation=quantisation)
-        x = self._resolve(x)
+        quantisation = as_quantisation(quantisation, self._data_type([x]))
         gate = self.apply(ops.Logistic(), x, name=name and f"{name}/gate")
         return self.apply(ops.Mul(), x, gate, name=name, quantisation=quantisation)
 
@@ -166,6 +167,8 @@ class WeightedLayers(OperatorBuilder):
         op = as_op(op, attributes)
         if function.upper() in ("NONE", *CLAMPS):
             return self.apply(op, *inputs, activation=function, name=name, quantisation=quantisation)
+        # Checked now, so that a mistake does not leave half a layer behind.
+        quantisation = as_quantisation(quantisation, self._data_type(inputs))
         linear = self.apply(op, *inputs, name=name and f"{name}/linear")
         return self.activation(linear, function, name=name, quantisation=quantisation)
 
