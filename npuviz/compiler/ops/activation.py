@@ -22,10 +22,15 @@ from npuviz.compiler.ops.arithmetic.fixed_point import (
     rounding_shift,
     saturating_shift,
 )
+from npuviz.compiler.ops.arithmetic.misreadings import (
+    reading_bytes,
+    with_per_tensor_slope,
+)
 from npuviz.compiler.ops.arithmetic.tables import (
     logistic_int16,
     tanh_int16,
 )
+from npuviz.compiler.ops.base import Kernel
 from npuviz.compiler.ops.pointwise import MINUS_ONE_TO_ONE, ZERO_TO_ONE, Binary, Operation, Unary, scales_of
 
 
@@ -164,8 +169,9 @@ class Prelu(Binary):
 
     def quantised(self, node: Node) -> Operation:
         data_scale, slope_scale, output_scale = scales_of(node)
-        if (quantisation := node.input(1).quantisation) and quantisation.per_channel:
-            slope_scale = np.float32(0)  # What LiteRT reads as the one scale of a tensor that has several.
         above = Multiplier.of(data_scale / output_scale)
         below = Multiplier.of(data_scale * slope_scale / output_scale)
         return lambda data, slope: np.where(data >= 0, above.apply(data), below.apply(data * slope))
+
+    def kernel(self, node: Node) -> Kernel:
+        return reading_bytes(node, super().kernel(with_per_tensor_slope(node)))

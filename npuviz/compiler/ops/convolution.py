@@ -6,6 +6,10 @@ from typing import ClassVar
 from npuviz.compiler.ir import Node, Shape, Tensor
 from npuviz.compiler.ops.arithmetic.convolving import Convolution, Depthwise, Transposed
 from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid
+from npuviz.compiler.ops.arithmetic.misreadings import (
+    reading_bytes,
+    with_symmetric_weights,
+)
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Work
 from npuviz.compiler.ops.checks import Inputs, check_bias, integers, operand, optional, unsuitable
 from npuviz.compiler.ops.reads import Reads, ratio, weighted_reads
@@ -50,7 +54,7 @@ class Conv2D(_Convolution):
         return Work("convolution", self.window_size(node), self.stride, self.dilation, node.input(1).shape[3])
 
     def kernel(self, node: Node) -> Kernel:
-        return Convolution(node)
+        return reading_bytes(node, Convolution(with_symmetric_weights(node)))
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class DepthwiseConv2D(_Convolution):
         return Work("depthwise", self.window_size(node), self.stride, self.dilation)
 
     def kernel(self, node: Node) -> Kernel:
-        return Depthwise(node)
+        return reading_bytes(node, Depthwise(with_symmetric_weights(node)))
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ class TransposeConv(Windowed):
         return Work("convolution", self.window_size(node), depth=node.input().shape[3], upscale=self.stride)
 
     def kernel(self, node: Node) -> Kernel:
-        return Transposed(node)
+        return reading_bytes(node, Transposed(with_symmetric_weights(node)))
 
 
 def _reads(node: Node, channels: AxisMap, channel_axis: int = 0) -> Reads | None:

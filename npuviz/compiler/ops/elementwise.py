@@ -77,7 +77,7 @@ class Mul(_Activated):
         return left * right
 
     def quantised(self, node: Node) -> Operation:
-        left_scale, right_scale, output_scale = scales_of(node)
+        left_scale, right_scale, output_scale = map(float, scales_of(node))
         multiplier = Multiplier.of(left_scale * right_scale / output_scale)
         return lambda left, right: multiplier.apply(left * right)
 

@@ -8,7 +8,6 @@ import numpy as np
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.compiler.ops.arithmetic.encoding import (
     activation_bounds,
-    is_quantised,
     saturator,
     scale_of,
     zero_point_of,
@@ -104,8 +103,12 @@ def _parts(op: Op, inputs: Inputs) -> list[Tensor]:
 
 
 def _converter(part: Tensor, output: Tensor) -> Function:
-    """Gives a part the output's quantisation."""
-    if not (is_quantised(part) and is_quantised(output)) or part.quantisation == output.quantisation:
+    """Gives a part the output's quantisation. LiteRT does so for uint8, and copies every other type."""
+    if (
+        output.dtype != "uint8"
+        or not (part.quantisation and output.quantisation)
+        or part.quantisation == output.quantisation
+    ):
         return np.asarray
     scale, saturate = scale_of(part) * (1 / scale_of(output)), saturator(output)
     offset = -zero_point_of(part) * scale

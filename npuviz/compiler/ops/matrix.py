@@ -17,6 +17,7 @@ from npuviz.compiler.ops.arithmetic.encoding import (
 )
 from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid, quantise_batches
 from npuviz.compiler.ops.arithmetic.layer import Layer, effective_scales
+from npuviz.compiler.ops.arithmetic.misreadings import with_symmetric_weights
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, broadcast_shape, check_bias, operand, unsuitable
 from npuviz.compiler.ops.reads import Reads, broadcast_read, weighted_reads
@@ -62,7 +63,8 @@ class FullyConnected(Op):
     def kernel(self, node: Node) -> Kernel:
         if self.shuffled_weights:
             raise NpuvizError(f"npuviz has no kernel for {self.type} with shuffled weights.")
-        layer, depth = _Dense(node), node.input(1).shape[1]
+        depth = node.input(1).shape[1]
+        layer = _Dense(with_symmetric_weights(node) if _is_per_channel(node.input(1)) else node)
         has_every_row = node.output.rank == 2 and not self._row_axes(node)
 
         def multiply(inputs: Sequence[Array], region: Region) -> list[Array]:
@@ -71,6 +73,10 @@ class FullyConnected(Op):
             return [result.reshape(region_shape(region))]
 
         return multiply
+
+
+def _is_per_channel(weights: Tensor) -> bool:
+    return weights.quantisation is not None and weights.quantisation.per_channel
 
 
 class _Dense(Layer):
@@ -84,7 +90,7 @@ class _Dense(Layer):
     def integer_stage(self, weight_scales: Array, bias: Array, bounds: Bounds) -> output_stage.Stage:
         data, weights, output = self.node.input(), self.node.input(1), self.node.output
         if weights.dtype == "int16":
-            in_float32 = not (weights.quantisation and weights.quantisation.per_channel)
+            in_float32 = not _is_per_channel(weights)
             scales = effective_scales(data, weight_scales, output, in_float32)
             return output_stage.rounded_once(scales, bias, output, bounds)
         return output_stage.rounded_in_float(

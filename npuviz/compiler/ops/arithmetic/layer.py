@@ -91,7 +91,7 @@ class Layer:
 
     def integer_stage(self, weight_scales: Array, bias: Array, bounds: tuple[float, float]) -> Stage:
         data, output = self.node.input(), self.node.output
-        scales = effective_scales(data, weight_scales, output, in_float32=data.dtype == "uint8")
+        scales = effective_scales(data, weight_scales, output)
         wide = _sums_in_64_bits(data, self.node.optional_input(2))
         stage = output_stage.rounded_once if wide else output_stage.rounded_twice
         return stage(scales, bias, output, bounds)
