@@ -6,6 +6,7 @@ import tempfile
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -13,16 +14,25 @@ from typing import NamedTuple
 from npuviz.analysis.vela.allocation import Moment
 from npuviz.analysis.vela.outputs import Outputs, read_outputs
 from npuviz.analysis.vela.process import NOT_INSTALLED, Program, VelaError, execute, find_vela, version_of
+from npuviz.compiler.partition.pins import pinned_operators
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
-from npuviz.results import Model, ModelSource, Result, as_model
+from npuviz.results import Model, Result, as_model
+from npuviz.results.model import ModelSource
 from npuviz.results.records import VelaFigures
 from npuviz.units import parse_size
 
 DEFAULT_TIMEOUT = 120.0
 _REMEMBERED_RUNS = 256
 
-_remembered: OrderedDict[tuple[Program, bytes, tuple[str, ...]], Outputs] = OrderedDict()
+
+class _Job(NamedTuple):
+    args: tuple[str, ...]
+    config: str | None
+    """The text of the user's own configuration, cleaned of what Vela's parser would refuse."""
+
+
+_remembered: OrderedDict[tuple[Program, bytes, _Job], Outputs] = OrderedDict()
 _remembered_lock = Lock()
 
 
@@ -69,13 +79,17 @@ def vela_args(result: Result) -> tuple[str, ...]:
     return _flags(result.optimise, result.budget_bytes, _pinned_types(result))
 
 
-def vela_command(result: Result, file_name: str | None = None) -> str | None:
+def vela_command(result: Result, saved_as: str | None = None) -> str | None:
     """The whole command for a POSIX shell, or None where Vela does not apply."""
     if why_vela_does_not_apply(result.model, result.target):
         return None
-    name = file_name or f"{result.model.name.removesuffix('.tflite')}.tflite"
+    name = saved_as or file_name(result.model)
     path = f"./{name}" if name.startswith("-") else name
     return shlex.join(["vela", path, *(result.target.vela_args or ()), *vela_args(result)])
+
+
+def file_name(model: Model) -> str:
+    return model.name if model.name.lower().endswith(".tflite") else f"{model.name}.tflite"
 
 
 def why_vela_does_not_apply(model: Model, target: Target) -> str | None:
@@ -99,10 +113,11 @@ def _flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tuple[s
 
 def _pinned_types(result: Result) -> list[str]:
     """Vela pins by type alone, so a pin by index carries over only if it covers the whole type."""
-    pins = set(result.options["cpu"])
+    graph = result.model.graph
+    indices = pinned_operators(graph, result.options["cpu"]).operators
     pinned, free = set[str](), set[str]()
-    for index, operator in enumerate(result.model.graph.operators):
-        (pinned if pins & {index, operator.type} else free).add(operator.type)
+    for index, operator in enumerate(graph.operators):
+        (pinned if index in indices else free).add(operator.type)
     return sorted(pinned - free - {"CUSTOM"})
 
 
@@ -116,7 +131,7 @@ def _run(model: Model, target: Target, flags: Sequence[str], budget: int | None,
         return VelaRun(replace(figures, error=obstacle or NOT_INSTALLED))
     try:
         figures = replace(figures, version=version_of(program))
-        outputs = _remembered_outputs(program, model, args, timeout)
+        outputs = _remembered_outputs(program, model, _Job(args, target.vela_config), timeout)
     except NpuvizError as error:
         return VelaRun(replace(figures, error=str(error)))
     figures = replace(figures, cpu_operators=outputs.cpu_operators)
@@ -133,13 +148,18 @@ def _run(model: Model, target: Target, flags: Sequence[str], budget: int | None,
     return VelaRun(figures, outputs.moments)
 
 
-def _remembered_outputs(program: Program, model: Model, args: tuple[str, ...], timeout: float) -> Outputs:
+def _remembered_outputs(program: Program, model: Model, job: _Job, timeout: float) -> Outputs:
     data = model.to_bytes()
-    key = (program, hashlib.sha256(data).digest(), args)
+    key = (program, hashlib.sha256(data).digest(), job)
     with _remembered_lock:
         outputs = _remembered.get(key)
     if outputs is None:
-        outputs = _fresh_outputs(program, model, data, args, timeout)
+        try:
+            with tempfile.TemporaryDirectory(prefix="npuviz-vela-") as folder:
+                printed = execute(program, _prepared_arguments(Path(folder), data, job), timeout)
+                outputs = read_outputs(Path(folder), printed, model.graph)
+        except OSError as error:
+            raise VelaError(f"Vela's temporary files could not be written: {error.strerror}.") from None
         with _remembered_lock:
             _remembered[key] = outputs
             if len(_remembered) > _REMEMBERED_RUNS:
@@ -147,14 +167,12 @@ def _remembered_outputs(program: Program, model: Model, args: tuple[str, ...], t
     return outputs
 
 
-def _fresh_outputs(
-    program: Program, model: Model, data: bytes, args: tuple[str, ...], timeout: float
-) -> Outputs:
-    try:
-        with tempfile.TemporaryDirectory(prefix="npuviz-vela-") as folder:
-            path = Path(folder, "model.tflite")
-            path.write_bytes(data)
-            arguments = [str(path), *args, "--verbose-allocation", "--output-dir", folder]
-            return read_outputs(Path(folder), execute(program, arguments, timeout), model.graph)
-    except OSError as error:
-        raise VelaError(f"Vela's temporary files could not be written: {error.strerror}.") from None
+def _prepared_arguments(folder: Path, data: bytes, job: _Job) -> list[str]:
+    """Write Vela's input files into `folder`, and give the arguments that name them."""
+    model_path, config_path, args = folder / "model.tflite", folder / "system.ini", list(job.args)
+    model_path.write_bytes(data)
+    if job.config is not None:
+        config_path.write_text(job.config, encoding="utf-8")
+        args = [word for before, word in pairwise(["", *args]) if "--config" not in (before, word)]
+        args += ["--config", str(config_path)]
+    return [str(model_path), *args, "--verbose-allocation", "--output-dir", str(folder)]

@@ -1,0 +1,44 @@
+"""The figures that advice shows before and after."""
+
+from dataclasses import dataclass
+
+from npuviz.results import Result
+
+
+@dataclass(frozen=True)
+class Figures:
+    """npuviz's, then Vela's. None is unknown."""
+
+    fits: bool | None
+    sram_bytes: int | None
+    least_sram_bytes: int | None
+    """Of the smallest schedule. `sram_bytes` is more where the budget leaves room for a faster one."""
+    dram_bytes: int | None
+    npu_cycles: int | None
+    latency_seconds: float | None
+    latency_is_partial: bool
+    cpu_operators: int
+    vela_fits: bool | None
+    vela_sram_bytes: int | None
+    vela_cpu_operators: int | None
+
+
+def figures_of(result: Result) -> Figures:
+    vela = result.vela
+    return Figures(
+        fits=result.fits,
+        sram_bytes=result.sram_bytes,
+        least_sram_bytes=result.frontier[0].sram_bytes if result.frontier else None,
+        dram_bytes=result.dram_bytes,
+        npu_cycles=result.npu_cycles,
+        latency_seconds=result.latency_seconds,
+        latency_is_partial=result.latency_is_partial,
+        cpu_operators=sum(operator.placement == "cpu" for operator in result.support.operators),
+        vela_fits=vela.fits if vela else None,
+        vela_sram_bytes=vela.sram_bytes if vela else None,
+        vela_cpu_operators=len(vela.cpu_operators) if vela and vela.cpu_operators is not None else None,
+    )
+
+
+def both_fit(figures: Figures) -> bool | None:
+    return False if figures.vela_fits is False else figures.fits

@@ -1,0 +1,65 @@
+"""What is said about the model as a whole, before any advice."""
+
+from collections.abc import Iterator
+
+from npuviz.analysis.advice import structure
+from npuviz.analysis.advice.trials import Trial
+from npuviz.analysis.edits.rewiring import shape_text
+from npuviz.units import format_bytes
+
+_MOST_ISLANDS_NAMED = 3
+
+
+def input_too_large(trial: Trial) -> str | None:
+    result, inputs = trial.result, trial.recipe.model.inputs
+    total = sum(tensor.nbytes for tensor in inputs)
+    if result.target.memory.spills or result.budget_bytes is None or total <= result.budget_bytes:
+        return None
+    shapes = " and ".join(f"{shape_text(tensor.shape)} {tensor.dtype}" for tensor in inputs)
+    return (
+        f"The input alone is too large: {shapes} takes {format_bytes(total)}, "
+        f"and the budget is {format_bytes(result.budget_bytes)}."
+    )
+
+
+def floor(trial: Trial) -> str:
+    """`trial` is the one that came closest to fitting."""
+    result = trial.result
+    how = f"after this change: {trial.recipe.title}" if trial.recipe.changes else "with the model as it is"
+    figures = f"npuviz's smallest schedule needs {format_bytes(trial.least_bytes)}"
+    if trial.vela_bytes is not None:
+        figures += f" and Vela {format_bytes(trial.vela_bytes)}"
+    return (
+        f"Nothing that was tried fits at this input size. The floor is {format_bytes(trial.needed_bytes)}, "
+        f"{how}. There, {figures}. {velas_peak(trial) if result.fits else _own_peak(trial)}"
+    ).strip()
+
+
+def _own_peak(trial: Trial) -> str:
+    return " ".join(trial.result.at_point(0).explanation[1:])
+
+
+def velas_peak(trial: Trial) -> str:
+    vela = trial.result.vela
+    if vela is None or vela.peak_operator is None:
+        return ""
+    operator = trial.recipe.model.operators[vela.peak_operator]
+    moment = max(trial.moments, key=lambda moment: moment.live_bytes)
+    text = f"Vela's peak is at #{operator.index} {operator.type}, with {format_bytes(moment.live_bytes)} live"
+    if moment.temporary_bytes:
+        text += f", {format_bytes(moment.temporary_bytes)} of it temporaries"
+    return text + "."
+
+
+def cpu_islands(trial: Trial) -> Iterator[str]:
+    """CPU operators between learned layers, which only a change to the network's source can move."""
+    graph = trial.recipe.model.graph
+    movable = {index for node in structure.head(graph) | structure.tail(graph) for index in node.sources}
+    by_rule: dict[tuple[str, str], list[int]] = {}
+    for operator in trial.result.support.operators:
+        if operator.root_cause == operator.index and not operator.supported and operator.index not in movable:
+            by_rule.setdefault((operator.type, operator.reasons[0].rule), []).append(operator.index)
+    for (kind, _), indices in list(by_rule.items())[:_MOST_ISLANDS_NAMED]:
+        reason = trial.result.support.operators[indices[0]].reasons[0]
+        which = f"#{indices[0]} {kind}" + (f", like {len(indices) - 1} more," if len(indices) > 1 else "")
+        yield f"{which} is on the CPU, and no cut can move it: {reason.message.rstrip('.')}. {reason.hint}"

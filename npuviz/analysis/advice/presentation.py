@@ -1,0 +1,111 @@
+"""Advice as text for a terminal, and as HTML for a notebook."""
+
+from typing import TYPE_CHECKING
+
+from npuviz.analysis.advice.figures import Figures
+from npuviz.analysis.text import Grid, element, html_block, latency_text, printable, target_label, wrapped
+from npuviz.analysis.vela.runner import file_name
+from npuviz.units import format_bytes
+
+if TYPE_CHECKING:
+    from npuviz.analysis.advice.records import Advice, AdviceList
+
+_NO_ADVICE = "No change that was tried saves enough to be worth making."
+_FOOTNOTE = "Latencies are estimates, and leave out any work that moves to the application."
+_CODE_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;margin:0.4em 0"
+
+
+def list_text(advice: "AdviceList") -> str:
+    opening = [wrapped(_heading(advice)), *(wrapped(note, "- ") for note in advice.notes)]
+    pieces = [advice_text(each, f"{number}. ") for number, each in enumerate(advice, start=1)]
+    return "\n\n".join(["\n".join(opening), *pieces, *_closing(advice)])
+
+
+def advice_text(advice: "Advice", number: str = "") -> str:
+    indent = " " * len(number)
+    lines = [wrapped(f"{advice.title}: {_verdict(advice)}", number), wrapped(advice.why, indent)]
+    lines += [f"{indent}  {line}" for line in _figures(advice).text().splitlines()]
+    lines += [wrapped(cost, f"{indent}Cost:   ") for cost in advice.costs]
+    # Not wrapped, so that they can be pasted.
+    lines += [f"{indent}{label + ':':8}{printable(line)}" for label, line in _commands(advice)]
+    return "\n".join(lines)
+
+
+def list_html(advice: "AdviceList") -> str:
+    notes = "".join(element("li", note) for note in advice.notes)
+    pieces = [
+        _advice_details(each, f"{number}. ", number == 1) for number, each in enumerate(advice, start=1)
+    ]
+    closing = [element("p", line) for line in _closing(advice)]
+    return html_block([element("p", _heading(advice)), f"<ul>{notes}</ul>" * bool(notes), *pieces, *closing])
+
+
+def advice_html(advice: "Advice") -> str:
+    return html_block([_advice_details(advice, "", is_open=True)])
+
+
+def _advice_details(advice: "Advice", number: str, is_open: bool) -> str:
+    summary = element("b", f"{number}{advice.title}: ") + element("span", _verdict(advice))
+    costs = "".join(element("li", cost) for cost in advice.costs)
+    commands = "".join(element("pre", line, _CODE_STYLE) for _, line in _commands(advice))
+    body = f"{element('p', advice.why)}{_figures(advice).html()}<ul>{costs}</ul>{commands}"
+    return f"<details{' open' * is_open}><summary>{summary}</summary>{body}</details>"
+
+
+def _heading(advice: "AdviceList") -> str:
+    result, before = advice.baseline, advice.before
+    subject = f"{result.model.name} on {target_label(result.target)}"
+    if result.budget_bytes is None:
+        return f"{subject}, with no SRAM limit: npuviz's schedule uses {format_bytes(before.sram_bytes)}."
+    verdicts = [_need("npuviz's schedule", before.fits, before.sram_bytes)]
+    verdicts += [_need("Vela", before.vela_fits, before.vela_sram_bytes)] if before.vela_sram_bytes else []
+    return f"{subject} with {format_bytes(result.budget_bytes)} of SRAM: {'; '.join(verdicts)}."
+
+
+def _need(whose: str, fits: bool | None, size: int | None) -> str:
+    return f"{whose} fits in {format_bytes(size)}" if fits else f"{whose} needs {format_bytes(size)}"
+
+
+def _closing(advice: "AdviceList") -> list[str]:
+    return [] if advice.baseline.precompiled else [_FOOTNOTE if advice else _NO_ADVICE]
+
+
+def _verdict(advice: "Advice") -> str:
+    after, vela = advice.after, advice.result.vela
+    if advice.result.budget_bytes is None:
+        return "compiled by Vela too" if after.vela_sram_bytes else "npuviz's figures"
+    if not advice.fits:
+        return "still too large for Vela" if after.fits else "still too large"
+    if vela and vela.error:
+        return f"npuviz's schedule fits, unconfirmed ({vela.error.rstrip('.')})"
+    return "fits, confirmed by Vela" if after.vela_fits else "npuviz's schedule fits"
+
+
+def _figures(advice: "Advice") -> Grid:
+    pair = (advice.before, advice.after)
+    columns = {"SRAM": [format_bytes(each.sram_bytes) for each in pair]}
+    if not advice.target.memory.spills:
+        columns["least SRAM"] = [format_bytes(each.least_sram_bytes) for each in pair]
+    if any(each.vela_sram_bytes for each in pair):
+        columns["Vela's SRAM"] = [format_bytes(each.vela_sram_bytes) for each in pair]
+    if any(each.dram_bytes for each in pair):
+        columns["DRAM"] = [format_bytes(each.dram_bytes) for each in pair]
+    columns["latency"] = [latency_text(each.latency_seconds, each.latency_is_partial) for each in pair]
+    columns["CPU operators"] = list(map(_cpu_operators, pair))
+    rows = list(zip(("before", "after"), *columns.values(), strict=True))
+    return Grid(["", *columns], rows, range(1, len(columns) + 1))
+
+
+def _cpu_operators(figures: Figures) -> str:
+    agreed = figures.vela_cpu_operators in (None, figures.cpu_operators)
+    return str(figures.cpu_operators) + ("" if agreed else f" (Vela {figures.vela_cpu_operators})")
+
+
+def _commands(advice: "Advice") -> list[tuple[str, str]]:
+    commands = [("Python", advice.code)]
+    if advice.vela_command and "quantise" not in advice.changes:
+        edited = {"io", "cut", "resize", "channels"}.intersection(advice.changes)
+        if edited or advice.model.format == "built":
+            commands.append(("Save", f"result.model.save({file_name(advice.model)!r})"))
+        commands.append(("Vela", advice.vela_command))
+    return commands

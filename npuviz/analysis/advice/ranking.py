@@ -1,0 +1,64 @@
+"""Which trials are worth offering, and in what order."""
+
+from collections.abc import Sequence
+
+from npuviz.analysis.advice.recipe import Effort
+from npuviz.analysis.advice.trials import Trial
+
+# A smaller gain is within the error of the estimates.
+_WORTHWHILE = 0.03
+_MOST_ON_THIS_HARDWARE = 5
+
+
+def improves(trial: Trial, other: Trial) -> bool:
+    """Whether `trial` is clearly better than `other` in some way, whatever it costs in the others."""
+    if trial.fits != other.fits:
+        return trial.fits
+    if trial.cpu_operators < other.cpu_operators:
+        return True
+    return saving(trial, other) >= _WORTHWHILE
+
+
+def saving(trial: Trial, other: Trial) -> float:
+    """The largest share that `trial` saves of `other`'s SRAM, DRAM or time."""
+    ours, theirs = trial.result, other.result
+    pairs = [(ours.latency_seconds, theirs.latency_seconds), (ours.dram_bytes, theirs.dram_bytes)]
+    if ours.budget_bytes is None:
+        pairs.append((ours.sram_bytes, theirs.sram_bytes))
+    if not ours.target.memory.spills or not other.fits:
+        pairs.append((trial.least_bytes, other.least_bytes))
+    if not other.fits:
+        pairs.append((trial.vela_bytes, other.vela_bytes))
+    return max((1 - new / old for new, old in pairs if new is not None and old), default=0.0)
+
+
+def ranked(trials: Sequence[Trial], baseline: Trial) -> list[Trial]:
+    """Best first. A trial goes if one that asks no more of the user does as well."""
+    kept = [baseline]
+    for trial in sorted((trial for trial in trials if trial is not baseline), key=_burden):
+        rivals = [baseline] if trial.recipe.effort is Effort.HARDWARE else kept
+        if all(improves(trial, rival) or _is_another_way(trial, rival) for rival in rivals):
+            kept.append(trial)
+    order = sorted(kept[1:], key=lambda trial: _rank(trial, baseline))
+    here = [trial for trial in order if trial.recipe.effort is not Effort.HARDWARE]
+    return here[:_MOST_ON_THIS_HARDWARE] + order[len(here) :]
+
+
+def _is_another_way(trial: Trial, rival: Trial) -> bool:
+    """Fitting by quite other means gives the user a choice, even at a higher price."""
+    return trial.fits and not set(rival.recipe.kinds) <= set(trial.recipe.kinds)
+
+
+def _burden(trial: Trial) -> tuple[int, int, int]:
+    return trial.recipe.effort, len(trial.recipe.changes), -len(trial.recipe.model.graph.nodes)
+
+
+def _rank(trial: Trial, baseline: Trial) -> tuple[float, ...]:
+    other_hardware = trial.recipe.effort is Effort.HARDWARE
+    if other_hardware:
+        return other_hardware, not trial.fits
+    if baseline.fits:
+        return other_hardware, not trial.fits, trial.recipe.effort, -saving(trial, baseline)
+    if trial.fits:
+        return other_hardware, 0, trial.recipe.effort, len(trial.recipe.changes), -saving(trial, baseline)
+    return other_hardware, 1, trial.needed_bytes, trial.recipe.effort

@@ -1,0 +1,127 @@
+"""A list of changes, the model and options that they lead to, and the Python that makes them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from npuviz.analysis.text import changed_options
+from npuviz.compiler.partition.pins import Pins, pinned_operators
+from npuviz.compiler.targets import Target
+from npuviz.errors import NpuvizError
+from npuviz.results import Model, Result
+from npuviz.units import KIB
+
+
+class Effort(IntEnum):
+    """What a change asks of the user, from least to most."""
+
+    FLAGS = 0
+    APPLICATION = 1
+    ACCURACY = 2
+    RETRAINING = 3
+    HARDWARE = 4
+
+
+class Edit(NamedTuple):
+    """A call of one of the public edits, without the model."""
+
+    function: Callable[..., Model]
+    args: tuple[Any, ...] = ()
+    keywords: Mapping[str, Any] = {}
+
+    def code(self, model: str) -> str:
+        keywords = (f"{key}={value!r}" for key, value in self.keywords.items())
+        return f"nv.{self.function.__name__}({', '.join([model, *map(repr, self.args), *keywords])})"
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    effort: Effort
+    title: str
+    """An imperative in lower case, so that several join into one sentence."""
+    why: str
+    cost: str | None = None
+    """Beyond what the edit's own notes say."""
+    edit: Edit | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Arguments of `compile`."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: Model
+    options: Mapping[str, Any]
+    changes: tuple[Change, ...] = ()
+    costs: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, result: Result) -> "Recipe":
+        """No change yet."""
+        own_budget = result.budget_bytes != result.target.memory.default_budget
+        options = {"target": result.target, "sram": result.budget_bytes if own_budget else None}
+        return cls(result.model, options | {"optimise": result.optimise} | result.options)
+
+    def then(self, *changes: Change | None) -> "Recipe":
+        """With the changes that apply. One that its edit refuses is left out."""
+        recipe = self
+        for change in filter(None, changes):
+            try:
+                recipe = recipe._with(change)
+            except NpuvizError:
+                continue
+        return recipe
+
+    def _with(self, change: Change) -> "Recipe":
+        model, options = self.model, {**self.options, **change.options}
+        if edit := change.edit:
+            model = edit.function(model, *edit.args, **edit.keywords)
+            options["cpu"] = _carried_pins(options["cpu"], self.model, model)
+        costs = (*model.notes[len(self.model.notes) :], *filter(None, [change.cost]))
+        return replace(
+            self, model=model, options=options, changes=(*self.changes, change), costs=self.costs + costs
+        )
+
+    @property
+    def effort(self) -> Effort:
+        return max((change.effort for change in self.changes), default=Effort.FLAGS)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(change.kind for change in self.changes))
+
+    @property
+    def title(self) -> str:
+        *others, last = [change.title for change in self.changes] or ["the model as it is"]
+        text = f"{', '.join(others)} and {last}" if others else last
+        return text[0].upper() + text[1:]
+
+    @property
+    def code(self) -> str:
+        model = "model"
+        for change in self.changes:
+            model = change.edit.code(model) if change.edit else model
+        arguments = [model, _target_code(self.options["target"])]
+        for key, value in self.options.items():
+            if key == "sram" and value:
+                arguments.append(f"sram={value if value % KIB else f'{value // KIB}KiB'!r}")
+            elif key != "target" and value and value != "performance":
+                arguments.append(f"{key}={list(value) if isinstance(value, tuple) else value!r}")
+        return f"result = nv.compile({', '.join(arguments)})"
+
+
+def _target_code(target: Target) -> str:
+    options = changed_options(target)
+    if options is None:
+        return "target"
+    keywords = "".join(f", {key}={value!r}" for key, value in options.items())
+    return f"nv.target({target.name!r}{keywords})" if keywords else repr(target.name)
+
+
+def _carried_pins(pins: Pins, before: Model, after: Model) -> tuple[int | str, ...]:
+    """The user's pins on an edited model, in which operators have new indices or are gone."""
+    outputs = {before.operators[index].output for index in pinned_operators(before.graph, pins).operators}
+    free_types = {operator.type for operator in after.operators if operator.output not in outputs}
+    pinned = [operator for operator in after.operators if operator.output in outputs]
+    return tuple(dict.fromkeys(each.index if each.type in free_types else each.type for each in pinned))

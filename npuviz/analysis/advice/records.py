@@ -1,0 +1,126 @@
+"""Advice as users hold it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+from npuviz.analysis.advice import presentation
+from npuviz.analysis.advice.figures import Figures, both_fit, figures_of
+from npuviz.analysis.advice.recipe import Effort, Recipe
+from npuviz.analysis.vela import vela_args, vela_command
+from npuviz.compiler.targets import Target
+from npuviz.results import Model, Result
+from npuviz.results.table import plain
+
+_ADVICE_KEYS = (
+    *("title", "why", "changes", "costs", "code", "fits", "needs_other_hardware"),
+    *("before", "after", "vela_args", "vela_command"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Advice:
+    """One change, or several together, that has been applied and compiled."""
+
+    title: str
+    why: str
+    changes: tuple[str, ...]
+    """Of "flags", "cpu", "io", "cut", "quantise", "resize", "channels" and "hardware"."""
+    costs: tuple[str, ...]
+    """What the user must do or put up with."""
+    code: str
+    """A line that sets `result`, given `nv` and `model`."""
+    needs_other_hardware: bool
+    before: Figures
+    after: Figures
+    result: Result
+
+    @property
+    def model(self) -> Model:
+        return self.result.model
+
+    @property
+    def target(self) -> Target:
+        return self.result.target
+
+    @property
+    def fits(self) -> bool | None:
+        """By npuviz's schedule and, where it gave a figure, by Vela's."""
+        return both_fit(self.after)
+
+    @property
+    def vela_args(self) -> tuple[str, ...]:
+        """The flags that Vela needs beyond the target's own."""
+        return vela_args(self.result)
+
+    @property
+    def vela_command(self) -> str | None:
+        """The whole command, for the model saved under its own name. None where Vela does not apply."""
+        return vela_command(self.result)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: plain(getattr(self, key)) for key in _ADVICE_KEYS} | _subject(self.result)
+
+    def __repr__(self) -> str:
+        return presentation.advice_text(self)
+
+    def _repr_html_(self) -> str:
+        return presentation.advice_html(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AdviceList(Sequence[Advice]):
+    """Advice, best first."""
+
+    _advice: tuple[Advice, ...]
+    baseline: Result
+    before: Figures
+    notes: tuple[str, ...]
+    floor_bytes: int | None
+    """The least SRAM that any change reached, when none fits at the model's own input size."""
+
+    @property
+    def fits(self) -> bool | None:
+        """Whether the model fits this hardware, as it is or after some of the advice."""
+        return any(each.fits for each in self if not each.needs_other_hardware) or both_fit(self.before)
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("fits", "before", "floor_bytes", "notes")
+        figures = {key: plain(getattr(self, key)) for key in keys}
+        return _subject(self.baseline) | figures | {"advice": [each.to_dict() for each in self]}
+
+    @overload
+    def __getitem__(self, index: int) -> Advice: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Advice, ...]: ...
+
+    def __getitem__(self, index: int | slice) -> Advice | tuple[Advice, ...]:
+        return self._advice[index]
+
+    def __len__(self) -> int:
+        return len(self._advice)
+
+    def __repr__(self) -> str:
+        return presentation.list_text(self)
+
+    def _repr_html_(self) -> str:
+        return presentation.list_html(self)
+
+
+def advice_from(recipe: Recipe, result: Result, before: Figures) -> Advice:
+    return Advice(
+        title=recipe.title,
+        why=" ".join(change.why for change in recipe.changes),
+        changes=recipe.kinds,
+        costs=recipe.costs,
+        code=recipe.code,
+        needs_other_hardware=recipe.effort is Effort.HARDWARE,
+        before=before,
+        after=figures_of(result),
+        result=result,
+    )
+
+
+def _subject(result: Result) -> dict[str, Any]:
+    return {"model": result.model.name, "target": result.target.name, "budget_bytes": result.budget_bytes}

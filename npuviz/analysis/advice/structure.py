@@ -1,0 +1,91 @@
+"""Where a network's learned layers end, and so where it can be cut without losing any."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from npuviz.analysis.edits.rewiring import ancestors, descendants, find_tensors, first_name
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Graph, Node, Tensor
+from npuviz.errors import NpuvizError
+
+_LONGEST_NAME_IN_CODE = 40
+
+
+def is_learned(graph: Graph, node: Node) -> bool:
+    """Whether it holds weights. An unfamiliar standard operator with a constant matrix is taken to."""
+    op = node.op
+    if op.weight_ports or isinstance(op, ops.Prelu | ops.BatchNorm):
+        return True
+    if not isinstance(op, ops.BatchMatMul | ops.Opaque) or (isinstance(op, ops.Opaque) and op.custom):
+        return False
+    return any(
+        tensor.rank >= 2 and (tensor.is_float or tensor.quantisation) and _is_fixed(graph, tensor)
+        for tensor in filter(None, node.inputs)
+    )
+
+
+def _is_fixed(graph: Graph, tensor: Tensor) -> bool:
+    """A constant, or one that is unpacked at run time, as float16 weights are."""
+    port = graph.producer(tensor)
+    return tensor.is_constant or bool(port and port.node.inputs and not port.node.runtime_inputs)
+
+
+def _essential(graph: Graph) -> list[Node]:
+    """Learned layers, and the operators that keep state for them."""
+    learned = [node for node in graph.nodes if is_learned(graph, node)]
+    return learned and learned + [node for node in graph.nodes if not node.outputs]
+
+
+def tail(graph: Graph) -> set[Node]:
+    """The operators that no learned layer depends on. None in a model without any."""
+    essential = _essential(graph)
+    body = {*essential, *ancestors(graph, [tensor for node in essential for tensor in node.runtime_inputs])}
+    return descendants(graph, graph.inputs) - body if essential else set()
+
+
+def head(graph: Graph) -> set[Node]:
+    """The operators between the inputs and the first learned layers."""
+    stateful = [node for node in graph.nodes if isinstance(node.op, ops.ReadVariable)]
+    essential = _essential(graph) + stateful
+    later = with_descendants(graph, essential) | tail(graph)
+    return descendants(graph, graph.inputs) - later if essential else set()
+
+
+def with_descendants(graph: Graph, nodes: Collection[Node]) -> set[Node]:
+    return {*nodes, *descendants(graph, [tensor for node in nodes for tensor in node.outputs])}
+
+
+def outputs_without(graph: Graph, removed: set[Node]) -> list[Tensor]:
+    """The outputs left when the last nodes go: what those would have read."""
+    computed = descendants(graph, graph.inputs)
+    read = {tensor for node in removed for tensor in node.runtime_inputs} | set(graph.outputs)
+    kept = [node for node in graph.nodes if node in computed and node not in removed]
+    return [tensor for node in kept for tensor in node.outputs if tensor in read]
+
+
+def inputs_without(graph: Graph, unwanted: Iterable[Node]) -> list[Tensor]:
+    """The inputs needed when `unwanted` nodes and all before them go."""
+    removed = ancestors(graph, [tensor for node in unwanted for tensor in node.outputs])
+    removed &= descendants(graph, graph.inputs)
+    return [
+        tensor
+        for node in graph.nodes
+        if node in removed
+        for tensor in node.outputs
+        if any(port.node not in removed for port in graph.consumers(tensor))
+    ]
+
+
+def places(graph: Graph, tensors: Iterable[Tensor]) -> list[str | int]:
+    return [_place(graph, tensor) for tensor in tensors]
+
+
+def _place(graph: Graph, tensor: Tensor) -> str | int:
+    """The tensor as a person would type it: by a short name, or else by its operator."""
+    names = [name for name in (tensor.name, first_name(tensor)) if len(name) <= _LONGEST_NAME_IN_CODE]
+    port = graph.producer(tensor)
+    for place in (*names, *(port.node.sources[:1] if port else ())):
+        with suppress(NpuvizError):
+            if find_tensors(graph, [place]) == (tensor,):
+                return place
+    return tensor.name

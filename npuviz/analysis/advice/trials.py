@@ -1,0 +1,126 @@
+"""Compiling recipes: with npuviz in the caller's thread, and with Vela beside it."""
+
+import os
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import cached_property
+
+from npuviz.analysis.advice.recipe import Recipe
+from npuviz.analysis.progress import Progress
+from npuviz.analysis.vela.allocation import Moment
+from npuviz.analysis.vela.runner import VelaRun, run_like, why_vela_does_not_apply
+from npuviz.errors import NpuvizError
+from npuviz.results import Result, compile
+
+_MOST_VELA_PROCESSES = 4
+_SECONDS_BETWEEN_REPORTS = 0.25
+_PICKED_FROM_FRONTIER = ("sram", "optimise")
+
+
+@dataclass(eq=False)
+class Trial:
+    recipe: Recipe
+    result: Result
+    moments: tuple[Moment, ...] = ()
+    """Vela's SRAM over time, once it has run."""
+
+    @property
+    def vela_bytes(self) -> int | None:
+        return self.result.vela.sram_bytes if self.result.vela else None
+
+    @property
+    def fits(self) -> bool:
+        """By npuviz's schedule, and by Vela's if there is one."""
+        return bool(self.result.fits) and (self.result.vela is None or self.result.vela.fits is not False)
+
+    @cached_property
+    def least_bytes(self) -> int:
+        """The SRAM of npuviz's smallest schedule."""
+        return self.result.frontier[0].sram_bytes
+
+    @property
+    def needed_bytes(self) -> int:
+        """The least SRAM known to do. Within the budget Vela spends what it is given, which says nothing."""
+        over = self.result.vela is not None and self.result.vela.fits is False
+        return max(self.least_bytes, self.vela_bytes or 0) if over else self.least_bytes
+
+    @cached_property
+    def cpu_operators(self) -> int:
+        return sum(operator.placement == "cpu" for operator in self.result.support.operators)
+
+
+class Bench:
+    """Runs trials, each only once, and reports progress. Use it in a `with` block."""
+
+    def __init__(self, baseline: Result, use_vela: bool, timeout: float, progress: Progress) -> None:
+        self.baseline = Trial(Recipe.of(baseline), baseline)
+        self.trials = [self.baseline]
+        self._use_vela, self._timeout, self._progress = use_vela, timeout, progress
+        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_VELA_PROCESSES))
+        self._running: dict[Trial, Future[VelaRun]] = {}
+        self._done = 1
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def attempt(self, recipe: Recipe) -> Trial | None:
+        """Compile it. None if it repeats a trial or npuviz refuses it."""
+        same_model = [trial for trial in self.trials if _outline(trial.recipe) == _outline(recipe)]
+        if any(trial.recipe.options == recipe.options for trial in same_model):
+            return None
+        self._report(f"Trying: {recipe.title}")
+        try:
+            trial = Trial(recipe, _compiled(recipe, same_model))
+        except NpuvizError:
+            return None
+        finally:
+            self._done += 1
+        self.trials.append(trial)
+        return trial
+
+    def ask_vela(self, trial: Trial) -> bool:
+        """Start Vela in the background, if it has something new to say. `finish` collects its figures."""
+        result = trial.result
+        if not self._use_vela or result.vela or trial in self._running:
+            return False
+        if result.options["quantise"] or why_vela_does_not_apply(result.model, result.target):
+            return False  # With `quantise`, Vela would still be given the float file.
+        self._running[trial] = self._pool.submit(run_like, result, self._timeout)
+        return True
+
+    def finish(self, *trials: Trial) -> None:
+        """Wait for Vela's figures for these trials, or for all."""
+        for trial in [trial for trial in trials or self.trials if trial in self._running]:
+            while wait([self._running[trial]], _SECONDS_BETWEEN_REPORTS).not_done:
+                self._report(f"Running Vela: {trial.recipe.title}")
+            figures, trial.moments = self._running.pop(trial).result()
+            trial.result = trial.result.with_vela_figures(figures)
+            self._done += 1
+
+    def report_end(self) -> None:
+        self._progress(self._done, self._done, "Done")
+
+    def _report(self, text: str) -> None:
+        self._progress(self._done, self._done + len(self._running) + 1, text)
+
+
+def _outline(recipe: Recipe) -> list[object]:
+    """Enough to tell two edits of one model apart."""
+    graph = recipe.model.graph
+    ends = [{(tensor.name, tensor.shape) for tensor in side} for side in (graph.inputs, graph.outputs)]
+    return [*ends, *((node.type, node.output.shape) for node in graph.nodes if node.outputs)]
+
+
+def _compiled(recipe: Recipe, same_model: list[Trial]) -> Result:
+    """Without a new search, if a trial already has the frontier."""
+    options = recipe.options
+    searched = [key for key in options if key not in _PICKED_FROM_FRONTIER]
+    for trial in same_model:
+        if trial.recipe.model is recipe.model and all(
+            options[k] == trial.recipe.options[k] for k in searched
+        ):
+            return trial.result.with_sram(options["sram"]).with_optimise(options["optimise"])
+    return compile(recipe.model, **options)
