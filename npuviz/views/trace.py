@@ -78,7 +78,7 @@ def _bars(result: Result) -> Iterator[Event]:
 
 
 def _slice(timeline: Timeline, lane: str, name: str, start: int, end: int, args: dict[str, Any]) -> Event:
-    # Perfetto keeps whole nanoseconds. Rounding the ends, and not the length, keeps neighbours apart.
+    # Perfetto cuts times to whole nanoseconds, so a slice ends one early lest it overlap the next.
     first, last = (round(cycle * 1e9 / timeline.clock_hz) for cycle in (start, end))
-    place = {"pid": _PROCESS, "tid": _THREADS[lane], "ts": first / 1000, "dur": (last - first) / 1000}
-    return {"ph": "X", "name": name, **place, "args": args}
+    microseconds = {"ts": first / 1000, "dur": max(last - first - 1, 0) / 1000}
+    return {"ph": "X", "name": name, "pid": _PROCESS, "tid": _THREADS[lane], **microseconds, "args": args}

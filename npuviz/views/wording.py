@@ -10,6 +10,7 @@ from npuviz.units import format_bytes, format_cycles, format_seconds
 from npuviz.views.labels import shape_label, short_name
 
 BOOKKEEPING = "The runtime's own bookkeeping is not counted."
+NO_SCHEDULE = "The file is already compiled, so it has no schedule to draw."
 
 
 def one_line(text: str) -> str:

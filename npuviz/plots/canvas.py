@@ -1,0 +1,138 @@
+"""What every figure has: axes, a heading above them, and a legend and notes below.
+
+All of it belongs to the axes, so a view looks the same as one panel of a user's own figure.
+"""
+
+import io
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
+
+from npuviz.plots.lettering import POINTS_PER_INCH, estimated_width, literal
+from npuviz.views.wording import one_line
+
+SIZE = (10.0, 5.6)
+"""In inches."""
+TITLE_POINTS = 11
+TEXT_POINTS = 9
+SMALL_POINTS = 8
+
+_PNG_DPI = 110
+_LINE_SPACING = 1.3
+_GAP_POINTS = 6
+_AXIS_POINTS = 34
+_LEGEND_HANDLE_POINTS = 36
+
+
+class NotebookFigure(Figure):
+    """Shows itself in a notebook, which a plain figure does only once pyplot has set up its backend."""
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self)
+
+
+def png_bytes(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=_PNG_DPI)
+    return image.getvalue()
+
+
+def axes_for(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
+    """The user's axes, or those of a new figure that pyplot does not keep alive."""
+    ax = ax or NotebookFigure(size, layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=SMALL_POINTS)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def size_in_points(ax: Axes) -> tuple[float, float]:
+    """Before any layout, which changes it a little."""
+    width, height = ax.get_position(original=True).transformed(ax.figure.transSubfigure).size
+    return width * POINTS_PER_INCH / ax.figure.dpi, height * POINTS_PER_INCH / ax.figure.dpi
+
+
+def finish(
+    ax: Axes,
+    title: str,
+    findings: Iterable[str | None] = (),
+    legend: Sequence[Artist] = (),
+    notes: Iterable[str] = (),
+) -> Figure:
+    """Put `title` and `findings` above the axes and the rest below them, and return the whole figure."""
+    _add_heading(ax, title, " ".join(filter(None, findings)))
+    for label in (ax.xaxis.label, ax.yaxis.label):
+        label.set_fontsize(TEXT_POINTS)
+    drop = _AXIS_POINTS if ax.axison and ax.get_xlabel() else _GAP_POINTS
+    if legend:
+        drop += _add_legend(ax, legend, drop) + _GAP_POINTS
+    if lines := [line for note in notes for line in _wrapped(ax, note, SMALL_POINTS)]:
+        _add_text(ax, lines, (0, 0), -drop, SMALL_POINTS).set(verticalalignment="top", alpha=0.75)
+    figure = ax.figure.figure
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def message_figure(ax: Axes | None, title: str, message: str, notes: Iterable[str] = ()) -> Figure:
+    """For a view that has nothing to draw: the reason, so that a loop over models does not stop."""
+    ax = axes_for(ax, (SIZE[0], 2.2))
+    ax.set_axis_off()
+    lines = "\n".join(_wrapped(ax, message, TEXT_POINTS))
+    literal(ax.text(0, 0.5, lines, transform=ax.transAxes, va="center", fontsize=TEXT_POINTS))
+    return finish(ax, title, notes=notes)
+
+
+def _add_heading(ax: Axes, title: str, findings: str) -> None:
+    lines = _wrapped(ax, findings, TEXT_POINTS)
+    if lines:
+        _add_text(ax, lines, (0, 1), _GAP_POINTS, TEXT_POINTS).set(verticalalignment="bottom")
+    pad = _GAP_POINTS + len(lines) * TEXT_POINTS * _LINE_SPACING + (_GAP_POINTS if lines else 0)
+    wrapped = "\n".join(_wrapped(ax, title, TITLE_POINTS * 1.15))
+    literal(ax.set_title(wrapped, loc="left", y=1, pad=pad, fontsize=TITLE_POINTS, fontweight="bold"))
+
+
+def _add_legend(ax: Axes, handles: Sequence[Artist], drop: float) -> float:
+    """Returns its height in points."""
+    labels = [one_line(str(handle.get_label())) for handle in handles]
+    widths = [estimated_width(label, SMALL_POINTS) + _LEGEND_HANDLE_POINTS for label in labels]
+    room = size_in_points(ax)[0]
+    count = len(handles) if sum(widths) <= room else max(int(room / max(widths)), 1)
+    rows = -(-len(handles) // count)
+    legend = ax.legend(
+        handles,
+        labels,
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=ax.transAxes
+        + ScaledTranslation(0, -drop / POINTS_PER_INCH, ax.figure.dpi_scale_trans),
+        ncols=-(-len(handles) // rows),
+        fontsize=SMALL_POINTS,
+        frameon=False,
+        borderpad=0,
+        borderaxespad=0,
+        handlelength=1.6,
+        handletextpad=0.6,
+        columnspacing=1.6,
+        labelspacing=0.5,
+    )
+    literal(*legend.get_texts())
+    return rows * SMALL_POINTS * 1.6
+
+
+def _add_text(ax: Axes, lines: Sequence[str], corner: tuple[int, int], rise: float, size: float) -> Text:
+    text = ax.annotate(
+        "\n".join(lines), corner, (0, rise), xycoords="axes fraction", textcoords="offset points", size=size
+    )
+    literal(text)
+    return text
+
+
+def _wrapped(ax: Axes, text: str, size: float) -> list[str]:
+    line = one_line(text)
+    share = size_in_points(ax)[0] / max(estimated_width(line, size), 1)
+    return textwrap.wrap(line, max(int(len(line) * share), 20), break_on_hyphens=False)

@@ -1,0 +1,166 @@
+"""The graph, coloured by partition, with the hand-overs between devices marked."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from npuviz.compiler.ir import Graph, Node
+from npuviz.plots.canvas import SIZE, axes_for, finish, size_in_points
+from npuviz.plots.lettering import POINTS_PER_INCH, ScaledLabel, add_label, estimated_width
+from npuviz.plots.marks import INK, add_boxes, tint
+from npuviz.results import Result, Support
+from npuviz.views import palette, wording
+from npuviz.views.labels import operators_label, shape_label, short_name
+from npuviz.views.layers import BOX_HEIGHT, BOX_WIDTH
+from npuviz.views.layout import Box, Edge, Layout, graph_layout
+
+# Scales are in points to the layout's pixel.
+_LEGIBLE_SCALE = 0.42
+_FULL_SCALE = 0.65
+_LARGEST_POINTS = (16 * POINTS_PER_INCH, 10 * POINTS_PER_INCH)
+_CAPTION_INCHES = 1.3
+_TYPE_PIXELS = 13
+_DETAIL_PIXELS = 11.5
+_ARROW_PIXELS = 7
+_FILL = 0.22
+_HAND_OVER_STYLE = (0, (3, 1.5))
+
+
+def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
+    support = subject.support if isinstance(subject, Result) else subject
+    layout = _legible_layout(support.graph, size_in_points(ax) if ax else _LARGEST_POINTS)
+    ax = axes_for(ax, _figure_size(layout))
+    ax.set(xlim=(0, layout.width), ylim=(layout.height, 0), aspect="equal", anchor="NW")
+    ax.set_axis_off()
+    line_width = _scale(layout, size_in_points(ax)) * 1.6
+    _draw_edges(ax, layout, line_width)
+    _draw_boxes(ax, layout.boxes, line_width)
+    for box in layout.boxes:
+        _label(ax, box, support)
+    findings: list[str | None] = [wording.placement(support)]
+    if isinstance(subject, Result):
+        findings += [wording.fit(subject), wording.vela_fit(subject), wording.latency(subject)]
+    return finish(ax, wording.title(support), findings, list(_legend(layout)), subject.notes)
+
+
+def _legible_layout(graph: Graph, room: tuple[float, float]) -> Layout:
+    """As little folded as can be read. Runs on the NPU fold first, since those on the CPU are the news."""
+    most_boxes = room[0] * room[1] / (BOX_WIDTH * BOX_HEIGHT * 2 * _LEGIBLE_SCALE**2)
+    for groups in _foldings(graph):
+        if len(groups) <= most_boxes:
+            layout = graph_layout(graph, [group for group in groups if len(group) > 1])
+            if _scale(layout, room) >= _LEGIBLE_SCALE:
+                return layout
+    return graph_layout(graph, [group for group in groups if len(group) > 1])
+
+
+def _foldings(graph: Graph) -> Iterator[list[Sequence[Node]]]:
+    """Ever coarser groups. Each is a stretch of the run order, so folding it makes no cycle."""
+    runs = [tuple(run) for _, run in groupby(graph.nodes, lambda node: node.partition)]
+    lengths = {"npu": 1, "cpu": 1}
+    for device in lengths:
+        longest = max((len(run) for run in runs if run[0].device == device), default=1)
+        while True:
+            yield [
+                run[start : start + length]
+                for run in runs
+                for length in [lengths[run[0].device or "cpu"]]
+                for start in range(0, len(run), length)
+            ]
+            if lengths[device] >= longest:
+                break
+            lengths[device] *= 2
+
+
+def _scale(layout: Layout, room: tuple[float, float]) -> float:
+    return min(room[0] / layout.width, room[1] / layout.height, _FULL_SCALE)
+
+
+def _figure_size(layout: Layout) -> tuple[float, float]:
+    inches = _scale(layout, _LARGEST_POINTS) / POINTS_PER_INCH
+    return max(layout.width * inches, SIZE[0]), layout.height * inches + _CAPTION_INCHES
+
+
+def _device(box: Box) -> str | None:
+    return box.nodes[0].device if box.nodes else None
+
+
+def _is_hand_over(layout: Layout, edge: Edge) -> bool:
+    return {_device(layout.boxes[end]) for end in (edge.source, edge.sink)} == {"npu", "cpu"}
+
+
+def _draw_edges(ax: Axes, layout: Layout, line_width: float) -> None:
+    hand_overs = [_is_hand_over(layout, edge) for edge in layout.edges]
+    colours = [palette.CPU[0] if hand_over else palette.NEUTRAL for hand_over in hand_overs]
+    lines = LineCollection([edge.points for edge in layout.edges], colors=colours, linewidths=line_width)
+    if layout.edges:
+        lines.set_linestyle([_HAND_OVER_STYLE if hand_over else "solid" for hand_over in hand_overs])
+    ax.add_collection(lines, autolim=False)
+    heads = [_arrow_head(*edge.points[-2:]) for edge in layout.edges]
+    ax.add_collection(PolyCollection(heads, facecolors=colours, linewidths=0), autolim=False)
+
+
+def _arrow_head(before: tuple[float, float], tip: tuple[float, float]) -> list[tuple[float, float]]:
+    back = complex(*before) - complex(*tip)
+    back *= _ARROW_PIXELS / (abs(back) or 1)
+    corners = (complex(*tip) + back * turn for turn in (0, 1 + 0.5j, 1 - 0.5j))
+    return [(corner.real, corner.imag) for corner in corners]
+
+
+def _draw_boxes(ax: Axes, boxes: Sequence[Box], line_width: float) -> None:
+    across, down = BOX_WIDTH / 2, BOX_HEIGHT / 2
+    colours = [_colour(box) for box in boxes]
+    add_boxes(
+        ax,
+        [(box.x - across, box.y - down, box.x + across, box.y + down) for box in boxes],
+        facecolors=[tint(colour, _FILL) for colour in colours],
+        edgecolors=colours,
+        linewidths=[line_width * (2 if _device(box) == "cpu" else 1) for box in boxes],
+        zorder=2.5,
+    )
+
+
+def _colour(box: Box) -> str:
+    device = _device(box)
+    return palette.partition_colour(device, box.nodes[0].partition or 0) if device else palette.NEUTRAL
+
+
+def _label(ax: Axes, box: Box, support: Support) -> None:
+    for text, pixels, shift in zip(
+        _lines(box, support), (_TYPE_PIXELS, _DETAIL_PIXELS), (-7, 8), strict=True
+    ):
+        # Capitals are wider than the estimate allows for.
+        fitting = pixels * (BOX_WIDTH - 8) / max(estimated_width(text, pixels) * 1.15, 1)
+        add_label(ax, ScaledLabel(box.x, box.y + shift, text, min(pixels, fitting), color=INK))
+
+
+def _lines(box: Box, support: Support) -> tuple[str, str]:
+    if box.tensor is not None:
+        return short_name(box.tensor.name, 20), f"{box.tensor.dtype} {shape_label(box.tensor.shape)}"
+    indices = operators_label(box.operators, limit=1)
+    if box.kind == "group":
+        return wording.counted(len(box.operators), "operator"), indices
+    node = box.nodes[0]
+    name = support.operators[node.sources[0]].type if node.sources else node.type
+    return short_name(
+        name, 22
+    ), f"{indices}  {shape_label(node.output.shape) if node.outputs else ''}".strip()
+
+
+def _legend(layout: Layout) -> Iterator[Artist]:
+    devices = set(map(_device, layout.boxes))
+    for device, label, colour, width in (
+        ("npu", "On the NPU (a shade per partition)", palette.NPU[0], 1),
+        ("cpu", "On the CPU (heavy outline)", palette.CPU[0], 2),
+        (None, "Input or output", palette.NEUTRAL, 1),
+    ):
+        if device in devices:
+            yield Patch(facecolor=tint(colour, _FILL), edgecolor=colour, linewidth=width, label=label)
+    if any(_is_hand_over(layout, edge) for edge in layout.edges):
+        yield Line2D([], [], color=palette.CPU[0], linestyle=_HAND_OVER_STYLE, label="Hand-over")

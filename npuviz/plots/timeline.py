@@ -1,0 +1,132 @@
+"""What each engine does when. The solid part of a bar is the share of it that is not a stall."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
+
+from npuviz.compiler.ir import Array
+from npuviz.compiler.simulator.timeline import LANES, Timeline
+from npuviz.plots.canvas import SIZE, axes_for, finish, message_figure
+from npuviz.plots.lettering import FittedLabel, add_label
+from npuviz.plots.marks import INK, add_boxes, time_unit, tint
+from npuviz.results import Result
+from npuviz.views import palette, wording
+from npuviz.views.labels import operators_label
+from npuviz.views.spans import step_spans
+
+_MOST_BARS = 1000
+_MOST_LABELS = 60
+_HALF_LANE = 0.38
+_STALLED = 0.25
+_CASCADE_FILL = tint(palette.HALO, 0.5)
+_STEP_FILLS = {"npu": tint(palette.NEUTRAL, 0.25), "cpu": tint(palette.CPU[0], 0.3)}
+# A bar narrower than this share of the axis would vanish behind a line between it and its neighbour.
+_SEPARATED_SHARE = 0.004
+
+
+class Bars(NamedTuple):
+    start: Array
+    end: Array
+    occupied: Array
+    """The share of the time in which the engine holds a command."""
+    busy: Array
+    """The share in which it works."""
+
+
+def timeline_figure(result: Result, ax: Axes | None = None) -> Figure:
+    title, timeline = f"Timeline of {wording.title(result)}", result.timeline
+    if not timeline.total_cycles:
+        reason = wording.NO_SCHEDULE if result.precompiled else "No operator takes a known time."
+        return message_figure(ax, title, reason, result.notes)
+    ax = axes_for(ax, (SIZE[0], 4.4))
+    seconds, unit_name = time_unit(timeline.total_cycles / timeline.clock_hz)
+    unit = seconds * timeline.clock_hz
+    lanes = np.unique(timeline.lane).tolist()
+    for row, lane in enumerate(lanes, start=1):
+        _draw_lane(
+            ax, lane_bars(timeline, lane), row, palette.LANES[LANES[lane]], unit, timeline.total_cycles
+        )
+    legend = [
+        Patch(color=palette.NPU[0], label="Working"),
+        Patch(color=tint(palette.NPU[0], _STALLED), label="Stalled"),
+        *_draw_steps(ax, result, unit),
+        *_draw_unknown(ax, timeline, len(lanes), unit),
+    ]
+    ax.set_yticks(range(len(lanes) + 1), ["Operators", *(LANES[lane] for lane in lanes)])
+    ax.set(xlim=(0, timeline.total_cycles / unit), ylim=(len(lanes) + 0.5, -0.5))
+    ax.set_xlabel(f"Estimated time ({unit_name})")
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    return finish(ax, title, [wording.latency(result), result.target.accuracy], legend, result.notes)
+
+
+def lane_bars(timeline: Timeline, lane: int) -> Bars:
+    """A lane's own bars, or, where they are too many to see, equal slices of time with the same areas."""
+    chosen = (timeline.lane == lane) & (timeline.end > timeline.start)
+    start, end, busy = timeline.start[chosen], timeline.end[chosen], timeline.busy[chosen]
+    if len(start) <= _MOST_BARS:
+        return Bars(start, end, np.ones(len(start)), np.minimum(busy / (end - start), 1))
+    edges = np.linspace(0, timeline.total_cycles, _MOST_BARS + 1)
+    times = np.column_stack([start, end]).ravel()
+
+    def share(cycles: Array) -> Array:
+        totals = np.cumsum(cycles)
+        so_far = np.interp(edges, times, np.column_stack([totals - cycles, totals]).ravel())
+        return np.diff(so_far) / np.diff(edges)
+
+    return Bars(edges[:-1], edges[1:], share(end - start), share(busy))
+
+
+def _draw_lane(ax: Axes, bars: Bars, row: int, colour: str, unit: float, total_cycles: int) -> None:
+    floor = np.full(len(bars.start), row + _HALF_LANE)
+    for share, fill in ((bars.occupied, tint(colour, _STALLED)), (bars.busy, colour)):
+        corners = np.column_stack([bars.start / unit, floor, bars.end / unit, floor - 2 * _HALF_LANE * share])
+        # Smoothing would let the background show between bars that touch.
+        add_boxes(ax, corners, facecolor=fill, linewidth=0, antialiased=False)
+    _separate(ax, bars.start / unit, bars.end / unit, row, total_cycles / unit)
+
+
+def _separate(ax: Axes, start: Array, end: Array, row: int, total: float) -> None:
+    wide = end - start > _SEPARATED_SHARE * total
+    ends = np.union1d(start[wide], end[wide])
+    ax.vlines(ends, row - _HALF_LANE, row + _HALF_LANE, color=ax.get_facecolor(), linewidth=0.5)
+
+
+def _draw_steps(ax: Axes, result: Result, unit: float) -> Iterator[Artist]:
+    spans = step_spans(result.timeline)
+    steps = [result.steps[index] for index in spans]
+    start, end = np.array(list(spans.values())).T / unit
+    corners = [(left, -_HALF_LANE, right, _HALF_LANE) for left, right in zip(start, end, strict=True)]
+    fills = [_STEP_FILLS[step.device] if step.cascade is None else _CASCADE_FILL for step in steps]
+    add_boxes(ax, corners, facecolors=fills, linewidth=0, antialiased=False)
+    _separate(ax, start, end, 0, end[-1])
+    for position in np.argsort(start - end)[:_MOST_LABELS]:
+        step = steps[position]
+        indices = operators_label(step.operators, limit=1)
+        what = wording.type_counts((result.support.operators[index] for index in step.operators), limit=2)
+        what = what if step.cascade is None else f"cascade {step.cascade}"
+        box = Bbox.from_extents(*corners[position])
+        add_label(ax, FittedLabel(box, [f"{indices}\n{what}", indices], color=INK, fontsize=7))
+    bands = [(start[at], 0, end[at], 1) for at, step in enumerate(steps) if step.cascade is not None]
+    if bands:
+        band = {"facecolor": palette.HALO, "alpha": 0.14, "linewidth": 0, "zorder": 0}
+        add_boxes(ax, bands, transform=ax.get_xaxis_transform(), **band)
+        yield Patch(color=_CASCADE_FILL, label="Cascade")
+
+
+def _draw_unknown(ax: Axes, timeline: Timeline, cpu_row: int, unit: float) -> list[Artist]:
+    times = timeline.start[timeline.unknown] / unit
+    if not len(times):
+        return []
+    rows, label = np.full(len(times), cpu_row), "CPU operator whose time is unknown"
+    return [
+        ax.scatter(
+            times, rows, marker="D", fc="white", ec=palette.CPU[0], clip_on=False, zorder=3, label=label
+        )
+    ]
