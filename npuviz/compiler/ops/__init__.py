@@ -1,6 +1,7 @@
 """Operators, one family per file."""
 
 from npuviz.compiler.ops.activation import (
+    Elu,
     Gelu,
     HardSwish,
     LeakyRelu,
@@ -13,12 +14,15 @@ from npuviz.compiler.ops.activation import (
     Tanh,
 )
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Op, Work
+from npuviz.compiler.ops.batching import BatchToSpaceNd, SpaceToBatchNd
 from npuviz.compiler.ops.conversion import Cast, Dequantize, Quantize
 from npuviz.compiler.ops.convolution import Conv2D, DepthwiseConv2D, TransposeConv
 from npuviz.compiler.ops.elementwise import (
     Add,
+    AddN,
     Div,
     FloorDiv,
+    FloorMod,
     Maximum,
     Minimum,
     Mul,
@@ -26,25 +30,65 @@ from npuviz.compiler.ops.elementwise import (
     SquaredDifference,
     Sub,
 )
-from npuviz.compiler.ops.gather import Gather, GatherNd
+from npuviz.compiler.ops.gather import Gather, GatherNd, TopKV2
 from npuviz.compiler.ops.joining import Concatenation, Pack
+from npuviz.compiler.ops.logic import (
+    Equal,
+    Greater,
+    GreaterEqual,
+    Less,
+    LessEqual,
+    LogicalAnd,
+    LogicalNot,
+    LogicalOr,
+    NotEqual,
+    Select,
+    SelectV2,
+)
 from npuviz.compiler.ops.lowered import Copy, Step
 from npuviz.compiler.ops.matrix import BatchMatMul, FullyConnected
-from npuviz.compiler.ops.normalisation import BatchNorm
+from npuviz.compiler.ops.normalisation import BatchNorm, L2Normalization, LocalResponseNormalization
 from npuviz.compiler.ops.opaque import Opaque
 from npuviz.compiler.ops.padding import MirrorPad, Pad, PadV2
 from npuviz.compiler.ops.pointwise import Binary, Pointwise, Unary
 from npuviz.compiler.ops.pooling import AveragePool2D, MaxPool2D
 from npuviz.compiler.ops.rearrange import DepthToSpace, SpaceToDepth, Transpose
-from npuviz.compiler.ops.recurrent import Lstm
-from npuviz.compiler.ops.reduction import ArgMax, Mean, ReduceMax, ReduceMin, Reduction, Sum
+from npuviz.compiler.ops.recurrent import Lstm, Svdf
+from npuviz.compiler.ops.reduction import (
+    ArgMax,
+    ArgMin,
+    Mean,
+    ReduceAll,
+    ReduceAny,
+    ReduceMax,
+    ReduceMin,
+    ReduceProd,
+    Reduction,
+    Sum,
+)
+from npuviz.compiler.ops.repeating import BroadcastTo, ReverseV2, Tile
 from npuviz.compiler.ops.reshape import ExpandDims, Reshape, Squeeze
 from npuviz.compiler.ops.resize import ResizeBilinear, ResizeNearest
 from npuviz.compiler.ops.running import evaluate, initial_state, run_node, stripe_inputs
+from npuviz.compiler.ops.shapes import Fill, ShapeOf
 from npuviz.compiler.ops.slicing import Slice, Split, SplitV, Unpack
-from npuviz.compiler.ops.softmax import Softmax
+from npuviz.compiler.ops.softmax import LogSoftmax, Softmax
 from npuviz.compiler.ops.strided_slice import StridedSlice
-from npuviz.compiler.ops.unary import Abs, Exp, Log, Neg, Rsqrt, Sqrt, Square
+from npuviz.compiler.ops.unary import (
+    Abs,
+    Ceil,
+    Cos,
+    Exp,
+    Floor,
+    Log,
+    Neg,
+    Round,
+    Rsqrt,
+    Sign,
+    Sin,
+    Sqrt,
+    Square,
+)
 from npuviz.compiler.ops.variables import AssignVariable, CallOnce, ReadVariable, VarHandle, bind_variables
 from npuviz.compiler.ops.window import Padding, Pads, Windowed
 
@@ -52,33 +96,54 @@ __all__ = [
     "Abs",
     "Activation",
     "Add",
+    "AddN",
     "ArgMax",
+    "ArgMin",
     "AssignVariable",
     "AveragePool2D",
     "BatchMatMul",
     "BatchNorm",
+    "BatchToSpaceNd",
     "Binary",
+    "BroadcastTo",
     "CallOnce",
     "Cast",
+    "Ceil",
     "Concatenation",
     "Conv2D",
     "Copy",
+    "Cos",
     "DepthToSpace",
     "DepthwiseConv2D",
     "Dequantize",
     "Div",
+    "Elu",
+    "Equal",
     "Exp",
     "ExpandDims",
+    "Fill",
+    "Floor",
     "FloorDiv",
+    "FloorMod",
     "FullyConnected",
     "Gather",
     "GatherNd",
     "Gelu",
+    "Greater",
+    "GreaterEqual",
     "HardSwish",
     "Inferred",
     "Kernel",
+    "L2Normalization",
     "LeakyRelu",
+    "Less",
+    "LessEqual",
+    "LocalResponseNormalization",
     "Log",
+    "LogSoftmax",
+    "LogicalAnd",
+    "LogicalNot",
+    "LogicalOr",
     "Logistic",
     "Lstm",
     "MaxPool2D",
@@ -88,6 +153,7 @@ __all__ = [
     "MirrorPad",
     "Mul",
     "Neg",
+    "NotEqual",
     "Op",
     "Opaque",
     "Pack",
@@ -100,8 +166,11 @@ __all__ = [
     "Prelu",
     "Quantize",
     "ReadVariable",
+    "ReduceAll",
+    "ReduceAny",
     "ReduceMax",
     "ReduceMin",
+    "ReduceProd",
     "Reduction",
     "Relu",
     "Relu0To1",
@@ -110,9 +179,17 @@ __all__ = [
     "Reshape",
     "ResizeBilinear",
     "ResizeNearest",
+    "ReverseV2",
+    "Round",
     "Rsqrt",
+    "Select",
+    "SelectV2",
+    "ShapeOf",
+    "Sign",
+    "Sin",
     "Slice",
     "Softmax",
+    "SpaceToBatchNd",
     "SpaceToDepth",
     "Split",
     "SplitV",
@@ -124,7 +201,10 @@ __all__ = [
     "StridedSlice",
     "Sub",
     "Sum",
+    "Svdf",
     "Tanh",
+    "Tile",
+    "TopKV2",
     "Transpose",
     "TransposeConv",
     "Unary",

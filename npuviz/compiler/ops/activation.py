@@ -34,7 +34,6 @@ from npuviz.compiler.ops.base import Kernel
 from npuviz.compiler.ops.pointwise import MINUS_ONE_TO_ONE, ZERO_TO_ONE, Binary, Operation, Unary, scales_of
 
 
-@dataclass(frozen=True)
 class _Clamp(Unary):
     carries_quantisation = True
     bounds: ClassVar[Bounds]
@@ -47,31 +46,26 @@ class _Clamp(Unary):
         return np.clip(steps + zero_point_of(output), *stored_bounds(output, self.bounds))
 
 
-@dataclass(frozen=True)
 class Relu(_Clamp):
     TYPE = "RELU"
     bounds = (0, math.inf)
 
 
-@dataclass(frozen=True)
 class Relu6(_Clamp):
     TYPE = "RELU6"
     bounds = (0, 6)
 
 
-@dataclass(frozen=True)
 class ReluN1To1(_Clamp):
     TYPE = "RELU_N1_TO_1"
     bounds = (-1, 1)
 
 
-@dataclass(frozen=True)
 class Relu0To1(_Clamp):
     TYPE = "RELU_0_TO_1"
     bounds = (0, 1)
 
 
-@dataclass(frozen=True)
 class Logistic(Unary):
     TYPE = "LOGISTIC"
     work_kind = "lookup"
@@ -86,7 +80,6 @@ class Logistic(Unary):
         return super().quantised(values, data, output)
 
 
-@dataclass(frozen=True)
 class Tanh(Unary):
     TYPE = "TANH"
     work_kind = "lookup"
@@ -101,7 +94,6 @@ class Tanh(Unary):
         return super().quantised(values, data, output)
 
 
-@dataclass(frozen=True)
 class HardSwish(Unary):
     TYPE = "HARD_SWISH"
     work_kind = "lookup"
@@ -145,6 +137,14 @@ class LeakyRelu(Unary):
         return np.where(steps >= 0, above, below if self.alpha >= 0 else -below) + zero_point_of(output)
 
 
+class Elu(Unary):
+    TYPE = "ELU"
+    work_kind = "lookup"
+
+    def real(self, values: Array) -> Array:
+        return np.where(values < 0, np.expm1(values), values)
+
+
 @dataclass(frozen=True)
 class Gelu(Unary):
     TYPE = "GELU"
@@ -158,7 +158,6 @@ class Gelu(Unary):
         return 0.5 * values * np.vectorize(math.erfc, [values.dtype])(values * -math.sqrt(0.5))
 
 
-@dataclass(frozen=True)
 class Prelu(Binary):
     """Ports: input, slope."""
 

@@ -47,7 +47,10 @@ class Work(NamedTuple):
 
 @dataclass(frozen=True)
 class Op:
-    """An operator's attributes are its fields. Images are NHWC, and port 0 is always the data."""
+    """An operator's attributes are its fields. Images are NHWC, and port 0 is always the data.
+
+    Only a subclass that adds fields is a dataclass again, because each one slows the start of every run.
+    """
 
     TYPE: ClassVar[str] = ""
     required_inputs: ClassVar[int] = 1
@@ -84,7 +87,6 @@ class Op:
         raise NpuvizError(f"npuviz has no kernel for {self.type}.")
 
 
-@dataclass(frozen=True)
 class Movement(Op):
     """An operator that moves values without changing them."""
 

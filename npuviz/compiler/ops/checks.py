@@ -24,6 +24,11 @@ def operand(op: Op, inputs: Inputs, port: int = 0, rank: int | None = None) -> T
     return tensor
 
 
+def all_operands(op: Op, inputs: Inputs) -> list[Tensor]:
+    """For an operator that takes one input or more."""
+    return [operand(op, inputs, port) for port in range(max(len(inputs), 1))]
+
+
 def optional(inputs: Inputs, port: int) -> Tensor | None:
     return inputs[port] if port < len(inputs) else None
 
@@ -35,6 +40,14 @@ def integers(op: Op, inputs: Inputs, port: int, count: int | None = None) -> tup
         amount = "integers" if count is None else f"{count} integer{'s' * (count != 1)}"
         raise unsuitable(op, tensor, f"{amount} at port {port}")
     return tuple(tensor.values.ravel().tolist())
+
+
+def widths(op: Op, inputs: Inputs, port: int, axes: int) -> list[tuple[int, int]]:
+    """A constant border: the elements before and after, on each of some axes."""
+    values = integers(op, inputs, port, count=2 * axes)
+    if min(values, default=0) < 0:
+        raise NpuvizError(f"{op.type} needs borders from 0 up, but they are {list(values)}.")
+    return list(zip(values[::2], values[1::2], strict=True))
 
 
 def checked_axis(op: Op, tensor: Tensor, axis: int, new_axes: int = 0) -> int:

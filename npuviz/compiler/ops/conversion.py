@@ -55,7 +55,6 @@ class Quantize(_Conversion):
         return quiet_kernel(tabulated(requantise, data) if is_quantised(data) else requantise)
 
 
-@dataclass(frozen=True)
 class Dequantize(_Conversion):
     TYPE = "DEQUANTIZE"
 
@@ -69,7 +68,6 @@ class Dequantize(_Conversion):
         return restore
 
 
-@dataclass(frozen=True)
 class Cast(_Conversion):
     TYPE = "CAST"
 

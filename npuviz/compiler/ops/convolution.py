@@ -29,7 +29,6 @@ class _Convolution(Windowed):
     method: str = "auto"
 
 
-@dataclass(frozen=True)
 class Conv2D(_Convolution):
     """Ports: input, weights [O, H, W, I / groups], bias?. `method` is auto, direct or winograd."""
 
@@ -57,7 +56,6 @@ class Conv2D(_Convolution):
         return reading_bytes(node, Convolution(with_symmetric_weights(node)))
 
 
-@dataclass(frozen=True)
 class DepthwiseConv2D(_Convolution):
     """Ports: input, weights [1, H, W, O], bias?."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node
-from npuviz.compiler.ops.arithmetic.encoding import Bounds, activation_bounds
+from npuviz.compiler.ops.arithmetic.encoding import Bounds, activation_bounds, is_quantised
 from npuviz.compiler.ops.arithmetic.fixed_point import (
     Multiplier,
     bit_length,
@@ -13,8 +13,9 @@ from npuviz.compiler.ops.arithmetic.fixed_point import (
     fraction_product,
 )
 from npuviz.compiler.ops.arithmetic.transcendental import reciprocal
-from npuviz.compiler.ops.base import Activation, Kernel
-from npuviz.compiler.ops.pointwise import Binary, Operation, scales_of
+from npuviz.compiler.ops.base import Activation, Inferred, Kernel
+from npuviz.compiler.ops.checks import Inputs, all_operands, unsuitable
+from npuviz.compiler.ops.pointwise import Binary, Operation, Pointwise, quiet_kernel, scales_of
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,11 @@ class _Activated(Binary):
         return activation_bounds(self.activation)
 
 
-@dataclass(frozen=True)
 class _Additive(_Activated):
     def quantised(self, node: Node) -> Operation:
         return _on_common_scale(node, extra_bits=20 if node.input().itemsize == 1 else 15)
 
 
-@dataclass(frozen=True)
 class Add(_Additive):
     TYPE = "ADD"
 
@@ -39,7 +38,6 @@ class Add(_Additive):
         return left + right
 
 
-@dataclass(frozen=True)
 class Sub(_Additive):
     TYPE = "SUB"
 
@@ -47,7 +45,6 @@ class Sub(_Additive):
         return left - right
 
 
-@dataclass(frozen=True)
 class SquaredDifference(Binary):
     TYPE = "SQUARED_DIFFERENCE"
 
@@ -69,7 +66,6 @@ def _on_common_scale(node: Node, extra_bits: int, degree: int = 1) -> Operation:
     )
 
 
-@dataclass(frozen=True)
 class Mul(_Activated):
     TYPE = "MUL"
 
@@ -82,7 +78,6 @@ class Mul(_Activated):
         return lambda left, right: multiplier.apply(left * right)
 
 
-@dataclass(frozen=True)
 class Div(_Activated):
     """Integer quotients go towards zero."""
 
@@ -104,7 +99,6 @@ class Div(_Activated):
         return divide
 
 
-@dataclass(frozen=True)
 class FloorDiv(Binary):
     TYPE = "FLOOR_DIV"
 
@@ -112,7 +106,13 @@ class FloorDiv(Binary):
         return np.floor(left.astype(np.float64) / right)
 
 
-@dataclass(frozen=True)
+class FloorMod(Binary):
+    TYPE = "FLOOR_MOD"
+
+    def real(self, left: Array, right: Array) -> Array:
+        return left % right
+
+
 class Pow(Binary):
     TYPE = "POW"
 
@@ -120,7 +120,6 @@ class Pow(Binary):
         return np.float_power(left, right)
 
 
-@dataclass(frozen=True)
 class _Choice(Binary):
     """Compares stored values: LiteRT takes for granted that all three tensors have one quantisation."""
 
@@ -128,7 +127,6 @@ class _Choice(Binary):
         return lambda inputs, region: [self.real(*inputs)]
 
 
-@dataclass(frozen=True)
 class Maximum(_Choice):
     TYPE = "MAXIMUM"
 
@@ -136,9 +134,24 @@ class Maximum(_Choice):
         return np.maximum(left, right)
 
 
-@dataclass(frozen=True)
 class Minimum(_Choice):
     TYPE = "MINIMUM"
 
     def real(self, left: Array, right: Array) -> Array:
         return np.minimum(left, right)
+
+
+class AddN(Pointwise):
+    """Ports: any number of inputs, of one shape and not quantised."""
+
+    TYPE = "ADD_N"
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        first, *_ = terms = all_operands(self, inputs)
+        for term in terms:
+            if (term.shape, term.dtype) != (first.shape, first.dtype) or is_quantised(term):
+                raise unsuitable(self, term, f"unquantised inputs like {first.name!r}, {list(first.shape)}")
+        return [Inferred(first.shape, first.dtype)]
+
+    def kernel(self, node: Node) -> Kernel:
+        return quiet_kernel(lambda first, *others: sum(others, first))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node, Tensor
-from npuviz.compiler.ops.base import Inferred, Kernel, Movement, Op
-from npuviz.compiler.ops.checks import Inputs, checked_axis, operand, unsuitable
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement, Op, Work
+from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand, unsuitable
+from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
 from npuviz.errors import NpuvizError
@@ -61,7 +62,6 @@ class Gather(Movement):
         return gather
 
 
-@dataclass(frozen=True)
 class GatherNd(Movement):
     """Ports: input, indices."""
 
@@ -81,6 +81,35 @@ class GatherNd(Movement):
             return [data[tuple(np.moveaxis(indices, -1, 0))]]
 
         return gather
+
+
+class TopKV2(Op):
+    """Ports: input, k. The outputs are the k largest along the last axis, falling, and their indices."""
+
+    TYPE = "TOPK_V2"
+    required_inputs = 2
+    parameter_ports = (1,)
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        data, (count,) = operand(self, inputs), integers(self, inputs, 1, count=1)
+        if not 0 <= count <= data.shape[checked_axis(self, data, -1)]:
+            raise unsuitable(self, data, f"a last axis that holds {count} elements")
+        shape = (*data.shape[:-1], count)
+        return [Inferred(shape, data.dtype, data.quantisation), Inferred(shape, "int32")]
+
+    def work(self, node: Node) -> Work:
+        return Work("reduce", depth=node.input().size // max(node.output.size, 1))
+
+    @with_late_parameters
+    def kernel(self, node: Node) -> Kernel:
+        def largest(inputs: Sequence[Array], region: Region) -> list[Array]:
+            data = inputs[0]
+            order = np.argsort(-data if node.input().is_float else ~data, kind="stable")[
+                ..., : len(region[-1])
+            ]
+            return [np.take_along_axis(data, order, -1), order.astype(node.outputs[1].numpy_dtype)]
+
+        return largest
 
 
 def _indices(op: Op, inputs: Inputs) -> Tensor:

@@ -14,8 +14,14 @@ from npuviz.compiler.ops.arithmetic.encoding import (
 )
 from npuviz.compiler.ops.arithmetic.fixed_point import round_half_away
 from npuviz.compiler.ops.arithmetic.tables import Function, tabulated
-from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Movement, Op
-from npuviz.compiler.ops.checks import Inputs, check_same_type, checked_axis, operand, unsuitable
+from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Movement
+from npuviz.compiler.ops.checks import (
+    Inputs,
+    all_operands,
+    check_same_type,
+    checked_axis,
+    unsuitable,
+)
 from npuviz.compiler.ops.reads import Reads
 from npuviz.compiler.ops.slicing import boxes_along, resized
 from npuviz.compiler.stripes import AxisMap, Propagator, Region
@@ -33,10 +39,12 @@ class Concatenation(Movement):
     def boxes(self, node: Node) -> list[Region]:
         """Where each input lies in the output."""
         axis = checked_axis(self, node.output, self.axis)
-        return boxes_along(node.output.shape, axis, [part.shape[axis] for part in _parts(self, node.inputs)])
+        return boxes_along(
+            node.output.shape, axis, [part.shape[axis] for part in all_operands(self, node.inputs)]
+        )
 
     def infer(self, inputs: Inputs) -> list[Inferred]:
-        first, *others = parts = _parts(self, inputs)
+        first, *others = parts = all_operands(self, inputs)
         axis = checked_axis(self, first, self.axis)
         for part in others:
             check_same_type(self, first, part)
@@ -55,7 +63,7 @@ class Concatenation(Movement):
         ]
 
     def kernel(self, node: Node) -> Kernel:
-        converters = [_converter(part, node.output) for part in _parts(self, node.inputs)]
+        converters = [_converter(part, node.output) for part in all_operands(self, node.inputs)]
         finish = (
             np.asarray
             if self.activation == "NONE"
@@ -78,7 +86,7 @@ class Pack(Movement):
     axis: int = 0
 
     def infer(self, inputs: Inputs) -> list[Inferred]:
-        first, *others = _parts(self, inputs)
+        first, *others = all_operands(self, inputs)
         axis = checked_axis(self, first, self.axis, new_axes=1)
         for part in others:
             check_same_type(self, first, part)
@@ -96,10 +104,6 @@ class Pack(Movement):
             return [np.stack([inputs[port] for port in region[self.axis]], self.axis)]
 
         return pack
-
-
-def _parts(op: Op, inputs: Inputs) -> list[Tensor]:
-    return [operand(op, inputs, port) for port in range(max(len(inputs), 1))]
 
 
 def _converter(part: Tensor, output: Tensor) -> Function:

@@ -8,24 +8,20 @@ import numpy as np
 from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.ops.arithmetic.encoding import zero_point_of
 from npuviz.compiler.ops.base import Inferred, Kernel, Movement
-from npuviz.compiler.ops.checks import Inputs, integers, operand, unsuitable
+from npuviz.compiler.ops.checks import Inputs, operand, unsuitable, widths
 from npuviz.compiler.ops.parameters import with_late_parameters
-from npuviz.compiler.ops.reads import Reads, covering_axis, data_reads, has_constant_parameters
-from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
-from npuviz.errors import NpuvizError
+from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
+from npuviz.compiler.ops.repeating import Remapping
+from npuviz.compiler.stripes import AxisMap, Region, region_shape
 
 
-@dataclass(frozen=True)
 class _Border(Movement):
     required_inputs = 2
     parameter_ports = (1,)
 
     def _widths(self, inputs: Inputs) -> list[tuple[int, int]]:
         """The elements added before and after, on each axis."""
-        widths = integers(self, inputs, 1, count=2 * operand(self, inputs).rank)
-        if min(widths, default=0) < 0:
-            raise NpuvizError(f"{self.type} needs paddings from 0 up, but they are {list(widths)}.")
-        return list(zip(widths[::2], widths[1::2], strict=True))
+        return widths(self, inputs, 1, operand(self, inputs).rank)
 
     def infer(self, inputs: Inputs) -> list[Inferred]:
         data = operand(self, inputs)
@@ -33,7 +29,6 @@ class _Border(Movement):
         return [Inferred(shape, data.dtype)]
 
 
-@dataclass(frozen=True)
 class _ConstantBorder(_Border):
     def _axes(self, node: Node) -> list[AxisMap]:
         return [AxisMap(axis, shift=-before) for axis, (before, _) in enumerate(self._widths(node.inputs))]
@@ -58,14 +53,12 @@ class _ConstantBorder(_Border):
         return pad
 
 
-@dataclass(frozen=True)
 class Pad(_ConstantBorder):
     """Ports: input, paddings [rank, 2]."""
 
     TYPE = "PAD"
 
 
-@dataclass(frozen=True)
 class PadV2(_ConstantBorder):
     """Ports: input, paddings [rank, 2], fill value."""
 
@@ -74,7 +67,7 @@ class PadV2(_ConstantBorder):
 
 
 @dataclass(frozen=True)
-class MirrorPad(_Border):
+class MirrorPad(_Border, Remapping):
     """Ports: input, paddings [rank, 2]. A symmetric border repeats the edge element."""
 
     TYPE = "MIRROR_PAD"
@@ -88,31 +81,8 @@ class MirrorPad(_Border):
                 raise unsuitable(self, data, f"an input wide enough to mirror {max(pair)} elements")
         return super().infer(inputs)
 
-    def _sources(self, node: Node) -> list[Array]:
-        """For each axis, the input index of every output index."""
+    def sources(self, node: Node) -> list[Array]:
         return [
             np.pad(np.arange(size), pair, "symmetric" if self.symmetric else "reflect")
             for size, pair in zip(node.input().shape, self._widths(node.inputs), strict=True)
         ]
-
-    def propagators(self, node: Node) -> Reads | None:
-        if not has_constant_parameters(node):
-            return None
-        return data_reads(node, _covering_axes(self._sources(node)))
-
-    @with_late_parameters
-    def kernel(self, node: Node) -> Kernel:
-        sources = self._sources(node)
-        read = Propagator.from_axes(len(sources), _covering_axes(sources))
-
-        def pad(inputs: Sequence[Array], region: Region) -> list[Array]:
-            data = inputs[0]
-            for axis, held in enumerate(read.region(region, node.input().shape)):
-                data = data.take(sources[axis][region[axis].start : region[axis].stop] - held.start, axis)
-            return [data]
-
-        return pad
-
-
-def _covering_axes(sources: list[Array]) -> list[AxisMap]:
-    return [covering_axis(axis, 1, indices, indices) for axis, indices in enumerate(sources)]

@@ -1,7 +1,6 @@
 """What operators share whose output elements each depend on the inputs at the same position."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -39,18 +38,16 @@ MINUS_ONE_TO_ONE = {
 }
 
 
-@dataclass(frozen=True)
 class Pointwise(Op):
     work_kind: ClassVar[WorkKind] = "elementwise"
 
-    def propagators(self, node: Node) -> Reads:
+    def propagators(self, node: Node) -> Reads | None:
         return [tensor and broadcast_read(tensor, node.output) for tensor in node.inputs]
 
     def work(self, node: Node) -> Work:
         return Work(self.work_kind)
 
 
-@dataclass(frozen=True)
 class Unary(Pointwise):
     """Ports: input."""
 
@@ -76,7 +73,6 @@ class Unary(Pointwise):
         return lambda inputs, region: [look_up(inputs[0])]
 
 
-@dataclass(frozen=True)
 class Binary(Pointwise):
     """Ports: left, right. They broadcast as in NumPy."""
 

@@ -47,7 +47,6 @@ class _Pool(Windowed):
         return Work("pool", self.window, self.stride)
 
 
-@dataclass(frozen=True)
 class MaxPool2D(_Pool):
     TYPE = "MAX_POOL_2D"
 
@@ -62,7 +61,6 @@ class MaxPool2D(_Pool):
         return pool
 
 
-@dataclass(frozen=True)
 class AveragePool2D(_Pool):
     """Padding does not count towards the average."""
 

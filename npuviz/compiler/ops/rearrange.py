@@ -13,7 +13,6 @@ from npuviz.compiler.stripes.config import Exact
 from npuviz.errors import NpuvizError
 
 
-@dataclass(frozen=True)
 class Transpose(Movement):
     """Ports: input, permutation."""
 

@@ -6,9 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node, Quantisation
+from npuviz.compiler.ops.arithmetic.encoding import (
+    activation_bounds,
+    centred,
+    saturator,
+    scale_of,
+    zero_point_of,
+)
+from npuviz.compiler.ops.arithmetic.fixed_point import rescale
+from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid, quantise_batches
 from npuviz.compiler.ops.arithmetic.lstm import CELL_STATE, OUTPUT_STATE, FloatCell, IntegerCell
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Op, Work
-from npuviz.compiler.ops.checks import Inputs, operand, unsuitable
+from npuviz.compiler.ops.checks import Inputs, check_positive, operand, unsuitable
 from npuviz.compiler.stripes import Region
 from npuviz.errors import NpuvizError
 
@@ -63,5 +72,67 @@ class Lstm(Op):
                     for new, old in zip((output, cell), states, strict=True)
                 ),
             ]
+
+        return run
+
+
+@dataclass(frozen=True)
+class Svdf(Op):
+    """Ports: input [N, I], feature weights [F, I], time weights [F, T], bias?, state [N, F * T].
+
+    The state remembers each filter's last T responses, and each output sums `rank` filters.
+    """
+
+    TYPE = "SVDF"
+    required_inputs = 3
+    state_ports = (4,)
+    has_side_effects = True
+
+    rank: int = 1
+    activation: Activation = "NONE"
+    asymmetric_inputs: bool = False
+
+    def infer(self, inputs: Inputs) -> list[Inferred]:
+        data, features, times = (operand(self, inputs, port, rank=2) for port in range(3))
+        check_positive(self, "rank", [self.rank])
+        filters, state = times.shape[0], operand(self, inputs, 4)
+        if features.shape != (filters, data.shape[1]) or filters % self.rank:
+            raise unsuitable(
+                self, features, f"feature weights [{filters}, {data.shape[1]}] in groups of {self.rank}"
+            )
+        if state.size != data.shape[0] * times.size:
+            raise unsuitable(self, state, f"a state of {data.shape[0] * times.size} elements")
+        return [Inferred((data.shape[0], filters // self.rank), data.dtype)]
+
+    def work(self, node: Node) -> Work:
+        return Work("matrix", depth=self.rank * (node.input(1).shape[1] + node.input(2).shape[1]))
+
+    def _responses(self, node: Node, data: Array, weights: Array) -> Array:
+        source, state, weight_scale = node.input(), node.input(4), scale_of(node.input(1))
+        if is_hybrid(node):
+            steps, scales = quantise_batches(data, self.asymmetric_inputs)
+            return steps @ weights.T * (scales * weight_scale)
+        if source.is_float:
+            return data @ weights.T
+        scale = scale_of(source) * weight_scale / scale_of(state)
+        return saturator(state)(rescale(centred(data, source) @ weights.T, scale) + zero_point_of(state))
+
+    def _output(self, node: Node, history: Array, weights: Array, bias: Array | None) -> Array:
+        state, output, time_scale = node.input(4), node.output, scale_of(node.input(2))
+        products = history * weights * time_scale if output.is_float else centred(history, state) * weights
+        sums = products.reshape(*output.shape, -1).sum(axis=2) + (0 if bias is None else bias)
+        if output.is_float:
+            return saturator(output, activation_bounds(self.activation))(sums)
+        # LiteRT's integer kernel leaves the activation to the output's range.
+        return saturator(output)(
+            rescale(sums, scale_of(state) * time_scale / scale_of(output)) + zero_point_of(output)
+        )
+
+    def kernel(self, node: Node) -> Kernel:
+        def run(inputs: Sequence[Array], region: Region) -> list[Array]:
+            data, feature_weights, time_weights, bias, state = inputs
+            history = np.roll(state.reshape(-1, *time_weights.shape), -1, axis=2)
+            history[..., -1] = self._responses(node, data, feature_weights)
+            return [self._output(node, history, time_weights, bias), history.reshape(state.shape)]
 
         return run

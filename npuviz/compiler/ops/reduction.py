@@ -25,9 +25,9 @@ from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand
 from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, region_shape
+from npuviz.errors import NpuvizError
 
 
-@dataclass(frozen=True)
 class Reduction(Op):
     """Ports: input, axes."""
 
@@ -94,7 +94,6 @@ class _Fold(Reduction):
         return [Inferred(self._output_shape(inputs), operand(self, inputs).dtype)]
 
 
-@dataclass(frozen=True)
 class Mean(_Fold):
     TYPE = "MEAN"
 
@@ -110,7 +109,6 @@ class Mean(_Fold):
         return _scaled_sum(node, axes, Multiplier((mantissa << shift) // count, exponent - shift))
 
 
-@dataclass(frozen=True)
 class Sum(_Fold):
     TYPE = "SUM"
 
@@ -120,7 +118,6 @@ class Sum(_Fold):
         return lambda values: values.sum(axes, np.float64 if node.input().is_float else np.int64)
 
 
-@dataclass(frozen=True)
 class ReduceMax(_Fold):
     TYPE = "REDUCE_MAX"
 
@@ -128,7 +125,6 @@ class ReduceMax(_Fold):
         return lambda values: values.max(axes)
 
 
-@dataclass(frozen=True)
 class ReduceMin(_Fold):
     TYPE = "REDUCE_MIN"
 
@@ -136,11 +132,33 @@ class ReduceMin(_Fold):
         return lambda values: values.min(axes)
 
 
+class ReduceProd(_Fold):
+    TYPE = "REDUCE_PROD"
+
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        if is_quantised(node.input()):
+            raise NpuvizError(f"npuviz has no kernel for a quantised {self.type}.")
+        return lambda values: values.prod(axes)
+
+
+class ReduceAny(_Fold):
+    TYPE = "REDUCE_ANY"
+
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        return lambda values: values.any(axes)
+
+
+class ReduceAll(_Fold):
+    TYPE = "REDUCE_ALL"
+
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        return lambda values: values.all(axes)
+
+
 @dataclass(frozen=True)
-class ArgMax(Reduction):
+class _Position(Reduction):
     """Ports: input, axis."""
 
-    TYPE = "ARG_MAX"
     keep_dims: ClassVar[bool] = False
 
     dtype: str = "int32"
@@ -149,8 +167,19 @@ class ArgMax(Reduction):
         integers(self, inputs, 1, count=1)
         return [Inferred(self._output_shape(inputs), self.dtype)]
 
+
+class ArgMax(_Position):
+    TYPE = "ARG_MAX"
+
     def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
         return lambda values: values.argmax(axes[0])
+
+
+class ArgMin(_Position):
+    TYPE = "ARG_MIN"
+
+    def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
+        return lambda values: values.argmin(axes[0])
 
 
 def _output_multiplier(node: Node) -> Multiplier:

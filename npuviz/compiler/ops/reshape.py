@@ -8,7 +8,6 @@ from npuviz.compiler.ops.base import Inferred, Kernel, Movement
 from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand, optional, unsuitable
 
 
-@dataclass(frozen=True)
 class _Reshaping(Movement):
     only_reshapes = True
 
@@ -55,7 +54,6 @@ class Squeeze(_Reshaping):
         ]
 
 
-@dataclass(frozen=True)
 class ExpandDims(_Reshaping):
     """Ports: input, axis."""
 

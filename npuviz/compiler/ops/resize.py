@@ -79,7 +79,6 @@ class _Resize(Op):
         return of_stripe
 
 
-@dataclass(frozen=True)
 class ResizeBilinear(_Resize):
     TYPE = "RESIZE_BILINEAR"
 
@@ -126,7 +125,6 @@ def _blend_float(image: Array, rows: _Samples, columns: _Samples) -> Array:
     return total if image.dtype.kind == "f" else total + 0.5
 
 
-@dataclass(frozen=True)
 class ResizeNearest(_Resize):
     TYPE = "RESIZE_NEAREST_NEIGHBOR"
 

@@ -22,7 +22,6 @@ def boxes_along(shape: Shape, axis: int, sizes: Sequence[int]) -> list[Region]:
     return [(*box[:axis], range(start, stop), *box[axis + 1 :]) for start, stop in edges]
 
 
-@dataclass(frozen=True)
 class _Cut(Movement):
     """Each output is a box of the input."""
 
@@ -103,7 +102,6 @@ class Unpack(_Cut):
         return [Inferred((*data.shape[:axis], *data.shape[axis + 1 :]), data.dtype)] * data.shape[axis]
 
 
-@dataclass(frozen=True)
 class Slice(_Cut):
     """Ports: input, begin, size. A size of -1 reaches the end."""
 

@@ -1,92 +1,52 @@
-"""Softmax."""
+"""Softmax and its logarithm."""
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from npuviz.compiler.ir import Array, Node, Tensor
-from npuviz.compiler.ops.arithmetic.encoding import (
-    dequantise,
-    quantised_steps,
-    saturator,
-    scale_of,
-    stored_bounds,
-    zero_point_of,
-)
-from npuviz.compiler.ops.arithmetic.fixed_point import (
-    Multiplier,
-    bit_length,
-    rounding_shift,
-)
-from npuviz.compiler.ops.arithmetic.tables import (
-    Function,
-    interpolate,
-    sampled_curve,
-)
+from npuviz.compiler.ir import Array, Quantisation, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import scale_of, stored_bounds
+from npuviz.compiler.ops.arithmetic.fixed_point import Multiplier, bit_length, rounding_shift
+from npuviz.compiler.ops.arithmetic.tables import Function, interpolate, sampled_curve
 from npuviz.compiler.ops.arithmetic.transcendental import exp_of_negative, reciprocal
-from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
-from npuviz.compiler.ops.checks import Inputs, checked_axis, operand
+from npuviz.compiler.ops.normalisation import AcrossChannels
 from npuviz.compiler.ops.pointwise import ZERO_TO_ONE
-from npuviz.compiler.ops.reads import Reads, data_reads
-from npuviz.compiler.stripes import AxisMap
 
+# A gap is how far a value lies below the largest of its row.
 _GAP_INTEGER_BITS = 5
+_GAP_FRACTION_BITS = 31 - _GAP_INTEGER_BITS
 _SUM_INTEGER_BITS = 12
 
 
 @dataclass(frozen=True)
-class Softmax(Op):
-    """Ports: input; it works along the last axis."""
-
+class Softmax(AcrossChannels):
     TYPE = "SOFTMAX"
+    fixed_quantisation = ZERO_TO_ONE
 
     beta: float = 1.0
 
-    def infer(self, inputs: Inputs) -> list[Inferred]:
-        data = operand(self, inputs)
-        checked_axis(self, data, -1)
-        return [Inferred(data.shape, data.dtype, ZERO_TO_ONE.get(data.dtype))]
-
-    def propagators(self, node: Node) -> Reads:
-        *outer, length = node.input().shape
-        return data_reads(node, [*map(AxisMap, range(len(outer))), AxisMap.all_of(length)])
-
-    def work(self, node: Node) -> Work:
-        return Work("lookup")
-
-    def kernel(self, node: Node) -> Kernel:
-        data, output = node.input(), node.output
-        if data.is_float:
-            softmax = self._real
-        elif not _has_standard_scale(output):
-            softmax = self._through_reals(data, output)
-        else:
-            softmax = self._int16(data) if data.itemsize == 2 else self._eight_bit(data, output)
-        saturate = saturator(output)
-        return lambda inputs, region: [saturate(softmax(inputs[0])[..., region[-1].start : region[-1].stop])]
-
-    def _real(self, values: Array) -> Array:
+    def real(self, values: Array) -> Array:
         powers = np.exp((values - values.max(axis=-1, keepdims=True)) * self.beta, dtype=np.float64)
         return powers / powers.sum(axis=-1, keepdims=True)
 
-    def _through_reals(self, data: Tensor, output: Tensor) -> Function:
-        scale, zero_point = scale_of(output), zero_point_of(output)
-        return lambda values: quantised_steps(self._real(dequantise(values, data)), scale) + zero_point
+    def quantised(self, data: Tensor, output: Tensor) -> Function:
+        if data.itemsize == 2:
+            return self._int16(data)
+        # LiteRT assumes an output that spans 0 to 1. ONNX models need not keep to that.
+        if output.itemsize == 2 or math.isclose(scale_of(output), 1 / 256, rel_tol=1e-3):
+            return self._eight_bit(data, output)
+        return super().quantised(data, output)
 
     def _eight_bit(self, data: Tensor, output: Tensor) -> Function:
-        fraction_bits = 31 - _GAP_INTEGER_BITS
-        multiplier = Multiplier.of(min(self.beta * float(scale_of(data)) * 2**fraction_bits, 2**31 - 1))
-        widest_gap = ((1 << _GAP_INTEGER_BITS) - 1 << fraction_bits) >> max(int(multiplier.exponent), 0)
-        gaps = np.arange(256)
-        exponents = multiplier.apply(-np.minimum(gaps, widest_gap))
-        power_of_gap = exp_of_negative(exponents, _GAP_INTEGER_BITS) * (gaps <= widest_gap)
-        summand_of_gap, lowest = rounding_shift(power_of_gap, _SUM_INTEGER_BITS), stored_bounds(output)[0]
+        _, powers = _gap_tables(self.beta * float(scale_of(data)))
+        summands, lowest = rounding_shift(powers, _SUM_INTEGER_BITS), stored_bounds(output)[0]
 
         def softmax(values: Array) -> Array:
-            gap = _below_maximum(values)
-            inverse = reciprocal(summand_of_gap[gap].sum(axis=-1, keepdims=True))
-            return inverse.shifted(8 * output.itemsize - _SUM_INTEGER_BITS).apply(power_of_gap[gap]) + lowest
+            gaps = _gaps(values)
+            inverse = reciprocal(summands[gaps].sum(axis=-1, keepdims=True))
+            return inverse.shifted(8 * output.itemsize - _SUM_INTEGER_BITS).apply(powers[gaps]) + lowest
 
         return softmax
 
@@ -97,9 +57,7 @@ class Softmax(Op):
         to_curve = Multiplier.of(float(scale_of(data) * np.float32(self.beta)) / (10 / 65535))
 
         def softmax(values: Array) -> Array:
-            powers = interpolate(
-                exp_curve, np.maximum(to_curve.apply(-_below_maximum(values)) + 32767, -32768)
-            )
+            powers = interpolate(exp_curve, np.maximum(to_curve.apply(-_gaps(values)) + 32767, -32768))
             total = powers.sum(axis=-1, keepdims=True)
             length = bit_length(total)
             above_one = rounding_shift(total << 31 - length, 14) - (1 << 16)
@@ -109,10 +67,41 @@ class Softmax(Op):
         return softmax
 
 
-def _below_maximum(values: Array) -> Array:
+class LogSoftmax(AcrossChannels):
+    TYPE = "LOG_SOFTMAX"
+    fixed_quantisation: ClassVar = {
+        "int8": Quantisation.per_tensor(1 / 16, 127),
+        "uint8": Quantisation.per_tensor(1 / 16, 255),
+    }
+
+    def real(self, values: Array) -> Array:
+        below = values.astype(np.float64) - values.max(axis=-1, keepdims=True)
+        return below - np.log(np.exp(below).sum(axis=-1, keepdims=True))
+
+    def quantised(self, data: Tensor, output: Tensor) -> Function:
+        if output.quantisation != self.fixed_quantisation.get(data.dtype):
+            return super().quantised(data, output)
+        exponents, powers = _gap_tables(float(scale_of(data)))
+        summands, (lowest, highest) = rounding_shift(powers, _SUM_INTEGER_BITS), stored_bounds(output)
+
+        def log_softmax(values: Array) -> Array:
+            gaps = _gaps(values)
+            total = summands[gaps].sum(axis=-1, keepdims=True) / 2 ** (31 - _SUM_INTEGER_BITS)
+            logarithm = np.rint(np.log(total) * 2**_GAP_FRACTION_BITS).astype(np.int64)
+            sixteenths = rounding_shift(exponents[gaps] - logarithm, _GAP_FRACTION_BITS - 4)
+            return np.where(powers[gaps] > 0, sixteenths + highest, lowest)
+
+        return log_softmax
+
+
+def _gaps(values: Array) -> Array:
     return values.max(axis=-1, keepdims=True).astype(np.int64) - values
 
 
-def _has_standard_scale(output: Tensor) -> bool:
-    """LiteRT's kernels assume an output that spans 0 to 1. ONNX models need not keep to that."""
-    return output.itemsize == 2 or math.isclose(scale_of(output), 1 / 256, rel_tol=1e-3)
+def _gap_tables(scale: float) -> tuple[Array, Array]:
+    """For each gap between 8-bit values, its exponent and power. A gap too wide to hold has the power 0."""
+    multiplier = Multiplier.of(min(scale * 2**_GAP_FRACTION_BITS, 2**31 - 1))
+    widest = ((1 << _GAP_INTEGER_BITS) - 1 << _GAP_FRACTION_BITS) >> max(int(multiplier.exponent), 0)
+    gaps = np.arange(256)
+    exponents = multiplier.apply(-np.minimum(gaps, widest))
+    return exponents, exp_of_negative(exponents, _GAP_INTEGER_BITS) * (gaps <= widest)

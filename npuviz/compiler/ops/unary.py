@@ -1,7 +1,5 @@
 """Unary operators."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from npuviz.compiler.ir import Array, Tensor
@@ -18,7 +16,6 @@ from npuviz.compiler.ops.arithmetic.transcendental import inverse_square_root
 from npuviz.compiler.ops.pointwise import Unary
 
 
-@dataclass(frozen=True)
 class Abs(Unary):
     TYPE = "ABS"
 
@@ -29,7 +26,6 @@ class Abs(Unary):
         return rescale(abs(centred(values, data)), scale_of(data) / scale_of(output)) + zero_point_of(output)
 
 
-@dataclass(frozen=True)
 class Neg(Unary):
     TYPE = "NEG"
 
@@ -37,7 +33,6 @@ class Neg(Unary):
         return -values
 
 
-@dataclass(frozen=True)
 class Exp(Unary):
     TYPE = "EXP"
     work_kind = "lookup"
@@ -46,7 +41,6 @@ class Exp(Unary):
         return np.exp(values)
 
 
-@dataclass(frozen=True)
 class Log(Unary):
     TYPE = "LOG"
     work_kind = "lookup"
@@ -59,7 +53,6 @@ class Log(Unary):
         return through_reals(lambda real: np.where(real > 0, np.log(real), lowest), values, data, output)
 
 
-@dataclass(frozen=True)
 class Sqrt(Unary):
     TYPE = "SQRT"
     work_kind = "lookup"
@@ -72,7 +65,6 @@ class Sqrt(Unary):
         return np.trunc(roots / scale_of(output)) + zero_point_of(output)
 
 
-@dataclass(frozen=True)
 class Rsqrt(Unary):
     TYPE = "RSQRT"
     work_kind = "lookup"
@@ -93,9 +85,52 @@ class Rsqrt(Unary):
         return np.where(steps > 0, multiplier.apply(roots) + zero_point_of(output), highest)
 
 
-@dataclass(frozen=True)
 class Square(Unary):
     TYPE = "SQUARE"
 
     def real(self, values: Array) -> Array:
         return values * values
+
+
+class Floor(Unary):
+    TYPE = "FLOOR"
+
+    def real(self, values: Array) -> Array:
+        return np.floor(values)
+
+
+class Ceil(Unary):
+    TYPE = "CEIL"
+
+    def real(self, values: Array) -> Array:
+        return np.ceil(values)
+
+
+class Round(Unary):
+    TYPE = "ROUND"
+
+    def real(self, values: Array) -> Array:
+        return np.rint(values)
+
+
+class Sign(Unary):
+    TYPE = "SIGN"
+
+    def real(self, values: Array) -> Array:
+        return np.sign(values)
+
+
+class Sin(Unary):
+    TYPE = "SIN"
+    work_kind = "lookup"
+
+    def real(self, values: Array) -> Array:
+        return np.sin(values)
+
+
+class Cos(Unary):
+    TYPE = "COS"
+    work_kind = "lookup"
+
+    def real(self, values: Array) -> Array:
+        return np.cos(values)

@@ -9,7 +9,6 @@ from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, operand, unsuitable
 
 
-@dataclass(frozen=True)
 class _VariableOp(Op):
     def infer(self, inputs: Inputs) -> list[Inferred]:
         return []
@@ -35,7 +34,6 @@ class VarHandle(_VariableOp):
         return lambda inputs, region: [np.zeros(node.output.shape, node.output.numpy_dtype)]
 
 
-@dataclass(frozen=True)
 class ReadVariable(_VariableOp):
     """Ports: handle, and the state once `bind_variables` has run."""
 
@@ -51,7 +49,6 @@ class ReadVariable(_VariableOp):
         return lambda inputs, region: [inputs[1].reshape(node.output.shape).copy()]
 
 
-@dataclass(frozen=True)
 class AssignVariable(_VariableOp):
     """Ports: handle, value, and the state once `bind_variables` has run."""
 

@@ -1,6 +1,5 @@
 """What convolutions and pools share: a window that slides over height and width."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from npuviz.compiler.ir import Node, Shape, Tensor
@@ -22,7 +21,6 @@ class Pads(NamedTuple):
 Padding = Literal["SAME", "VALID"] | Pads
 
 
-@dataclass(frozen=True)
 class Windowed(Op):
     if TYPE_CHECKING:  # Each subclass declares these as fields, in its own order.
 

@@ -73,6 +73,11 @@ def dequantise(values: Array, tensor: Tensor) -> Array:
     return centred(values, tensor).astype(np.float32) * scale_of(tensor)
 
 
+def quantise(real: Array, tensor: Tensor) -> Array:
+    """Not yet saturated."""
+    return quantised_steps(real, scale_of(tensor)) + zero_point_of(tensor)
+
+
 def quantised_steps(real: Array, scale: Array | np.float32) -> Array:
     """How many steps of `scale` each value lies from zero. NaN gives 0."""
     with np.errstate(all="ignore"):
