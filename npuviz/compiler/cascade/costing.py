@@ -199,7 +199,7 @@ class Costing:
         if source is None:
             return
         output = walk.chain.storage(walk.chain.parts[walk.last].writes[0])
-        slides = overlap.needs_slide(walk, source)
+        slides = bool(source.writers)
         for pace_index, shift in enumerate(
             overlap.shifts(walk, self.first, source, self.prices.memory.alignment).tolist()
         ):

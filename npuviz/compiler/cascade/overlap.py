@@ -4,7 +4,7 @@
     halfway   [ output so far   ]   [ input still needed ]
 
 The output always starts where the buffer does. So that a run of such cascades does not creep down
-through memory, an input that the NPU wrote is first slid up by `shift` bytes.
+through memory, an input that an earlier part wrote is first slid up by `shift` bytes.
 """
 
 import math
@@ -48,12 +48,6 @@ def reusable_input(walk: Walk, first: int, inputs: list[Storage], residency: Res
     return max(dying, key=lambda storage: storage.size, default=None)
 
 
-def needs_slide(walk: Walk, source: Storage) -> bool:
-    """Otherwise nothing pins the input to the start of its buffer, and it is simply placed higher."""
-    chain = walk.chain
-    return bool(source.writers) and (chain.parts[source.first].on_npu or source.root in chain.overwrites)
-
-
 def shifts(walk: Walk, first: int, source: Storage, alignment: int) -> Array:
     """Per pace, how far above the output the input must start."""
     chain = walk.chain
@@ -72,7 +66,7 @@ def shifts(walk: Walk, first: int, source: Storage, alignment: int) -> Array:
             # Earlier parts have had their turn by the time that the last one writes in a tick.
             lead[:-1] = np.maximum(lead[:-1], (written[:-1] - needed[1:]) * (unfinished[1:] & walk.continues))
     least = walk.most(lead)
-    if needs_slide(walk, source):
+    if source.writers:
         least = np.where(least > 0, np.maximum(least, source.size // _MAX_SLIDE_COPIES), 0)
     return -(-least // alignment) * alignment
 

@@ -124,7 +124,7 @@ def _make_part(
     op = node.op
     state = [node.input(port) for port in op.state_ports if node.optional_input(port)]
     writes = tuple(filter(takes_memory, (*node.outputs, *state)))
-    known = op.propagators(node) if node.device == "npu" and len(node.outputs) == 1 and not state else None
+    known = op.propagators(node) if len(node.outputs) == 1 and not state else None
     propagators = dict(enumerate(known or ()))
     encoded = _weight_inputs(node, propagators)
     if encoded and encoded not in streams:
@@ -136,7 +136,9 @@ def _make_part(
         for port, tensor in enumerate(node.inputs)
         if tensor is not None and takes_memory(tensor) and port not in not_read
     )
-    return Part(node, reads, writes, streams.get(encoded), divisible=known is not None)
+    return Part(
+        node, reads, writes, streams.get(encoded), divisible=known is not None and node.device == "npu"
+    )
 
 
 def _weight_inputs(node: Node, propagators: dict[int, Propagator | None]) -> tuple[WeightInput, ...]:

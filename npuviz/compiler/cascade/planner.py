@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from npuviz.compiler.cascade.bands import UNCUT
 from npuviz.compiler.cascade.chains import make_chains
-from npuviz.compiler.cascade.constants import place_constants
-from npuviz.compiler.cascade.frontier import Joiner, pareto
+from npuviz.compiler.cascade.constants import Constants, place_constants
+from npuviz.compiler.cascade.frontier import Candidate, Joiner, pareto
 from npuviz.compiler.cascade.plan import Plan
 from npuviz.compiler.cascade.prices import Prices
 from npuviz.compiler.cascade.residency import Residency, residencies
 from npuviz.compiler.cascade.schedule import Schedule
 from npuviz.compiler.cascade.search import costed, make_walks, search_segments
+from npuviz.compiler.cascade.sliding import slide_choices
 from npuviz.compiler.cascade.storage import Chain
 from npuviz.compiler.cascade.walk import WHOLE, Walk
 from npuviz.compiler.ir import Graph
@@ -48,9 +49,7 @@ def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> 
     schedules = []
     for position, (budget, _, joiner) in enumerate(_thinned(points, landmarks)):
         attempts = _ATTEMPTS if position else _ATTEMPTS_WHEN_TIGHT
-        schedules.append(
-            Schedule(joiner.candidate(budget).plans, joiners[joiner], prices, constants, attempts)
-        )
+        schedules.append(_allocated(joiner.candidate(budget), joiners[joiner], prices, constants, attempts))
     allocated = pareto((schedule.sram_bytes, schedule.cycles, schedule) for schedule in schedules)
     usable = [point for point in allocated if point[0] <= (memory.capacity or point[0])] or allocated[:1]
 
@@ -68,6 +67,17 @@ def make_joiners(
         for residency in residencies(chain, prices.memory):
             joiners[Joiner(search_segments(walks, residency, prices), landmarks)] = residency
     return joiners
+
+
+def _allocated(
+    candidate: Candidate, residency: Residency, prices: Prices, constants: Constants, attempts: int
+) -> Schedule:
+    tried = []
+    for plans in slide_choices(candidate.plans, prices):
+        tried.append(Schedule(plans, residency, prices, constants, attempts))
+        if tried[-1].sram_bytes <= candidate.live_bytes:
+            break
+    return min(tried, key=lambda schedule: (schedule.sram_bytes, schedule.cycles))
 
 
 def _thinned(

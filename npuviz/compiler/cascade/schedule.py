@@ -126,18 +126,22 @@ def _tensor_claims(plans: Sequence[Plan], lifetimes: Mapping[Storage, tuple[int,
     for head, (first, _) in lifetimes.items():
         if head in overwriting:
             continue
-        storage, claims = head, []
+        storage, offset, claims = head, 0, []
         while storage in overwritten:
             step, overlap = overwritten[storage]
             if first < step:
-                offset = 0 if overlap.slides else overlap.shift
                 claims.append(Claim("whole", storage, Block(offset, storage.size, first, step - 1)))
-            claims.append(Claim("overlap", overlap, Block(0, overlap.size, step, step)))
+            offset -= 0 if overlap.slides else overlap.shift
+            claims.append(Claim("overlap", overlap, Block(offset, overlap.size, step, step)))
             storage, first = overlap.output, step + 1
         if first <= lifetimes[storage][1]:
-            claims.append(Claim("whole", storage, Block(0, storage.size, first, lifetimes[storage][1])))
-        groups.append(claims)
+            claims.append(Claim("whole", storage, Block(offset, storage.size, first, lifetimes[storage][1])))
+        groups.append([_raised(claim, -offset) for claim in claims] if offset else claims)
     return groups
+
+
+def _raised(claim: Claim, by: int) -> Claim:
+    return claim._replace(block=claim.block._replace(offset=claim.block.offset + by))
 
 
 def _working_claims(plan: Plan, step: int, alignment: int) -> list[Claim]:

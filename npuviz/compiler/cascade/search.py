@@ -119,7 +119,7 @@ def _keep(segments: Segments, plans: list[Plan]) -> None:
 
 
 def _trials(costing: Costing) -> Iterator[_Trial]:
-    walk, rings = costing.walk, int(costing.ring_bytes[0])
+    walk, rings = costing.walk, int(costing.ring_bytes[-1])
     sink = walk.chain.parts[walk.last]
     for cut in band_cuts(sink, costing.prices.memory.weights.channel_group):
         narrowed = rings * cut.size // sink.plane[cut.axis - 1]

@@ -33,14 +33,14 @@ _ROW_COUNTS = sorted({base << shift for base in (1, 3) for shift in range(24)})
 
 
 def useful_paces(chain: Chain, members: range) -> tuple[float, ...]:
-    """From the pace at which the tallest part takes single rows, up to one tick for everything."""
+    """From one tick for everything, down to the pace at which the tallest part takes single rows."""
     rows = chain.parts[members[-1]].rows
-    if not chain.parts[members[-1]].striped:
+    if not chain.parts[members[-1]].striped or chain.inline.issuperset(members):
         return (WHOLE,)
     tallest = max(chain.parts[index].rows for index in members)
     fractions = [2.0**-shift for shift in range(math.ceil(math.log2(tallest / rows)), 0, -1)]
     paces = [*fractions, *(count for count in _ROW_COUNTS if count < rows)]
-    return (*(pace for pace in paces if rows / pace <= _MAX_TICKS), WHOLE)
+    return (WHOLE, *(pace for pace in reversed(paces) if rows / pace <= _MAX_TICKS))
 
 
 class Walk:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from npuviz.compiler.cascade.storage import Placement, Storage
+from npuviz.compiler.cascade.storage import Placement
 from npuviz.compiler.ir import Array, Tensor
 from npuviz.compiler.simulator.commands import Operand
 from npuviz.compiler.stripes import Region, region_shape, whole
@@ -13,17 +13,22 @@ from npuviz.compiler.stripes import Region, region_shape, whole
 class Recorder:
     def __init__(self, placements: Mapping[Tensor, Placement], tensors: Collection[Tensor]) -> None:
         self._placements = placements
-        storages = {placements[tensor].storage for tensor in tensors if not tensor.is_constant}
-        self._copies: dict[Storage, Array] = {s: np.zeros(s.root.size, s.root.numpy_dtype) for s in storages}
+        owners = {self._owner(tensor) for tensor in tensors if not tensor.is_constant}
+        self._copies = {owner: np.zeros(owner.size, owner.numpy_dtype) for owner in owners}
 
     def record(self, operand: Operand, values: Array) -> None:
-        if self._copies and self._placements[operand.tensor].storage in self._copies:
+        if self._copies and self._owner(operand.tensor) in self._copies:
             self._box(operand.tensor, operand.region)[...] = np.reshape(values, region_shape(operand.region))
 
     def values(self, tensor: Tensor) -> Array:
         return (tensor.values if tensor.is_constant else self._box(tensor, whole(tensor.shape))).copy()
 
+    def _owner(self, tensor: Tensor) -> Tensor:
+        """Views and reshapes share a copy, but a value read from a variable outlasts the next assignment."""
+        root = self._placements[tensor].storage.root
+        return tensor if root.stateful else root
+
     def _box(self, tensor: Tensor, region: Region) -> Array:
-        storage, frame, start = self._placements[tensor]
+        _, frame, start = self._placements[tensor]
         box = [slice(span.start + by, span.stop + by) for span, by in zip(region, start, strict=True)]
-        return self._copies[storage].reshape(frame)[(*box, ...)]
+        return self._copies[self._owner(tensor)].reshape(frame)[(*box, ...)]
