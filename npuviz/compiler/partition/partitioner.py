@@ -15,8 +15,9 @@ from npuviz.compiler.partition.placement import (
     working_nodes,
 )
 from npuviz.compiler.partition.precompiled import place_precompiled
+from npuviz.compiler.targets.rules import RuleSet
 from npuviz.compiler.targets.target import Target
-from npuviz.compiler.targets.verdict import Level, Reason
+from npuviz.compiler.targets.verdict import Level, Reason, Verdict
 
 _PINNED = Reason(
     "pinned",
@@ -55,7 +56,7 @@ def partition_graph(graph: Graph, target: Target, cpu: Pins = ()) -> Partitionin
     if graph.precompiled:
         placement = place_precompiled(graph, graph.precompiled, target, pinned.operators)
     else:
-        placement = Placement(graph, {node: target.rules.judge(node) for node in graph.nodes})
+        placement = Placement(graph, _verdicts(graph, target))
         notes += filter(None, [group_float_work(placement)])
         _apply_policy(placement, target, pinned.operators, follows)
     placed = _placed_nodes(graph.nodes, earliest_stages(follows, placement.on_cpu()))
@@ -63,6 +64,12 @@ def partition_graph(graph: Graph, target: Target, cpu: Pins = ()) -> Partitionin
         replace(graph, nodes=tuple(placed.values()), notes=tuple(dict.fromkeys((*graph.notes, *notes)))),
         tuple(_decision(placement, placed, nodes) for nodes in placement.nodes_of),
     )
+
+
+def _verdicts(graph: Graph, target: Target) -> dict[Node, Verdict]:
+    if isinstance(target.rules, RuleSet):
+        return target.rules.judge_graph(graph)
+    return {node: target.rules.judge(node) for node in graph.nodes}
 
 
 def _apply_policy(

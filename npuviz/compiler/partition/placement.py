@@ -71,7 +71,7 @@ def keep_operators_whole(placement: Placement) -> None:
 
 
 def keep_variables_whole(placement: Placement) -> None:
-    """A variable lives on one device. Its first values are set on the CPU if any variable lives there."""
+    """A variable lives on one device."""
     graph = placement.graph
     users: dict[tuple[str, str], list[Node]] = {}
     for node in graph.nodes:
@@ -80,9 +80,6 @@ def keep_variables_whole(placement: Placement) -> None:
             users.setdefault((node.op.container, node.op.shared_name), []).extend([*readers, node])
     for nodes in users.values():
         _keep_together(placement, nodes, "shared-variable", "uses the same variable")
-    stranded = [node for nodes in users.values() for node in nodes if node in placement.reasons]
-    setters = [node for node in graph.nodes if isinstance(node.op, ops.CallOnce)]
-    _keep_together(placement, [*stranded[:1], *setters], "shared-variable", "uses a variable that this sets")
 
 
 def _keep_together(placement: Placement, nodes: Sequence[Node], rule: str, relation: str) -> None:

@@ -8,6 +8,7 @@ from npuviz.compiler.targets.operator_types import WEIGHTED
 from npuviz.compiler.targets.rules import Rule
 
 QUANTISE = "Quantise the whole model to int8, inputs and outputs included, with a representative dataset."
+FIXED_SHAPES = "Export the model with fixed shapes, so that axes, sizes and paddings become constants."
 BATCH_OF_ONE = "Export the model with a batch of 1, and run it once for each sample."
 
 
@@ -30,7 +31,7 @@ def constant_parameters(operators: Sequence[str]) -> Rule:
         "parameter tensor",
         measures.parameter_sources,
         OneOf("constant"),
-        "Export the model with fixed shapes, so that axes, sizes and paddings become constants.",
+        FIXED_SHAPES,
         operators=operators,
     )
 

@@ -14,13 +14,14 @@ RESIZES = ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")
 RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 RELUS = ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
 SPLITS = ("SPLIT", "SPLIT_V")
-VARIABLES = ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CALL_ONCE")
+VARIABLES = ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE")
 
 _AT_AN_END = "move it to the start or the end of the model, where it does not split the NPU's work."
 _STATIC = "Export the model with fixed shapes, so that the converter folds it into a constant."
 _HINTS = {
     "ARG_MAX": "End the model before it, and take the largest score in the application.",
     "BATCH_NORM": "Fold it into the convolution before it; converters do so when they quantise.",
+    "CALL_ONCE": "Nothing is needed: it sets the variables' first values, once, and costs nothing after that.",
     "CAST": "Keep the data in one quantised type, or convert it in the application.",
     "CUSTOM": "Custom operators always run on the CPU. Rewrite it with standard ones, or " + _AT_AN_END,
     "DEPTH_TO_SPACE": "Upsample with a TRANSPOSE_CONV of stride 2, or with a resize and a convolution.",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
-from npuviz.compiler.ir import Node
+from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
 from npuviz.compiler.targets.allowed import Allowed, Between, OneOf, shown
 from npuviz.compiler.targets.operator_types import as_types, known_types, replacement_hint
@@ -148,6 +148,10 @@ class RuleSet:
         rules, reasons = zip(*failed, strict=True)
         estimable = all(rule.level is Level.ESTIMATE_ONLY for rule in rules)
         return Verdict(Level.ESTIMATE_ONLY if estimable else Level.UNSUPPORTED, reasons, _stops(rules))
+
+    def judge_graph(self, graph: Graph) -> dict[Node, Verdict]:
+        """Every node's verdict. Override it for an NPU that takes some operators only in a pattern."""
+        return {node: self.judge(node) for node in graph.nodes}
 
     def markdown(self) -> str:
         """The support tables: the operators, then a row for each rule and each warning."""

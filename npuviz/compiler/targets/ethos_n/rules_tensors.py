@@ -36,8 +36,7 @@ def round_up(value: int, multiple: int) -> int:
 def tensor_rules(operators: Sequence[str], sram: Sram) -> list[Rule]:
     shaped = without(operators, "FULLY_CONNECTED")  # Its input is flattened first.
     return [
-        common_rules.activation_type(("int8", "uint8"), without(operators, *RESHAPES)),
-        common_rules.activation_type(("int8", "uint8", "int32"), RESHAPES),
+        common_rules.activation_type(("int8", "uint8")),
         common_rules.QUANTISED,
         common_rules.ONE_ACTIVATION_SCALE,
         common_rules.constant_parameters(("MEAN", "PAD", "TRANSPOSE", *SPLITS)),

@@ -1,5 +1,6 @@
 """What Vela 5.2 places on an Ethos-U. The U65 has the U55's rules."""
 
+from npuviz.compiler.targets.ethos_u.rules_dilation import DilatingRuleSet
 from npuviz.compiler.targets.ethos_u.rules_layers import layer_rules
 from npuviz.compiler.targets.ethos_u.rules_movement import movement_rules
 from npuviz.compiler.targets.ethos_u.rules_resize import resize_rules
@@ -12,7 +13,6 @@ from npuviz.compiler.targets.operator_types import (
     RESHAPES,
     RESIZES,
     SPLITS,
-    VARIABLES,
     WEIGHTED,
 )
 from npuviz.compiler.targets.rules import RuleSet, built_in
@@ -28,7 +28,8 @@ _U55_OPERATORS = (
     *("PAD", "PADV2", "MIRROR_PAD"),
 )
 _U85_OPERATORS = (
-    *(*_U55_OPERATORS, *VARIABLES, "CAST", "DIV", "GATHER", "SCATTER_ND", "SELECT", "SELECT_V2"),
+    *(*_U55_OPERATORS, "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"),
+    *("CAST", "DIV", "GATHER", "SCATTER_ND", "SELECT", "SELECT_V2"),
     *("EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"),
     *("LOGICAL_AND", "LOGICAL_NOT", "LOGICAL_OR", "REDUCE_ALL", "REDUCE_ANY"),
 )
@@ -40,4 +41,6 @@ def ethos_u_rules(family: str) -> RuleSet:
     u85 = choose("Ethos-U family", family, ("u55", "u65", "u85")) == "u85"
     operators = _U85_OPERATORS if u85 else _U55_OPERATORS
     groups = (weight_rules, layer_rules, resize_rules, movement_rules, stop_rules)
-    return RuleSet(operators, [*tensor_rules(operators, u85), *(rule for of in groups for rule in of(u85))])
+    return DilatingRuleSet(
+        operators, [*tensor_rules(operators, u85), *(rule for of in groups for rule in of(u85))]
+    )

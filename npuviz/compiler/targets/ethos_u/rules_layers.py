@@ -64,7 +64,6 @@ _WINDOW_RULES = [
 
 
 def _reduced_sides(node: Node) -> list[int]:
-    """Vela looks at the first four axes only."""
     return [node.input().shape[axis] for axis in set(measures.axes(node) or ()) if axis < node.input().rank]
 
 
@@ -159,6 +158,13 @@ def _arg_max_axis(node: Node) -> list[int]:
 
 
 _U55_RULES = [
+    Rule(
+        "fused activation on int32",
+        lambda node: node.op.activation if node.output.dtype == "int32" else None,
+        OneOf("NONE"),
+        "Requantise to int8 or int16 first, and apply the activation to that.",
+        operators=("ADD", "SUB", "MUL", "FULLY_CONNECTED"),
+    ),
     Rule(
         "stride with padding or dilation",
         _stride_that_cannot_be_unrolled,

@@ -1,6 +1,7 @@
 """Ethos-U limits on operators that only move data."""
 
 import math
+from dataclasses import replace
 
 from npuviz.compiler.ir import Node
 from npuviz.compiler.targets import common_rules, measures
@@ -17,14 +18,13 @@ def movement_rules(u85: bool) -> list[Rule]:
 
 
 def _steps_across_batch_or_depth(node: Node) -> list[int] | None:
-    steps = measures.slice_strides(node)
+    """Vela counts a new axis as one of the input's, so the steps after one seem to lie further back."""
+    steps = measures.slice_strides(replace(node, op=replace(node.op, new_axis_mask=0)))
     return steps and [abs(step) for step in (*steps[:-3], steps[-1])]
 
 
 _SHARED_RULES = [
-    common_rules.constant_parameters(
-        ("MEAN", "MIRROR_PAD", "PAD", "PADV2", "SLICE", "STRIDED_SLICE", "TRANSPOSE")
-    ),
+    common_rules.constant_parameters(("MIRROR_PAD", "PADV2", "SLICE", "STRIDED_SLICE", "TRANSPOSE")),
     Rule(
         "slice step",
         measures.slice_strides,

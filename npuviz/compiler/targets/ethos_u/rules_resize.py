@@ -24,10 +24,15 @@ def _is_broadcast(node: Node) -> bool:
     return all(before == 1 for before, _ in _sides(node))
 
 
+def interpolates(node: Node) -> bool:
+    """Otherwise the resize is a copy or a broadcast, which takes no resampling hardware."""
+    return not _is_broadcast(node) and any(before != after for before, after in _sides(node))
+
+
 def _u55_factors(node: Node) -> list[float]:
     """One for each axis that is scaled. With align_corners, a factor is (output - 1) / (input - 1)."""
     sides = _sides(node)
-    if _is_broadcast(node) or all(before == after for before, after in sides):
+    if not interpolates(node):
         return []
     if not node.op.align_corners:
         return [after / max(before, 1) for before, after in sides if (before, after) != (1, 1)]

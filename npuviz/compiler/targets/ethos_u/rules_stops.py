@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from npuviz.compiler.ir import Node
+from npuviz.compiler.ir import Node, Shape
 from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Allowed, Between, OneOf, Where, only, shown
-from npuviz.compiler.targets.ethos_u.rules_layers import U55_STRIDES
-from npuviz.compiler.targets.operator_types import POOLS, RESHAPES, RESIZES
+from npuviz.compiler.targets.ethos_u.rules_layers import U55_STRIDES, strides_taken
+from npuviz.compiler.targets.ethos_u.rules_resize import interpolates
+from npuviz.compiler.targets.operator_types import CONVOLUTIONS, POOLS, RELUS, RESHAPES, RESIZES, SPLITS
 from npuviz.compiler.targets.rules import Fatal, Rule
 
 _WARNING = (
@@ -52,6 +53,23 @@ def _splits_first_axis_from_the_end(node: Node) -> list[int]:
 
 
 _WHILE_READING = [
+    _stop(
+        ("ARG_MAX", "MEAN", "PAD", "REDUCE_MAX", "REDUCE_MIN", "SUM", *SPLITS),
+        "parameter tensor",
+        measures.parameter_sources,
+        OneOf("constant"),
+        common_rules.FIXED_SHAPES,
+        while_reading=True,
+    ),
+    _stop(
+        (),
+        "fused activation",
+        lambda node: getattr(node.op, "activation", None),
+        OneOf("NONE", "RELU", "RELU6", "RELU_N1_TO_1", "TANH"),
+        "Remove the fused activation.",
+        while_reading=True,
+    ),
+    _stop("SOFTMAX", "beta", lambda node: node.op.beta, Between(0, None), "Negate the input instead.", True),
     _stop(
         ("ARG_MAX", "HARD_SWISH"),
         "input type",
@@ -104,55 +122,125 @@ _WHILE_READING = [
 ]
 
 
-def _weight_source(node: Node) -> list[str]:
-    return measures.sources_of(node, (1,))
+def _constant_weights(operators: Sequence[str], what: str, applies: Callable[[Node], bool]) -> Fatal:
+    return _stop(
+        operators,
+        what,
+        lambda node: measures.sources_of(node, (1,)) if applies(node) else None,
+        OneOf("constant"),
+        "Freeze the weights when you export the model.",
+    )
 
 
-def _constant_weights(*operators: str) -> Fatal:
-    hint = "Freeze the weights when you export the model."
-    return _stop(operators, "weight tensor", _weight_source, OneOf("constant"), hint)
+def _input_bits(operators: Sequence[str], most: int) -> Fatal:
+    def bits(node: Node) -> int | None:
+        is_copy = node.type in RESIZES and not interpolates(node)
+        return None if is_copy or node.input().is_float else 8 * node.input().itemsize
+
+    hint = "Keep the data in int8 or int16." if most == 16 else "Use int32."
+    return _stop(operators, "input width in bits", bits, Between(None, most), hint)
+
+
+def _summed_depth(node: Node) -> Shape | None:
+    if node.type == "SOFTMAX":
+        return node.input().shape[-1:]
+    return node.input(1).shape[-1:] if node.input(1).is_constant else None
+
+
+def _rank_of_depth_mean(node: Node) -> int | None:
+    rank = node.input().rank
+    return rank if rank - 1 in (measures.axes(node) or ()) and node.input().shape[-1] > 1 else None
+
+
+def _mismatched_prelu(node: Node) -> str | None:
+    """Vela rescales such a PRELU by multiplying with an int8 one, which it cannot mix with uint8."""
+    slope = node.input(1)
+    if node.input().dtype != "uint8" or slope.data is None or slope.quantisation is None:
+        return None
+    largest = (int(slope.data.max()) - slope.quantisation.zero_point) * slope.quantisation.scale
+    if largest > 1 or slope.data.min() == slope.data.max():
+        return None
+    return next(iter(measures.quantisation_changes(node)), None)
 
 
 _WHILE_COMPILING = [
-    _constant_weights("TRANSPOSE_CONV"),
+    _constant_weights("TRANSPOSE_CONV", "weight tensor", lambda node: True),
+    _input_bits("FULLY_CONNECTED", 16),
     _stop(
-        ("SOFTMAX", "FULLY_CONNECTED"),
+        ("CONV_2D", "FULLY_CONNECTED", "SOFTMAX"),
         "input depth",
-        lambda node: (node.input(1) if node.op.weight_ports else node.input()).shape[-1:],
+        _summed_depth,
         Between(None, 1 << 16),
         "Reduce the depth first, or split it between several operators.",
     ),
+    _stop(
+        "MEAN",
+        "rank of a mean over the last axis",
+        _rank_of_depth_mean,
+        Between(None, 4),
+        "Reshape to four axes first.",
+    ),
+    _stop(
+        "PRELU",
+        "quantisation change in uint8, with differing slopes of at most 1",
+        _mismatched_prelu,
+        only("none"),
+        "Quantise to int8, or give the output the input's scale and zero point.",
+    ),
 ]
 
 
-def _grouped_stride(node: Node) -> tuple[int, ...] | None:
-    return node.op.stride if node.input(1).shape[-1] != node.input().shape[-1] else None
+def _is_grouped(node: Node) -> bool:
+    return node.type == "CONV_2D" and node.input(1).shape[-1] != node.input().shape[-1]
+
+
+def _batch(node: Node) -> int | None:
+    return math.prod(node.input().shape[:-3]) if node.type == "ARG_MAX" or interpolates(node) else None
 
 
 _U55_STOPS = [
-    _constant_weights("CONV_2D", "DEPTHWISE_CONV_2D"),
+    _constant_weights(("CONV_2D", "DEPTHWISE_CONV_2D"), "weight tensor", lambda node: True),
     _stop(
         "CONV_2D",
         "stride of a grouped convolution",
-        _grouped_stride,
+        lambda node: strides_taken(node) if _is_grouped(node) else None,
         U55_STRIDES,
         "Split the groups into separate convolutions, or use a smaller stride.",
     ),
-    _stop(
-        (*RESIZES, "ARG_MAX"),
-        "batch",
-        lambda node: math.prod(node.input().shape[:-3]),
-        OneOf(1),
-        common_rules.BATCH_OF_ONE,
-    ),
+    _stop((*RESIZES, "ARG_MAX"), "batch", _batch, OneOf(1), common_rules.BATCH_OF_ONE),
 ]
 
+
+def _unscaled_wide_input(node: Node) -> str | None:
+    data = node.input()
+    return "missing" if data.dtype == "int32" and data.quantisation is None else None
+
+
 _U85_STOPS = [
+    _constant_weights(
+        ("CONV_2D", "DEPTHWISE_CONV_2D"),
+        "weight tensor with groups or a dilation above 2",
+        lambda node: _is_grouped(node) or max(node.op.dilation) > 2,
+    ),
+    _input_bits(
+        (
+            *(*CONVOLUTIONS, *POOLS, *RELUS, *RESIZES),
+            *("BATCH_MATMUL", "EXP", "LOGISTIC", "PRELU", "SOFTMAX", "SQUARED_DIFFERENCE", "TANH"),
+        ),
+        16,
+    ),
+    _input_bits(
+        (
+            *("ABS", "ADD", "CAST", "DIV", "LEAKY_RELU", "MAXIMUM", "MINIMUM", "MUL", "NEG", "QUANTIZE"),
+            *("REDUCE_MAX", "REDUCE_MIN", "SUB", "SUM"),
+        ),
+        32,
+    ),
     _stop(
-        ("ADD", "SUB", "MUL"),
-        "input width in bits",
-        lambda node: 8 * node.input().itemsize,
-        Between(None, 32),
-        "Use int32.",
+        "QUANTIZE",
+        "quantisation of an int32 input",
+        _unscaled_wide_input,
+        only("a scale and a zero point"),
+        "Give the input a scale, or use CAST.",
     ),
 ]
