@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubplotParams
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
@@ -22,6 +23,7 @@ TITLE_POINTS = 11
 TEXT_POINTS = 9
 SMALL_POINTS = 8
 
+_MARGIN_INCHES = 0.12
 _PNG_DPI = 110
 _LINE_SPACING = 1.3
 _GAP_POINTS = 6
@@ -44,7 +46,11 @@ def png_bytes(figure: Figure) -> bytes:
 
 def axes_for(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     """The user's axes, or those of a new figure that pyplot does not keep alive."""
-    ax = ax or NotebookFigure(size, layout="constrained").add_subplot()
+    if ax is None:
+        # Text is wrapped before the layout runs, so the axes start about as wide as they will end.
+        margins = SubplotParams(left=0.09, right=0.99)
+        layout = ConstrainedLayoutEngine(w_pad=_MARGIN_INCHES, h_pad=_MARGIN_INCHES)
+        ax = NotebookFigure(size, subplotpars=margins, layout=layout).add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize=SMALL_POINTS)
     ax.set_axisbelow(True)
@@ -80,7 +86,7 @@ def finish(
 
 def message_figure(ax: Axes | None, title: str, message: str, notes: Iterable[str] = ()) -> Figure:
     """For a view that has nothing to draw: the reason, so that a loop over models does not stop."""
-    ax = axes_for(ax, (SIZE[0], 2.2))
+    ax = axes_for(ax, (SIZE[0], 2))
     ax.set_axis_off()
     lines = "\n".join(_wrapped(ax, message, TEXT_POINTS))
     literal(ax.text(0, 0.5, lines, transform=ax.transAxes, va="center", fontsize=TEXT_POINTS))

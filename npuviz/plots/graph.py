@@ -1,5 +1,6 @@
 """The graph, coloured by partition, with the hand-overs between devices marked."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -24,6 +25,9 @@ from npuviz.views.layout import Box, Edge, Layout, graph_layout
 _LEGIBLE_SCALE = 0.42
 _FULL_SCALE = 0.65
 _LARGEST_POINTS = (16 * POINTS_PER_INCH, 10 * POINTS_PER_INCH)
+_DENSEST = 0.25
+"""Boxes never cover more of a layout than this, so a graph with more need not be laid out to tell."""
+_FOLD_FACTOR = 4
 _CAPTION_INCHES = 1.3
 _TYPE_PIXELS = 13
 _DETAIL_PIXELS = 11.5
@@ -50,32 +54,32 @@ def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
 
 
 def _legible_layout(graph: Graph, room: tuple[float, float]) -> Layout:
-    """As little folded as can be read. Runs on the NPU fold first, since those on the CPU are the news."""
-    most_boxes = room[0] * room[1] / (BOX_WIDTH * BOX_HEIGHT * 2 * _LEGIBLE_SCALE**2)
+    """As little folded as can be read, or else as much as can be folded."""
+    most_boxes = room[0] * room[1] * _DENSEST / (BOX_WIDTH * BOX_HEIGHT * _LEGIBLE_SCALE**2)
     for groups in _foldings(graph):
-        if len(groups) <= most_boxes:
-            layout = graph_layout(graph, [group for group in groups if len(group) > 1])
-            if _scale(layout, room) >= _LEGIBLE_SCALE:
-                return layout
+        if len(groups) <= most_boxes and _scale(layout := _folded(graph, groups), room) >= _LEGIBLE_SCALE:
+            return layout
+    return _folded(graph, groups)
+
+
+def _folded(graph: Graph, groups: Sequence[Sequence[Node]]) -> Layout:
     return graph_layout(graph, [group for group in groups if len(group) > 1])
 
 
 def _foldings(graph: Graph) -> Iterator[list[Sequence[Node]]]:
-    """Ever coarser groups. Each is a stretch of the run order, so folding it makes no cycle."""
+    """Ever coarser groups. Each is a stretch of one partition's run order, so folding it makes no cycle.
+
+    The NPU's partitions fold first, since it is the operators on the CPU that a reader looks for.
+    """
     runs = [tuple(run) for _, run in groupby(graph.nodes, lambda node: node.partition)]
-    lengths = {"npu": 1, "cpu": 1}
-    for device in lengths:
-        longest = max((len(run) for run in runs if run[0].device == device), default=1)
-        while True:
-            yield [
-                run[start : start + length]
-                for run in runs
-                for length in [lengths[run[0].device or "cpu"]]
-                for start in range(0, len(run), length)
-            ]
-            if lengths[device] >= longest:
-                break
-            lengths[device] *= 2
+    longest = max(map(len, runs), default=1)
+    lengths = [_FOLD_FACTOR**power for power in range(math.ceil(math.log(longest, _FOLD_FACTOR)) + 1)]
+    for on_npu, on_cpu in [*((length, 1) for length in lengths), *((longest, length) for length in lengths)]:
+        yield [group for run in runs for group in _cut(run, on_npu if run[0].device == "npu" else on_cpu)]
+
+
+def _cut(run: Sequence[Node], length: int) -> list[Sequence[Node]]:
+    return [run[start : start + length] for start in range(0, len(run), length)]
 
 
 def _scale(layout: Layout, room: tuple[float, float]) -> float:
@@ -135,8 +139,7 @@ def _label(ax: Axes, box: Box, support: Support) -> None:
     for text, pixels, shift in zip(
         _lines(box, support), (_TYPE_PIXELS, _DETAIL_PIXELS), (-7, 8), strict=True
     ):
-        # Capitals are wider than the estimate allows for.
-        fitting = pixels * (BOX_WIDTH - 8) / max(estimated_width(text, pixels) * 1.15, 1)
+        fitting = pixels * (BOX_WIDTH - 10) / max(estimated_width(text, pixels), 1)
         add_label(ax, ScaledLabel(box.x, box.y + shift, text, min(pixels, fitting), color=INK))
 
 
@@ -145,7 +148,7 @@ def _lines(box: Box, support: Support) -> tuple[str, str]:
         return short_name(box.tensor.name, 20), f"{box.tensor.dtype} {shape_label(box.tensor.shape)}"
     indices = operators_label(box.operators, limit=1)
     if box.kind == "group":
-        return wording.counted(len(box.operators), "operator"), indices
+        return f"{wording.counted(len(box.operators), 'operator')}, folded", operators_label(box.operators, 2)
     node = box.nodes[0]
     name = support.operators[node.sources[0]].type if node.sources else node.type
     return short_name(

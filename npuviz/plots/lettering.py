@@ -17,8 +17,8 @@ POINTS_PER_INCH = 72
 
 _SMALLEST_POINTS = 2.5
 _MARGIN_POINTS = 3
-# Mixed text in matplotlib's own font averages this many ems a character.
-_EMS_PER_CHARACTER = 0.56
+# Average widths in matplotlib's own font, in ems.
+_WIDE, _CAPITAL, _OTHER = 1.0, 0.68, 0.55
 
 
 def literal(*texts: Text) -> None:
@@ -36,8 +36,13 @@ def literal(*texts: Text) -> None:
 
 def estimated_width(text: str, size: float) -> float:
     """In the unit of `size`, without asking a renderer."""
-    cells = sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-    return cells * size * _EMS_PER_CHARACTER
+    return size * sum(map(_ems, text))
+
+
+def _ems(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF":
+        return _WIDE
+    return _CAPITAL if character.isupper() or character.isdigit() else _OTHER
 
 
 class ScaledLabel(Text):

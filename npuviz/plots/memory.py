@@ -1,12 +1,15 @@
 """SRAM addresses against time, with a rectangle for each buffer."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from npuviz.plots.canvas import axes_for, finish, message_figure, size_in_points
@@ -27,6 +30,23 @@ _KIND_LABELS = {"rolling": "Rolling buffer", "weights": "Weight buffer", "stagin
 _HEADROOM = 2.5
 
 
+class _Frame(NamedTuple):
+    edges: list[float]
+    """Step i runs from `edges[i]` to `edges[i + 1]`."""
+    unit: float
+
+    def corners(self, buffer: Buffer, top_bytes: int | None = None) -> tuple[float, float, float, float]:
+        """Of the whole buffer, or of its last `top_bytes`."""
+        end = buffer.offset + buffer.size
+        start = end - (top_bytes or buffer.size)
+        return (
+            self.edges[buffer.first_step],
+            start / self.unit,
+            self.edges[buffer.last_step + 1],
+            end / self.unit,
+        )
+
+
 def memory_figure(result: Result, ax: Axes | None = None) -> Figure:
     title = f"SRAM use of {wording.title(result)}"
     findings = [wording.fit(result), wording.vela_fit(result), wording.other_memories(result)]
@@ -36,15 +56,22 @@ def memory_figure(result: Result, ax: Axes | None = None) -> Figure:
         return message_figure(ax, title, " ".join(filter(None, [reason, *findings])), result.notes)
     ax = axes_for(ax)
     unit, unit_name = byte_unit(result.sram_bytes)
-    legend = [*_draw_buffers(ax, buffers, unit), *_draw_peak(ax, result)]
+    frame = _Frame(_step_edges(result.steps), unit)
+    legend = [*_draw_buffers(ax, buffers, frame), *_draw_peak(ax, result, frame)]
     levels = [level for level in _levels(result) if level[0] <= _HEADROOM * result.sram_bytes]
     for size, name, colour, style in levels:
         label = f"{name}, {format_bytes(size)}"
         legend.append(ax.axhline(size / unit, color=colour, linestyle=style, linewidth=1.2, label=label))
     top = max(size for size, *_ in levels) / unit
     ax.set(ylim=(0, top * 1.05), ylabel=f"SRAM address ({unit_name})")
-    _label_steps(ax, result.steps)
+    _label_steps(ax, result.steps, frame.edges)
     return finish(ax, title, findings, legend, (*result.notes, wording.BOOKKEEPING))
+
+
+def _step_edges(steps: Sequence[Step]) -> list[float]:
+    """Every operator is one unit wide: a cascade is wider, and the steps of one operator share its unit."""
+    shares = Counter(index for step in steps for index in step.operators)
+    return [0, *accumulate(sum(1 / shares[index] for index in step.operators) or 1 for step in steps)]
 
 
 def _levels(result: Result) -> list[tuple[int, str, str, str]]:
@@ -56,45 +83,44 @@ def _levels(result: Result) -> list[tuple[int, str, str, str]]:
     return [(size, name, colour, style) for size, name, colour, style in levels if size]
 
 
-def _draw_buffers(ax: Axes, buffers: Sequence[Buffer], unit: float) -> Iterator[Artist]:
+def _draw_buffers(ax: Axes, buffers: Sequence[Buffer], frame: _Frame) -> Iterator[Artist]:
     for kind, colour in palette.BUFFERS.items():
-        if corners := [_corners(buffer, buffer.size, unit) for buffer in buffers if buffer.kind == kind]:
+        if corners := [frame.corners(buffer) for buffer in buffers if buffer.kind == kind]:
             fill = tint(colour, _FILL)
             add_boxes(ax, corners, facecolor=fill, edgecolor=colour, linewidth=0.5)
             yield Patch(facecolor=fill, edgecolor=colour, label=_KIND_LABELS.get(kind, kind.capitalize()))
-    if padded := [_corners(buffer, buffer.padding_bytes, unit) for buffer in buffers if buffer.padding_bytes]:
+    if padded := [frame.corners(buffer, buffer.padding_bytes) for buffer in buffers if buffer.padding_bytes]:
         add_boxes(ax, padded, facecolor="none", edgecolor=tint(INK, 0.6), linewidth=0, hatch=_HATCH)
         yield Patch(facecolor="none", edgecolor=tint(INK, 0.6), hatch=_HATCH, label="Padding")
-    by_area = sorted(buffers, key=lambda buffer: -buffer.size * (buffer.last_step + 1 - buffer.first_step))
+    by_area = sorted(buffers, key=lambda buffer: -math.prod(Bbox.from_extents(*frame.corners(buffer)).size))
     for buffer in by_area[:_MOST_LABELS]:
-        _label_buffer(ax, buffer, unit)
+        _label_buffer(ax, buffer, frame)
 
 
-def _corners(buffer: Buffer, top_bytes: int, unit: float) -> tuple[float, float, float, float]:
-    """Of the buffer's last `top_bytes`."""
-    end = buffer.offset + buffer.size
-    return buffer.first_step - 0.5, (end - top_bytes) / unit, buffer.last_step + 0.5, end / unit
-
-
-def _label_buffer(ax: Axes, buffer: Buffer, unit: float) -> None:
-    left, bottom, right, top = _corners(buffer, buffer.size, unit)
-    box = Bbox.from_extents(left, bottom, right, top - buffer.padding_bytes / unit)
+def _label_buffer(ax: Axes, buffer: Buffer, frame: _Frame) -> None:
+    left, bottom, right, top = frame.corners(buffer)
+    box = Bbox.from_extents(left, bottom, right, top - buffer.padding_bytes / frame.unit)
     size, source = format_bytes(buffer.size), operators_label(buffer.operators[:1])
     names = [short_name(buffer.tensors[0], limit) for limit in (32, 16)] if buffer.tensors else []
     wordings = [f"{name}\n{size}" for name in (*names, source) if name]
-    add_label(ax, FittedLabel(box, [*wordings, size, source], color=INK, fontsize=7))
+    add_label(ax, FittedLabel(box, [*wordings, f"{source}, {size}", source], color=INK, fontsize=7))
 
 
-def _draw_peak(ax: Axes, result: Result) -> Iterator[Artist]:
+def _draw_peak(ax: Axes, result: Result, frame: _Frame) -> Iterator[Artist]:
     if peak := result.peak:
+        left, right = frame.edges[peak.step : peak.step + 2]
         label = f"Peak, at {operators_label(peak.operators, limit=2)}"
-        yield ax.axvspan(
-            peak.step - 0.5, peak.step + 0.5, color=palette.NEUTRAL, alpha=0.25, lw=0, zorder=0, label=label
-        )
+        yield ax.axvspan(left, right, color=palette.NEUTRAL, alpha=0.25, linewidth=0, zorder=0, label=label)
 
 
-def _label_steps(ax: Axes, steps: Sequence[Step]) -> None:
-    ax.set(xlim=(-0.5, len(steps) - 0.5), xlabel="Steps in run order, named by their operators")
-    locator = MaxNLocator(max(int(size_in_points(ax)[0] / _POINTS_PER_TICK), 1), integer=True, min_n_ticks=1)
-    ticks = [int(tick) for tick in locator.tick_values(-0.5, len(steps) - 0.5) if 0 <= tick < len(steps)]
-    ax.set_xticks(ticks, [operators_label(steps[tick].operators, limit=1) for tick in ticks])
+def _label_steps(ax: Axes, steps: Sequence[Step], edges: Sequence[float]) -> None:
+    """A tick for each step that has room for one and is not named like the one before."""
+    least_gap = edges[-1] * _POINTS_PER_TICK / size_in_points(ax)[0]
+    ticks: dict[str, float] = {}
+    latest = -least_gap
+    for step, (left, right) in zip(steps, pairwise(edges), strict=True):
+        label, middle = operators_label(step.operators, limit=1), (left + right) / 2
+        if middle - latest >= least_gap and label not in ticks:
+            ticks[label] = latest = middle
+    ax.set_xticks(list(ticks.values()), list(ticks))
+    ax.set(xlim=(0, edges[-1]), xlabel="Operators in run order")

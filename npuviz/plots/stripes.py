@@ -10,7 +10,7 @@ from matplotlib.transforms import Bbox
 
 from npuviz.plots.canvas import SIZE, axes_for, finish, message_figure, size_in_points
 from npuviz.plots.lettering import FittedLabel, add_label
-from npuviz.plots.marks import add_boxes, tint
+from npuviz.plots.marks import INK, add_boxes, tint
 from npuviz.plots.snapshot import Area, Snapshot, TensorState, snapshot
 from npuviz.results import Result
 from npuviz.results.records import Cascade, CascadePart, CascadeTensor, CascadeWalk
@@ -37,8 +37,8 @@ _LAYERS: dict[str, dict[str, Any]] = {
     "held": {
         "label": "Held in a rolling buffer",
         "facecolor": "none",
-        "edgecolor": palette.CPU[1],
-        "linewidth": 1.8,
+        "edgecolor": INK,
+        "linewidth": 1.2,
     },
 }
 

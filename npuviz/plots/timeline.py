@@ -1,7 +1,7 @@
 """What each engine does when. The solid part of a bar is the share of it that is not a stall."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -24,7 +24,7 @@ _MOST_BARS = 1000
 _MOST_LABELS = 60
 _HALF_LANE = 0.38
 _STALLED = 0.25
-_CASCADE_FILL = tint(palette.HALO, 0.5)
+_CASCADE_FILL = palette.SCALE[1]
 _STEP_FILLS = {"npu": tint(palette.NEUTRAL, 0.25), "cpu": tint(palette.CPU[0], 0.3)}
 # A bar narrower than this share of the axis would vanish behind a line between it and its neighbour.
 _SEPARATED_SHARE = 0.004
@@ -56,6 +56,7 @@ def timeline_figure(result: Result, ax: Axes | None = None) -> Figure:
         Patch(color=palette.NPU[0], label="Working"),
         Patch(color=tint(palette.NPU[0], _STALLED), label="Stalled"),
         *_draw_steps(ax, result, unit),
+        *_draw_hand_overs(ax, timeline, len(lanes), unit),
         *_draw_unknown(ax, timeline, len(lanes), unit),
     ]
     ax.set_yticks(range(len(lanes) + 1), ["Operators", *(LANES[lane] for lane in lanes)])
@@ -63,7 +64,7 @@ def timeline_figure(result: Result, ax: Axes | None = None) -> Figure:
     ax.set_xlabel(f"Estimated time ({unit_name})")
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    return finish(ax, title, [wording.latency(result), result.target.accuracy], legend, result.notes)
+    return finish(ax, title, [wording.latency(result), wording.accuracy(result)], legend, result.notes)
 
 
 def lane_bars(timeline: Timeline, lane: int) -> Bars:
@@ -115,9 +116,18 @@ def _draw_steps(ax: Axes, result: Result, unit: float) -> Iterator[Artist]:
         add_label(ax, FittedLabel(box, [f"{indices}\n{what}", indices], color=INK, fontsize=7))
     bands = [(start[at], 0, end[at], 1) for at, step in enumerate(steps) if step.cascade is not None]
     if bands:
-        band = {"facecolor": palette.HALO, "alpha": 0.14, "linewidth": 0, "zorder": 0}
+        band = {"facecolor": _CASCADE_FILL, "alpha": 0.25, "linewidth": 0, "zorder": 0}
         add_boxes(ax, bands, transform=ax.get_xaxis_transform(), **band)
         yield Patch(color=_CASCADE_FILL, label="Cascade")
+
+
+def _draw_hand_overs(ax: Axes, timeline: Timeline, cpu_row: int, unit: float) -> Iterator[Artist]:
+    chosen = timeline.command < 0
+    spans = zip(timeline.start[chosen] / unit, timeline.end[chosen] / unit, strict=True)
+    if corners := [(left, cpu_row - _HALF_LANE, right, cpu_row + _HALF_LANE) for left, right in spans]:
+        style: dict[str, Any] = {"facecolor": palette.CPU[1], "edgecolor": "white", "hatch": "////", "lw": 0}
+        add_boxes(ax, corners, antialiased=False, **style)
+        yield Patch(label="Hand-over", **style)
 
 
 def _draw_unknown(ax: Axes, timeline: Timeline, cpu_row: int, unit: float) -> list[Artist]:

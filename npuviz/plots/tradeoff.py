@@ -60,7 +60,7 @@ def tradeoff_figure(result: Result, ax: Axes | None = None) -> Figure:
     ax.grid(alpha=0.3, linewidth=0.6)
     findings = [wording.fit(result), wording.cascading(result), wording.vela_fit(result)]
     vela_notes = [_VELA_NOTE] if result.vela and result.vela.npu_cycles else []
-    return finish(ax, title, findings, legend, (*result.notes, result.target.accuracy, *vela_notes))
+    return finish(ax, title, findings, legend, (*result.notes, wording.accuracy(result), *vela_notes))
 
 
 def _marks(result: Result, latency: float) -> Iterator[Mark]:

@@ -50,10 +50,10 @@ def json_text(result: Any) -> str:
     return export.json_text(result)
 
 
-def csv_text(table: Any) -> str:
+def csv_text(table: Any, notes: tuple[str, ...]) -> str:
     from npuviz.views import export
 
-    return export.csv_text(table)
+    return export.csv_text(table, notes)
 
 
 def trace_text(result: Any) -> str:

@@ -269,7 +269,7 @@ class Result(display.Explorable):
 
     def save_csv(self, path: Path, table: str = "operators") -> None:
         # The byte order mark makes spreadsheets read the names as UTF-8.
-        text = display.csv_text(getattr(self, choose("table", table, _TABLES)))
+        text = display.csv_text(getattr(self, choose("table", table, _TABLES)), self.notes)
         write_atomically(path, text.encode("utf-8-sig"))
 
     def save_trace(self, path: Path) -> None:

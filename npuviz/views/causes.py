@@ -18,14 +18,15 @@ class Cause(NamedTuple):
 
 
 def cpu_causes(operators: Sequence[Operator]) -> list[Cause]:
-    """Causes in the order of the file. Roots whose first failed rule is alike share a cause."""
+    """Those that hold most operators come first. Roots whose first failed rule is alike share a cause."""
     groups: dict[object, tuple[list[Operator], list[Operator]]] = {}
     for operator in operators:
         if operator.placement == "cpu":
             root = operator if operator.root_cause is None else operators[operator.root_cause]
             roots, followers = groups.setdefault(tuple(map(_likeness, root.reasons[:1])), ([], []))
             (roots if root is operator else followers).append(operator)
-    return [_cause(roots, followers) for roots, followers in groups.values()]
+    causes = (_cause(roots, followers) for roots, followers in groups.values())
+    return sorted(causes, key=lambda cause: -len(cause.roots) - len(cause.followers))
 
 
 def _cause(roots: list[Operator], followers: list[Operator]) -> Cause:

@@ -9,7 +9,8 @@ from npuviz.results import Result, Table
 from npuviz.views.trace import chrome_trace
 from npuviz.views.wording import one_line
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+"""Some spreadsheets take the full-width forms too."""
 
 
 def json_text(result: Result) -> str:
@@ -27,7 +28,7 @@ def csv_text(table: Table[Any], notes: tuple[str, ...] = ()) -> str:
     """
     rows = [row | {"notes": list(notes)} if notes else row for row in table.to_dicts()]
     output = io.StringIO()
-    writer = csv.writer(output)
+    writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows(rows[:1])
     writer.writerows(map(_cell, row.values()) for row in rows)
     return output.getvalue()

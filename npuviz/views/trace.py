@@ -27,7 +27,7 @@ def chrome_trace(result: Result) -> dict[str, Any]:
         "otherData": {
             "model": result.model.name,
             "target": result.target.name,
-            "accuracy": result.target.accuracy,
+            "accuracy": wording.accuracy(result),
             "notes": list(result.notes),
         },
         "traceEvents": [*_names(result), *_notes(result), *_steps(result), *_bars(result)],

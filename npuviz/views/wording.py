@@ -48,6 +48,8 @@ def tensor_name(tensor: Tensor) -> str:
 
 def placement(support: Support) -> str:
     total = counted(len(support.operators), "operator")
+    if support.precompiled:
+        return f"Already compiled: {len(support.precompiled.operators):,} of {total} with the NPU's code."
     if not support.target.has_npu:
         return f"{total} on the CPU; this target has no NPU."
     on_npu = sum(operator.placement == "npu" for operator in support.operators)
@@ -62,10 +64,11 @@ def sram_limit(result: Result) -> int | None:
 
 def fit(result: Result) -> str:
     """Whether it fits, and whose figure says so."""
-    whose = f"the {result.precompiled.compiler} schedule" if result.precompiled else "npuviz's schedule"
+    whose = f"{result.precompiled.compiler}'s schedule" if result.precompiled else "npuviz's schedule"
     if result.sram_bytes is None:
-        return f"Unknown: the file does not say how much SRAM {whose} needs."
-    return _verdict(whose, result.sram_bytes, sram_limit(result))
+        return "Unknown: the file does not say how much SRAM it needs."
+    limit = sram_limit(result)
+    return _verdict(whose, result.sram_bytes, limit) + (" No budget is set." if limit is None else "")
 
 
 def cascading(result: Result) -> str | None:
@@ -88,7 +91,7 @@ def vela_fit(result: Result) -> str | None:
 
 def can_ask_vela(result: Result) -> bool:
     applies = result.target.vela_args is not None and result.model.format != "onnx"
-    return applies and result.vela is None and not result.precompiled
+    return applies and result.vela is None and bool(result.npu_cycles)
 
 
 def other_memories(result: Result) -> str:
@@ -106,10 +109,20 @@ def latency(result: Result) -> str:
     return f"Estimated latency {bound}{format_seconds(result.latency_seconds)}{cycles}."
 
 
+def accuracy(result: Result) -> str:
+    """How far to trust the latency."""
+    target = result.target
+    if not target.has_npu:
+        return target.accuracy
+    on_cpu = any(partition.device == "cpu" for partition in result.partitions)
+    parts = [target.accuracy] if result.npu_cycles else []
+    return " ".join([*parts, "CPU times are order-of-magnitude estimates."] if on_cpu else parts)
+
+
 def _verdict(whose: str, needed: int, limit: int | None) -> str:
-    if limit is None:
-        return f"No SRAM budget: {whose} needs {format_bytes(needed)}."
     needs = f"{whose} needs {format_bytes(needed)} of SRAM"
+    if limit is None:
+        return f"{needs}."
     if needed <= limit:
         return f"Fits in {format_bytes(limit)}: {needs}."
     return f"Does not fit in {format_bytes(limit)}: {needs}, {format_bytes(needed - limit)} too much."

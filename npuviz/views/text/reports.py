@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from npuviz.compiler.targets.verdict import Reason
 from npuviz.results import Result
-from npuviz.results.records import CostedOperator
+from npuviz.results.records import CostedOperator, Operator
 from npuviz.units import format_bytes, format_cycles, format_seconds
 from npuviz.views import wording
 from npuviz.views.causes import Cause, cpu_causes
@@ -12,7 +12,7 @@ from npuviz.views.facts import Fact, Subject, result_facts, summary_facts
 from npuviz.views.labels import operators_label, shape_label, short_name
 from npuviz.views.text.terminal import INDENT, columns, labelled, paragraph, safe
 
-_MOST_CAUSES = 6
+_MOST_CAUSES = 5
 _MOST_REASONS = 3
 _MOST_WARNINGS = 3
 _MOST_ROWS = 5
@@ -39,7 +39,7 @@ def report(result: Result) -> str:
         "Peak": paragraph(" ".join(result.explanation)),
         "Slowest operators (estimated)": _slowest(result),
         "Cascades": _cascades(result),
-        "SRAM against estimated latency": _frontier(result),
+        "SRAM against estimated latency and NPU cycles": _frontier(result),
         "TFLite Micro resolver": paragraph(" ".join(result.support.resolver_entries)),
     }
     return "\n\n".join("\n".join([safe(heading), *lines]) for heading, lines in sections.items() if lines)
@@ -48,7 +48,7 @@ def report(result: Result) -> str:
 def _headline(result: Result) -> Iterator[Fact]:
     for fact in result_facts(result, how_to_ask_vela="--vela"):
         has_estimate = fact.label == "Time" and result.latency_seconds
-        yield Fact(fact.label, f"{fact.text} {result.target.accuracy}") if has_estimate else fact
+        yield Fact(fact.label, f"{fact.text} {wording.accuracy(result)}") if has_estimate else fact
     for note in result.notes:
         yield Fact("Note", note)
 
@@ -56,15 +56,20 @@ def _headline(result: Result) -> Iterator[Fact]:
 def _causes(result: Result) -> list[str]:
     causes = cpu_causes(result.support.operators) if result.target.has_npu else []
     lines = [line for cause in causes[:_MOST_CAUSES] for line in _cause(cause)]
-    return lines + _rest(len(causes) - _MOST_CAUSES, "more cause")
+    if rest := [root for cause in causes[_MOST_CAUSES:] for root in cause.roots]:
+        lines += paragraph(f"Also {_named(rest)}; --json gives every reason.")
+    return lines
+
+
+def _named(operators: Sequence[Operator]) -> str:
+    return (
+        f"{wording.type_counts(operators)} ({operators_label((each.index for each in operators), limit=6)})"
+    )
 
 
 def _cause(cause: Cause) -> Iterator[str]:
-    indices = operators_label(root.index for root in cause.roots)
-    heading = f"{indices} {wording.type_counts(cause.roots)}"
-    if cause.followers:
-        heading += f", and as a result {operators_label(follower.index for follower in cause.followers)}"
-    yield from paragraph(heading)
+    followers = operators_label(follower.index for follower in cause.followers)
+    yield from paragraph(_named(cause.roots) + (f", and as a result {followers}" if followers else ""))
     for reason in cause.reasons[:_MOST_REASONS]:
         yield from paragraph(_reason(reason), INDENT * 2)
 
@@ -94,7 +99,7 @@ def _slowest(result: Result) -> list[str]:
         (
             f"#{operator.index}",
             short_name(operator.type, 24),
-            short_name(operator.output, 28),
+            short_name(operator.output, 32),
             format_seconds(seconds),
             f"{seconds / (result.latency_seconds or seconds):.0%}",
             _bound(operator),
@@ -132,11 +137,16 @@ def _frontier(result: Result) -> list[str]:
     if result.point is not None:
         remarks[result.point] = ", ".join(filter(None, ("this schedule", remarks.get(result.point))))
     rows = [
-        (format_bytes(point.sram_bytes), format_seconds(point.latency_seconds), remarks.get(index, ""))
+        (
+            format_bytes(point.sram_bytes),
+            format_seconds(point.latency_seconds),
+            format_cycles(point.npu_cycles),
+            remarks.get(index, ""),
+        )
         for index, point in enumerate(frontier)
         if index in remarks or index in _spread(len(frontier))
     ]
-    return columns(rows, ">><")
+    return columns(rows, ">>><")
 
 
 def _spread(count: int) -> Sequence[int]:
