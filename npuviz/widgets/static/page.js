@@ -1,0 +1,41 @@
+// The explorer in a saved page. Its host answers from what Python worked out when it saved the page.
+
+import { mountExplorer } from "./shell/explorer.js";
+
+function decodeBase64(text) {
+  return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+}
+
+function unpack(text) {
+  const stream = new Blob([decodeBase64(text)]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).json();
+}
+
+function savedHost({ state, answers, schedules }) {
+  let current = schedules[0];
+  let announce = null;
+
+  async function request(name, args) {
+    if (name === "adopt") {
+      current = schedules.find(({ schedule }) => schedule.point === args.point);
+      announce({ schedule: current.schedule });
+      return {};
+    }
+    const isMatch = (saved) => saved.name === name && JSON.stringify(saved.args) === JSON.stringify(args);
+    const saved = [...current.answers, ...answers].find(isMatch);
+    if (!saved) throw new Error("This page does not hold that. Open the model with npuviz to see it.");
+    return { ...saved.answer, buffers: saved.buffers.map((text) => decodeBase64(text).buffer) };
+  }
+
+  return {
+    live: false,
+    state: () => ({ ...state, schedule: current.schedule }),
+    onChange(listener) {
+      announce = listener;
+    },
+    share() {},
+    request,
+  };
+}
+
+mountExplorer(document.body, savedHost(await unpack(document.getElementById("npuviz-data").textContent)));

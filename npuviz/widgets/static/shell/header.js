@@ -1,0 +1,61 @@
+// The controls at the top: model, target, budget and export.
+
+import { dropDown, labelled, menu, offer } from "../core/controls.js";
+import { assign, div, fill, html, span } from "../core/dom.js";
+import { budgetControl } from "./budget.js";
+import { download, openButton } from "./files.js";
+
+export function header(app) {
+  const name = html("strong", { class: "nv-name" });
+  app.watch(["model"], ({ model }) => assign(fill(name, model.name), { title: model.name }));
+  if (!app.live) return div("nv-header", name, span("nv-muted", `on ${app.state.support.target.name}`), budgetControl(app));
+
+  const { examples, exports } = app.state.setup;
+  const exporter = menu("Export", (kind) => download(app, "export", { kind, view: app.state.view }), exports);
+  app.watch(["schedule"], ({ schedule }) => assign(exporter, { hidden: !schedule }));
+  return div(
+    "nv-header",
+    name,
+    span("nv-field", openButton(app, "Open…"), menu("Example", (example) => openExample(app, example), examples)),
+    targetControls(app),
+    span("nv-field nv-push nv-grow", budgetControl(app), exporter),
+  );
+}
+
+export function openExample(app, name) {
+  return app.act("open_example", { name }, `Compiling ${name}`);
+}
+
+function targetControls(app) {
+  const target = dropDown("Target", (name) => change("set_target", { name }));
+  const first = span("");
+  const rest = div("nv-popover");
+  const more = html("details", { class: "nv-options" }, html("summary", {}, "Options"), rest);
+  more.addEventListener("keydown", (event) => event.key === "Escape" && assign(more, { open: false }));
+  app.root.addEventListener("pointerdown", (event) => more.contains(event.target) || assign(more, { open: false }));
+
+  async function change(request, args) {
+    if (!(await app.act(request, args, "Compiling"))) render(app.state);
+  }
+
+  function render({ setup, support, schedule }) {
+    offer(target, [...new Set([...setup.targets, support.target.name])], support.target.name);
+    const options = support.target.options.map(({ name, title, choices, chosen }) => {
+      const onChoose = (choice) => change("set_option", { name, choice: Number(choice) });
+      return [title, dropDown(title, onChoose, [...choices.entries()], chosen)];
+    });
+    const goals = ["performance", "size"];
+    if (schedule) options.push(["Optimise for", dropDown("Optimise for", (goal) => change("set_goal", { goal }), goals, schedule.optimise)]);
+    fill(first, support.target.options.length > 0 && options.shift()[1]);
+    fill(rest, options.map((option) => labelled(...option)));
+    more.hidden = options.length === 0;
+  }
+
+  let shownGoal = null;
+  app.watch(["support"], render);
+  app.watch(["schedule"], (state) => {
+    if (state.schedule?.optimise !== shownGoal) render(state);
+    shownGoal = state.schedule?.optimise;
+  });
+  return span("nv-field", target, first, more);
+}

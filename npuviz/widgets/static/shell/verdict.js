@@ -1,0 +1,65 @@
+// The answer in one line, notes about the whole model, errors and progress.
+
+import { button, iconButton } from "../core/controls.js";
+import { assign, div, fill, html, span } from "../core/dom.js";
+import { latestOnly } from "../core/store.js";
+
+const SYMBOLS = { good: "✔ ", bad: "✖ " };
+// Vela takes seconds, so it starts only once the budget has come to rest.
+const VELA_DELAY_MS = 700;
+
+export function verdictLine(app) {
+  const element = assign(div("nv-verdict"), { role: "status" });
+  app.watch(["support", "schedule"], ({ support, schedule }) => {
+    const isWaiting = app.live && schedule?.awaits_vela;
+    const chips = [...(schedule?.verdict ?? []), support.verdict].map(({ tone, text, detail }) => {
+      return html("span", { class: `nv-chip nv-${tone}`, title: detail }, SYMBOLS[tone], text);
+    });
+    fill(element, isWaiting && span("nv-chip nv-waiting", "Running Vela…"), chips);
+  });
+  return element;
+}
+
+export function runVelaWhenIdle(app) {
+  const run = latestOnly(() => app.ask("vela"));
+  let timer = null;
+  app.watch(["schedule"], ({ schedule }) => {
+    clearTimeout(timer);
+    if (schedule?.awaits_vela) timer = setTimeout(run, VELA_DELAY_MS);
+  });
+}
+
+export function notesBanner(app) {
+  const element = div("nv-notes");
+  app.watch(["support"], ({ support: { notes, can_quantise } }) => {
+    const quantise = () => app.act("switch_pass", { name: "synthetic_quantisation", on: true }, "Compiling");
+    const [first, ...others] = notes;
+    const summary = html("summary", {}, others.length > 0 && html("strong", {}, `${notes.length} notes. `), first);
+    element.hidden = notes.length === 0;
+    fill(
+      element,
+      html("details", {}, summary, others.map((note) => div("", note))),
+      app.live && can_quantise && app.state.schedule && button("Estimate as int8", quantise, { class: "nv-small" }),
+    );
+  });
+  return element;
+}
+
+export function errorBanner(app) {
+  const element = assign(div("nv-error"), { role: "alert" });
+  app.watch(["error"], ({ error }) => {
+    element.hidden = !error;
+    fill(element, error && [span("", error), iconButton("×", "Dismiss", () => app.set({ error: null }))]);
+  });
+  return element;
+}
+
+export function progressLine(app) {
+  const text = span("");
+  const element = assign(div("nv-progress", text), { role: "progressbar", "aria-label": "Working" });
+  app.watch(["tasks", "progress"], ({ tasks, progress }) => {
+    element.hidden = tasks.length === 0;
+    fill(text, `${tasks.at(-1)?.task}…`, progress && ` ${progress}`);
+  });
+  return element;
+}

@@ -1,0 +1,91 @@
+// Paints one memory: addresses upwards, steps to the right.
+
+import { drawFitting, drawText, fillBox, inkFor } from "../core/canvas.js";
+import { byteUnit, formatBytes, ticks } from "../core/format.js";
+import { drawAxis } from "../core/plot.js";
+
+const HEADROOM = 18;
+const HATCH_PITCH = 6;
+
+function addressScale(frame, { ceiling }) {
+  return (address) => frame.bottom - (address / ceiling) * (frame.height - HEADROOM);
+}
+
+export function bufferAt(frame, memory, x, y) {
+  const [step, yOf] = [Math.floor(frame.valueAt(x)), addressScale(frame, memory)];
+  return memory.buffers.find(({ first_step, last_step, offset, size }) => {
+    return first_step <= step && step <= last_step && y <= yOf(offset) + 1 && y >= yOf(offset + size) - 1;
+  });
+}
+
+export function paintMemory(context, frame, theme, { setup: { palette }, schedule, selected }, memory) {
+  const yOf = addressScale(frame, memory);
+  paintAxes(context, frame, theme, schedule.steps, memory);
+  if (memory.peak) paintPeak(context, frame, theme, memory.peak);
+
+  const hatching = makeHatching(context, theme);
+  const outlines = [];
+  for (const buffer of memory.buffers) {
+    const [left, right] = frame.clip(buffer.first_step, buffer.last_step + 1);
+    if (right <= left) continue;
+    const [top, bottom] = [yOf(buffer.offset + buffer.size), yOf(buffer.offset)];
+    // A gap parts neighbours, where there is room for one.
+    const [width, height] = [right - left, bottom - top].map((side) => (side > 3 ? side - 1 : Math.max(side, 0.7)));
+    const colour = palette.buffers[buffer.kind];
+    fillBox(context, colour, 0.92, left, bottom - height, width, height);
+    fillBox(context, hatching, 1, left, bottom - height, width, (height * buffer.padding_bytes) / buffer.size);
+    const labels = [`${buffer.label}  ${formatBytes(buffer.size)}`, formatBytes(buffer.size)];
+    if (height > 13) drawFitting(context, labels, left, right, bottom - 7, inkFor(colour));
+    if (buffer.operators.includes(selected)) outlines.push([left, bottom - height, width, height]);
+  }
+  Object.assign(context, { strokeStyle: theme.text, lineWidth: 2 });
+  outlines.forEach((box) => context.strokeRect(...box));
+  if (memory.budget !== null) paintBudget(context, frame, palette.over, memory);
+}
+
+function paintAxes(context, frame, theme, steps, memory) {
+  const marks = ticks(frame.start, frame.end - 0.5, frame.width / 70)
+    .filter(({ value }) => steps[value]?.operators.length > 0)
+    .map(({ value }) => ({ value: value + 0.5, label: `#${steps[value].operators[0]}` }));
+  drawAxis(context, frame, theme, marks, "Steps in run order, by their first operator");
+
+  const [unit, unitName] = byteUnit(memory.ceiling);
+  for (const { value, label } of ticks(0, memory.ceiling, frame.height / 45, unit)) {
+    const y = Math.round(addressScale(frame, memory)(value));
+    fillBox(context, theme.line, 0.45, frame.left - 4, y, frame.width + 4, 1);
+    drawText(context, label, frame.left - 8, y, theme.muted, "right");
+  }
+  context.save();
+  context.rotate(-Math.PI / 2);
+  drawText(context, `${memory.label} address (${unitName})`, -frame.top - frame.height / 2, 14, theme.muted, "center");
+  context.restore();
+}
+
+function paintPeak(context, frame, theme, peak) {
+  const [left, right] = frame.clip(peak.step, peak.step + 1);
+  if (right <= left) return;
+  fillBox(context, theme.text, 0.1, left, frame.top, Math.max(right - left, 2), frame.height);
+  const label = `Peak: ${formatBytes(peak.live_bytes)} live`;
+  const isNearEnd = left + context.measureText(label).width > frame.right;
+  drawText(context, label, isNearEnd ? right : left + 2, frame.top + 2, theme.text, isNearEnd ? "right" : "left");
+}
+
+function paintBudget(context, frame, colour, memory) {
+  const isAbove = memory.budget > memory.ceiling;
+  const y = Math.round(addressScale(frame, memory)(Math.min(memory.budget, memory.ceiling)));
+  if (!isAbove) {
+    for (let x = frame.left; x < frame.right - 6; x += 10) fillBox(context, colour, 1, x, y - 1, 6, 2);
+  }
+  const label = `Budget: ${formatBytes(memory.budget)}${isAbove ? ", above this chart" : ""}`;
+  const width = context.measureText(label).width + 10;
+  fillBox(context, colour, 1, frame.right - width, y - 8, width, 16);
+  drawText(context, label, frame.right - 5, y, inkFor(colour), "right");
+}
+
+function makeHatching(context, theme) {
+  const tile = new OffscreenCanvas(HATCH_PITCH, HATCH_PITCH).getContext("2d");
+  for (let step = 0; step < HATCH_PITCH; step += 1) {
+    fillBox(tile, theme.background, 0.85, step, HATCH_PITCH - 1 - step, 2, 1);
+  }
+  return context.createPattern(tile.canvas, "repeat");
+}
