@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from npuviz import formats
+from npuviz.analysis import cut, run_vela
 from npuviz.errors import NpuvizError
 from npuviz.examples import example_graph, example_names
+from npuviz.results import Model
 from tests.litert import random_inputs, reference_tensors
 from tests.shared import shared_model
 
@@ -64,3 +66,21 @@ def test_a_large_size_shares_the_usual_ones_weights_and_ranges():
 def test_a_bad_request_is_refused(name, size, message):
     with pytest.raises(NpuvizError, match=message):
         example_graph(name, size)
+
+
+def vela_figures(model):
+    figures = run_vela(model, "ethos-u55-128", optimise="size")
+    assert figures.error is None
+    return figures
+
+
+def test_vela_leaves_only_float_operators_on_the_cpu(graph):
+    floats = tuple(index for index, node in enumerate(graph.nodes) if node.output.is_float)
+    assert vela_figures(Model(graph)).cpu_operators == floats
+    assert bool(floats) == (graph.name == "detector")
+
+
+def test_the_detectors_box_head_and_tail_dominate_velas_sram():
+    model = Model(example_graph("detector", 128))
+    body = cut(model, ["box/logits", "class/scores"])
+    assert vela_figures(model).sram_bytes > 2 * vela_figures(body).sram_bytes

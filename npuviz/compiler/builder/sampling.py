@@ -22,6 +22,8 @@ _COST_LIMIT = 2e8
 _MACS_PER_ELEMENT = 200
 _SMALL_GRAPH_COST = 1e6
 _MOST_SAMPLES = 4
+# Near 1, SiLU and its kin magnify any difference between one input and the next, layer upon layer.
+_UNCLAMPED_SPREAD = 3
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ class Sampler:
         # As batch norm would have in training, this keeps a deep network from fading or blowing up.
         [samples] = self._computed(replace(node, op=replace(node.op, activation="NONE")))
         spread = math.sqrt(np.mean([np.square(sample).mean() for sample in samples]))
-        gain = np.float32(1 / spread if 0 < spread < math.inf else 1)
+        wanted = 1 if node.op.activation in CLAMPS else _UNCLAMPED_SPREAD
+        gain = np.float32(wanted / spread if 0 < spread < math.inf else 1)
         for tensor in seeded:
             self.scaled[tensor] = self._draft.real[tensor] * gain
         return [[sample * gain for sample in samples]]
