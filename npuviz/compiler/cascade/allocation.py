@@ -22,6 +22,7 @@ _Conflicts = list[list[tuple[int, int, int]]]
 """For each group: another that is live with it, and the open interval around that one's address to avoid."""
 
 _UNPLACED = -1
+_LONG_LIFE_STEPS = 12
 
 
 class Allocation(NamedTuple):
@@ -30,14 +31,20 @@ class Allocation(NamedTuple):
     """By group."""
 
 
-def allocate(groups: Sequence[Group], attempts: int) -> Allocation:
-    """The best of several greedy packings; the first that wastes nothing ends the search."""
+class Effort(NamedTuple):
+    attempts: int
+    tolerance: float
+    """The share of the live bytes that a packing may waste, and still end the search."""
+
+
+def allocate(groups: Sequence[Group], effort: Effort) -> Allocation:
+    """The best of several greedy packings."""
     loads = step_loads(groups)
     floor = max(loads, default=0)
     best = None
-    for allocation in itertools.islice(_packings(groups, loads, floor), attempts):
+    for allocation in itertools.islice(_packings(groups, loads, floor), effort.attempts):
         best = allocation if best is None or allocation.size < best.size else best
-        if best.size == floor:
+        if best.size <= floor * (1 + effort.tolerance):
             break
     assert best is not None
     return best
@@ -54,7 +61,7 @@ def step_loads(groups: Sequence[Group]) -> list[int]:
 
 
 def _packings(groups: Sequence[Group], loads: list[int], floor: int) -> Iterator[Allocation]:
-    """Three orders to start from. Each is then retried with the groups that stuck out placed earlier."""
+    """Four orders to start from. Each is then retried with the groups that stuck out placed earlier."""
     starts = [min(block.first_step for block in group) for group in groups]
     spans = [
         max(block.last_step for block in group) - start for group, start in zip(groups, starts, strict=True)
@@ -67,14 +74,18 @@ def _packings(groups: Sequence[Group], loads: list[int], floor: int) -> Iterator
     by_load = sorted(
         indices, key=lambda i: (-max(loads[starts[i] : starts[i] + spans[i] + 1]), -spans[i], -tops[i])
     )
-    orders = [(by_time, floor), (by_size, floor), (by_load, floor), (by_size, 0), (by_load, 0)]
+    # What lives long is stacked so that it is freed from the top, and leaves no holes.
+    stacked = sorted(by_time, key=lambda i: -starts[i] - spans[i] if spans[i] > _LONG_LIFE_STEPS else 0)
+    orders = [(by_time[:], floor), (by_size[:], floor), (by_load[:], floor), (by_size, 0), (by_load, 0)]
+    if stacked != by_time:
+        orders.insert(2, (stacked, 0))
     conflicts = _conflicts(groups)
     while True:
         for order, ceiling in orders:
             addresses = _pack(conflicts, order, tops, ceiling)
             size = max((address + top for address, top in zip(addresses, tops, strict=True)), default=0)
             yield Allocation(size, addresses)
-            order.sort(key=lambda i: addresses[i] + tops[i] < size)
+            order.sort(key=lambda i: addresses[i] + tops[i] <= (floor + size) // 2)
 
 
 def _conflicts(groups: Sequence[Group]) -> _Conflicts:

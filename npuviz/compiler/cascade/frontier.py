@@ -73,12 +73,14 @@ class Joiner:
         points = pareto(zip(self._budgets.tolist(), self._fewest.tolist(), strict=True))
         return [(budget, int(cycles), self) for budget, cycles in points]
 
-    def candidate(self, budget: int) -> Candidate:
+    def candidate(self, budget: int, slack: float = 0) -> Candidate:
+        """With `slack`, each step leaves that share of the budget free if it can, which helps allocation."""
         column = int(np.searchsorted(self._budgets, budget))
         plans, last = [], len(self._segments) - 1
         while last >= 0:
             choices = self._segments[last][int(self._firsts[last][column])]
-            plans.append(choices[bisect.bisect_right(choices, budget, key=itemgetter(0)) - 1])
+            fitting = bisect.bisect_right(choices, budget * (1 - slack), key=itemgetter(0))
+            plans.append(choices[max(fitting - 1, 0)])
             last = plans[-1].first - 1
         return Candidate.of(plans[::-1])
 

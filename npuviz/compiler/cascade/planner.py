@@ -1,14 +1,17 @@
 """From lowered networks to the frontier of allocated schedules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from npuviz.compiler.cascade.allocation import Effort
 from npuviz.compiler.cascade.bands import UNCUT
 from npuviz.compiler.cascade.chains import make_chains
-from npuviz.compiler.cascade.constants import Constants, place_constants
-from npuviz.compiler.cascade.frontier import Candidate, Joiner, pareto
+from npuviz.compiler.cascade.constants import place_constants
+from npuviz.compiler.cascade.frontier import Joiner, pareto
 from npuviz.compiler.cascade.plan import Plan
 from npuviz.compiler.cascade.prices import Prices
+from npuviz.compiler.cascade.pruning import is_small
 from npuviz.compiler.cascade.residency import Residency, residencies
 from npuviz.compiler.cascade.schedule import Schedule
 from npuviz.compiler.cascade.search import costed, make_walks, search_segments
@@ -21,8 +24,10 @@ from npuviz.compiler.targets.target import Target
 
 MAX_POINTS = 48
 _LEAST_GAIN = 0.0005
-_ATTEMPTS = 5
-_ATTEMPTS_WHEN_TIGHT = 40
+_QUICK = Effort(attempts=6, tolerance=0.01)
+_THOROUGH = Effort(attempts=18, tolerance=0)
+_SLACKS = (0, 0.2)
+_HOPELESS = 0.97
 
 
 @dataclass(frozen=True)
@@ -46,15 +51,21 @@ def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> 
     points = pareto(point for joiner in joiners for point in joiner.points())
     points = [point for point in points if point[0] <= (memory.capacity or point[0])] or points[:1]
 
-    schedules = []
-    for position, (budget, _, joiner) in enumerate(_thinned(points, landmarks)):
-        attempts = _ATTEMPTS if position else _ATTEMPTS_WHEN_TIGHT
-        schedules.append(_allocated(joiner.candidate(budget), joiners[joiner], prices, constants, attempts))
+    schedules: list[Schedule] = []
+    exhaustive = is_small(chains[0])
+    for budget, _, joiner in points if exhaustive else _thinned(points, landmarks):
+        # A point that would have to pack much better than the last one did is not worth allocating.
+        if exhaustive or not schedules or budget > schedules[-1].sram_bytes * _HOPELESS:
+            effort = _THOROUGH if exhaustive or not schedules else _QUICK
+            place = partial(
+                Schedule, residency=joiners[joiner], prices=prices, constants=constants, effort=effort
+            )
+            schedules += _allocated(joiner, budget, place, prices, _SLACKS if not schedules else (0,))
     allocated = pareto((schedule.sram_bytes, schedule.cycles, schedule) for schedule in schedules)
     usable = [point for point in allocated if point[0] <= (memory.capacity or point[0])] or allocated[:1]
 
     plain = next(iter(joiners.values()))
-    unstriped = Schedule(tuple(_unstriped_plans(plain, prices)), plain, prices, constants, _ATTEMPTS)
+    unstriped = Schedule(tuple(_unstriped_plans(plain, prices)), plain, prices, constants, _QUICK)
     return Frontier(tuple(schedule for _, _, schedule in usable), unstriped)
 
 
@@ -70,14 +81,19 @@ def make_joiners(
 
 
 def _allocated(
-    candidate: Candidate, residency: Residency, prices: Prices, constants: Constants, attempts: int
-) -> Schedule:
-    tried = []
-    for plans in slide_choices(candidate.plans, prices):
-        tried.append(Schedule(plans, residency, prices, constants, attempts))
-        if tried[-1].sram_bytes <= candidate.live_bytes:
-            break
-    return min(tried, key=lambda schedule: (schedule.sram_bytes, schedule.cycles))
+    joiner: Joiner,
+    budget: int,
+    place: Callable[[tuple[Plan, ...]], Schedule],
+    prices: Prices,
+    slacks: Sequence[float],
+) -> Iterator[Schedule]:
+    """Schedules for one point, until one of them packs well."""
+    for slack in slacks:
+        for plans in slide_choices(joiner.candidate(budget, slack).plans, prices):
+            schedule = place(plans)
+            yield schedule
+            if schedule.sram_bytes <= budget * (1 + schedule.effort.tolerance):
+                return
 
 
 def _thinned(

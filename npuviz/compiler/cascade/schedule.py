@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from npuviz.compiler.cascade.allocation import Allocation, Block, allocate
+from npuviz.compiler.cascade.allocation import Allocation, Block, Effort, allocate
 from npuviz.compiler.cascade.constants import Constants
 from npuviz.compiler.cascade.plan import Plan, ring_bytes
 from npuviz.compiler.cascade.prices import Prices
@@ -41,8 +41,7 @@ class Schedule:
     residency: Residency
     prices: Prices
     constants: Constants
-    attempts: int
-    """How hard allocation tries."""
+    effort: Effort
 
     @property
     def chain(self) -> Chain:
@@ -98,7 +97,7 @@ class Schedule:
         return self._allocated(_tensor_claims((), spilled))
 
     def _allocated(self, groups: list[list[Claim]]) -> tuple[list[list[Claim]], Allocation]:
-        return groups, allocate([[claim.block for claim in group] for group in groups], self.attempts)
+        return groups, allocate([[claim.block for claim in group] for group in groups], self.effort)
 
     @cached_property
     def _lifetimes(self) -> dict[Storage, tuple[int, int]]:
