@@ -75,6 +75,8 @@ class Tensor:
     """Keeps its value from one run to the next, as an LSTM's cell does."""
     origin: Any = field(default=None, repr=False)
     """What the file format needs to write it back. Only `formats` looks inside."""
+    dynamic_axes: tuple[int, ...] = ()
+    """The axes whose size the file leaves open until run time; `shape` has the sizes assumed for them."""
 
     @property
     def is_constant(self) -> bool:

@@ -46,7 +46,8 @@ def _read_tensor(table: Table, name: str, role: Role, stored: Array, is_computed
     signature = table.numbers(TensorSlot.SHAPE_SIGNATURE)
     # Some converters put a dynamic size's -1 in the shape itself.
     shape = tuple(1 if size == -1 else size for size in table.numbers(TensorSlot.SHAPE))
-    bare = Tensor(name, shape, TYPE_NAMES.get(type_code, f"type_{type_code}"))
+    dynamic_axes = tuple(axis for axis, size in enumerate(signature) if size < 0)
+    bare = Tensor(name, shape, TYPE_NAMES.get(type_code, f"type_{type_code}"), dynamic_axes=dynamic_axes)
     check_shape(name, shape, bare.itemsize)
 
     parameters = table.table(TensorSlot.QUANTISATION)
