@@ -95,6 +95,7 @@ _WINDOW = {"padding": _choice(0, "SAME", "VALID"), "stride": _integer(2, 1)}
 _POOL = {**_WINDOW, "window": _integer(4, 3), "activation": _activation(5)}
 _FUSED = {"activation": _activation(0)}
 _REDUCER = {"keep_dims": _flag(0)}
+_OUTPUT_TYPE = {Option((0,), "b"): lambda node: TYPE_CODES[node.output.dtype]}
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 _WITHOUT_OPTIONS: tuple[type[ops.Op], ...] = (
     *(ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1, ops.Logistic, ops.Tanh, ops.HardSwish, ops.Prelu),
@@ -102,6 +103,10 @@ _WITHOUT_OPTIONS: tuple[type[ops.Op], ...] = (
     *(ops.Maximum, ops.Minimum, ops.FloorDiv, ops.SquaredDifference, ops.Pow),
     *(ops.Quantize, ops.Dequantize, ops.Cast, ops.Pad, ops.PadV2, ops.Transpose, ops.Slice),
     *(ops.ExpandDims, ops.GatherNd, ops.ReadVariable, ops.AssignVariable),
+    *(ops.Elu, ops.Floor, ops.Ceil, ops.Round, ops.Sign, ops.Sin, ops.Cos, ops.FloorMod, ops.AddN),
+    *(ops.Equal, ops.NotEqual, ops.Less, ops.LessEqual, ops.Greater, ops.GreaterEqual),
+    *(ops.LogicalAnd, ops.LogicalOr, ops.LogicalNot, ops.Select, ops.SelectV2, ops.LogSoftmax, ops.TopKV2),
+    *(ops.Tile, ops.ReverseV2, ops.BroadcastTo, ops.Fill, ops.SpaceToBatchNd, ops.BatchToSpaceNd),
 )
 
 _ENCODINGS = (
@@ -135,7 +140,9 @@ _ENCODINGS = (
         },
     ),
     Encoding(
-        ops.BatchMatMul, "BatchMatMulOptions", {"transpose_left": _flag(0), "transpose_right": _flag(1)}
+        ops.BatchMatMul,
+        "BatchMatMulOptions",
+        {"transpose_left": _flag(0), "transpose_right": _flag(1), "asymmetric_inputs": _flag(2)},
     ),
     Encoding(ops.Add, "AddOptions", _FUSED),
     Encoding(ops.Sub, "SubOptions", _FUSED),
@@ -148,10 +155,15 @@ _ENCODINGS = (
     Encoding(ops.Sum, "ReducerOptions", _REDUCER),
     Encoding(ops.ReduceMax, "ReducerOptions", _REDUCER),
     Encoding(ops.ReduceMin, "ReducerOptions", _REDUCER),
+    *(Encoding(op, "ReducerOptions", _REDUCER) for op in (ops.ReduceProd, ops.ReduceAny, ops.ReduceAll)),
+    Encoding(ops.ArgMax, "ArgMaxOptions", derived=_OUTPUT_TYPE),
+    Encoding(ops.ArgMin, "ArgMinOptions", derived=_OUTPUT_TYPE),
+    Encoding(ops.ShapeOf, "ShapeOptions", derived=_OUTPUT_TYPE),
+    Encoding(ops.L2Normalization, "L2NormOptions"),
     Encoding(
-        ops.ArgMax,
-        "ArgMaxOptions",
-        derived={Option((0,), "b"): lambda node: TYPE_CODES[node.output.dtype]},
+        ops.LocalResponseNormalization,
+        "LocalResponseNormalizationOptions",
+        {"radius": _integer(0), "bias": _real(1), "alpha": _real(2), "beta": _real(3)},
     ),
     Encoding(ops.Concatenation, "ConcatenationOptions", {"axis": _integer(0), "activation": _activation(1)}),
     Encoding(
@@ -189,7 +201,18 @@ _ENCODINGS = (
     Encoding(
         ops.Lstm,
         "UnidirectionalSequenceLSTMOptions",
-        {**_FUSED, "cell_clip": _real(1), "projection_clip": _real(2), "time_major": _flag(3)},
+        {
+            **_FUSED,
+            "cell_clip": _real(1),
+            "projection_clip": _real(2),
+            "time_major": _flag(3),
+            "asymmetric_inputs": _flag(4),
+        },
+    ),
+    Encoding(
+        ops.Svdf,
+        "SVDFOptions",
+        {"rank": _integer(0), "activation": _activation(1), "asymmetric_inputs": _flag(2)},
     ),
     Encoding(
         ops.VarHandle,

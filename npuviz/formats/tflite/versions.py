@@ -35,6 +35,8 @@ def _for_features(node: Node) -> int:
     match node.op:
         case ops.Conv2D() if node.op.groups(node) > 1:
             return 6
+        case ops.BroadcastTo():
+            return 2
         case ops.DepthwiseConv2D() if node.op.dilation != (1, 1):
             return 2
         case ops.FullyConnected() if node.optional_input(2) is None:
