@@ -50,12 +50,16 @@ def _report(arguments: argparse.Namespace) -> int:
 
 
 def _advise(arguments: argparse.Namespace) -> int:
-    advice = nv.advise(_compile(arguments), vela=not arguments.no_vela, timeout=arguments.vela_timeout)
+    vela, timeout = not arguments.no_vela, arguments.vela_timeout
+    advice = nv.advise(_compile(arguments), vela=vela, timeout=timeout, progress=sys.stderr.isatty())
     _show(json.dumps(advice.to_dict(), indent=2) if arguments.json else str(advice))
     return FITS if advice.fits else DOES_NOT_FIT
 
 
 def _sweep(arguments: argparse.Namespace) -> int:
+    from npuviz.analysis.sweeps.deadline import parse_latency
+
+    limit = None if arguments.latency is None else parse_latency(arguments.latency)
     sweep = nv.sweep(
         arguments.models,
         arguments.target,
@@ -63,11 +67,15 @@ def _sweep(arguments: argparse.Namespace) -> int:
         sizes=arguments.size,
         optimise=arguments.optimise,
         quantise=arguments.quantise,
+        vela=arguments.vela,
         progress=sys.stderr.isatty(),
     )
-    verdict = [sweep.verdict(arguments.latency)] if arguments.latency else []
-    _show(json.dumps(sweep.to_dict(), indent=2) if arguments.json else "\n\n".join([str(sweep), *verdict]))
-    return FITS
+    if all(row.cpu_operators is None for row in sweep.table):
+        raise NpuvizError(sweep.table[0].error)
+    answer = {"smallest_npu": sweep.smallest_npu(limit), "verdict": sweep.verdict(limit)} if limit else {}
+    text = f"{sweep}\n\n{answer.get('verdict', '')}"
+    _show(json.dumps(sweep.to_dict() | answer, indent=2) if arguments.json else text)
+    return DOES_NOT_FIT if limit and answer["smallest_npu"] is None else FITS
 
 
 def _targets(arguments: argparse.Namespace) -> int:
@@ -180,6 +188,7 @@ def _add_sweep_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sram", metavar="SIZES", type=_words, action="extend", help="budgets, such as 256K,512K")
     add("--size", metavar="SIZES", type=_words, action="extend", help="input sizes, such as 96,120x160")
     add("--latency", metavar="TIME", help="name the smallest NPU that meets it, such as 20ms")
+    add("--vela", action="store_true", help="also run the real Vela for each Ethos-U row")
     _add_common_arguments(parser)
 
 

@@ -1,6 +1,7 @@
 """Tables and sentences for terminals and notebooks. Names come from users' files, so they stay text."""
 
 import html
+import itertools
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -93,3 +94,20 @@ def target_label(target: Target) -> str:
     """Its name, and the options that set it apart."""
     options = ", ".join(f"{key}={value}" for key, value in (changed_options(target) or {}).items())
     return f"{target.name} ({options})" if options else target.name
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each that repeats an earlier one."""
+    taken: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        taken.append(next(each for each in itertools.chain([name], numbered) if each not in taken))
+    return taken
+
+
+def page_text(parts: Iterable[str | Grid]) -> str:
+    return "\n\n".join(part.text() if isinstance(part, Grid) else wrapped(part) for part in parts)
+
+
+def page_html(parts: Iterable[str | Grid]) -> str:
+    return html_block(part.html() if isinstance(part, Grid) else element("p", part) for part in parts)

@@ -32,10 +32,10 @@ class Explorable:
         return widgets.mimebundle(self, **options)
 
 
-def figure(name: str, subject: Any, ax: "Axes | None" = None) -> "Figure":
+def figure(name: str, subject: Any, ax: "Axes | None" = None, **options: Any) -> "Figure":
     from npuviz import plots
 
-    return plots.figure(name, subject, ax)
+    return plots.figure(name, subject, ax, **options)
 
 
 def html_text(result: Any) -> str:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from npuviz.analysis.advice.figures import Figures
+from npuviz.analysis.figures import Figures
 from npuviz.analysis.text import Grid, element, html_block, latency_text, printable, target_label, wrapped
 from npuviz.analysis.vela.runner import file_name
 from npuviz.units import format_bytes

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from npuviz.analysis.advice import presentation
-from npuviz.analysis.advice.figures import Figures, both_fit, figures_of
 from npuviz.analysis.advice.recipe import Effort, Recipe
+from npuviz.analysis.figures import Figures, both_fit, figures_of
 from npuviz.analysis.vela import vela_args, vela_command
 from npuviz.compiler.targets import Target
 from npuviz.results import Model, Result

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from npuviz.analysis.advice import changes, notes
-from npuviz.analysis.advice.figures import figures_of
 from npuviz.analysis.advice.hardware import hardware_changes
 from npuviz.analysis.advice.ranking import improves, ranked
 from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.advice.records import AdviceList, advice_from
 from npuviz.analysis.advice.smaller_input import shrink_until_it_fits, smaller_extents
 from npuviz.analysis.advice.trials import Bench, Trial
+from npuviz.analysis.figures import figures_of
 from npuviz.analysis.progress import Progress, reporting
 from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT, why_vela_does_not_apply
 from npuviz.compiler.targets import Target

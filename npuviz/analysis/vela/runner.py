@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from npuviz.results.records import VelaFigures
 from npuviz.units import parse_size
 
 DEFAULT_TIMEOUT = 120.0
+# The operating system cannot wait for an infinite time, nor for a very long one.
+_LONGEST_TIMEOUT = 1e6
 _REMEMBERED_RUNS = 256
 
 
@@ -102,6 +105,12 @@ def why_vela_does_not_apply(model: Model, target: Target) -> str | None:
     return None
 
 
+def time_limit(seconds: object) -> float:
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not float(seconds) > 0:
+        raise NpuvizError(f"Vela's time limit must be a positive number of seconds, not {seconds!r}.")
+    return min(float(seconds), _LONGEST_TIMEOUT)
+
+
 def _flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tuple[str, ...]:
     flags = ["--optimise", optimise.capitalize()]
     if budget is not None:
@@ -122,8 +131,7 @@ def _pinned_types(result: Result) -> list[str]:
 
 
 def _run(model: Model, target: Target, flags: Sequence[str], budget: int | None, timeout: float) -> VelaRun:
-    if not timeout > 0:
-        raise NpuvizError(f"Vela's time limit must be a positive number of seconds, not {timeout!r}.")
+    timeout = time_limit(timeout)
     args = (*(target.vela_args or ()), *flags)
     figures = VelaFigures(version=None, args=args, sram_bytes=None, npu_cycles=None, fits=None)
     program, obstacle = find_vela(), why_vela_does_not_apply(model, target)

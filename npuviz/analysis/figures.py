@@ -1,4 +1,4 @@
-"""The figures that advice shows before and after."""
+"""The headline figures of a result, which advice and comparisons set side by side."""
 
 from dataclasses import dataclass
 

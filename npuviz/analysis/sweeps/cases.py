@@ -1,0 +1,97 @@
+"""One model at one size on one target: the unit of work, whose frontier serves every budget."""
+
+from dataclasses import dataclass, replace
+
+from npuviz.analysis.text import printable
+from npuviz.analysis.vela import with_vela
+from npuviz.compiler.targets import Target
+from npuviz.errors import NpuvizError
+from npuviz.results import Model, Result, compile
+
+
+@dataclass(frozen=True)
+class SweepRow:
+    """A figure is None where it is unknown, and `error` says why if the case failed."""
+
+    model: str
+    size: str | None
+    """The input's height and width, such as "96x96". None is the model's own."""
+    target: str
+    budget_bytes: int | None
+    fits: bool | None = None
+    """By npuviz's schedule."""
+    sram_bytes: int | None = None
+    dram_bytes: int | None = None
+    flash_bytes: int | None = None
+    npu_cycles: int | None = None
+    latency_seconds: float | None = None
+    latency_is_partial: bool = False
+    cpu_operators: int | None = None
+    vela_fits: bool | None = None
+    vela_sram_bytes: int | None = None
+    error: str | None = None
+
+
+def subject(row: SweepRow) -> str:
+    return f"{row.model} at {row.size}" if row.size else row.model
+
+
+def fits_both(row: SweepRow) -> bool:
+    """By npuviz's schedule and, where it gave a figure, by Vela's."""
+    return bool(row.fits) and row.vela_fits is not False
+
+
+@dataclass(frozen=True)
+class Settings:
+    budgets: tuple[int | None, ...]
+    optimise: str
+    quantise: str | None
+    vela: bool
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Case:
+    """It goes to other processes and machines, so it holds values and no paths."""
+
+    blank: SweepRow
+    """What its rows have in common."""
+    target: Target
+    settings: Settings
+
+    def failed(self, error: BaseException) -> list[SweepRow]:
+        reason = str(error) if isinstance(error, NpuvizError) else f"{type(error).__name__}: {error}"
+        default = self.target.memory.default_budget
+        return [
+            replace(self.blank, budget_bytes=budget or default, error=printable(reason).rstrip(": "))
+            for budget in self.settings.budgets
+        ]
+
+
+def run_case(case: Case, model: Model) -> list[SweepRow]:
+    settings = case.settings
+    try:
+        searched = compile(model, case.target, None, settings.optimise, quantise=settings.quantise)
+        return [_row(case, searched.with_sram(budget)) for budget in settings.budgets]
+    except Exception as error:  # Even a fault in a user's own target must not lose the other cases.
+        return case.failed(error)
+
+
+def _row(case: Case, result: Result) -> SweepRow:
+    asks_vela = case.settings.vela and result.target.vela_args is not None
+    vela = with_vela(result, case.settings.timeout).vela if asks_vela else None
+    return replace(
+        case.blank,
+        budget_bytes=result.budget_bytes,
+        fits=result.fits,
+        sram_bytes=result.sram_bytes,
+        dram_bytes=result.dram_bytes,
+        flash_bytes=result.flash_bytes,
+        npu_cycles=result.npu_cycles,
+        latency_seconds=result.latency_seconds,
+        latency_is_partial=result.latency_is_partial,
+        cpu_operators=sum(operator.placement == "cpu" for operator in result.support.operators),
+        vela_fits=vela and vela.fits,
+        vela_sram_bytes=vela and vela.sram_bytes,
+        error=vela and vela.error,
+    )

@@ -1,0 +1,140 @@
+"""A finished sweep, and the questions that it answers."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from npuviz.analysis.edits.resolution import Resolution, parse_resolution
+from npuviz.analysis.edits.rewiring import shape_text
+from npuviz.analysis.sweeps.cases import SweepRow, fits_both, subject
+from npuviz.analysis.sweeps.deadline import parse_latency
+from npuviz.analysis.text import Grid, fit_text, latency_text, page_html, page_text, wrapped
+from npuviz.compiler.targets import Target
+from npuviz.errors import NpuvizError, choose
+from npuviz.results import Table, display
+from npuviz.units import format_bytes, format_seconds
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+FOOTNOTE = "Latencies are estimates. SRAM is that of npuviz's schedule: the vendor's compiler may need more."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    table: Table[SweepRow]
+    """A row for each model, size, target and budget, in that order."""
+    _targets: Mapping[str, Target]
+
+    def smallest_npu(
+        self, latency: float | str, model: str | None = None, size: Resolution | None = None
+    ) -> str | None:
+        """The target with the fewest MAC units on which every model fits and meets `latency`, or None.
+
+        `model` and `size` narrow the question to those rows. A latency that is partly unknown meets nothing.
+        """
+        seconds, rows = parse_latency(latency), list(self.table)
+        if model is not None:
+            name = choose("model", model, [row.model for row in rows])
+            rows = [row for row in rows if row.model == name]
+        if size is not None:
+            sides = shape_text(parse_resolution(size))
+            if not (rows := [row for row in rows if row.size == sides]):
+                raise NpuvizError(f"This sweep has no rows at {sides}. Add it to `sizes`.")
+        passes = [{row.target for row in self._meeting(group, seconds)} for group in grouped(rows).values()]
+        common = [label for label in self._targets if all(label in each for each in passes)]
+        return min(common, key=self._npu_size, default=None)
+
+    def verdict(self, latency: float | str) -> str:
+        """For each model and size, the smallest NPU and budget that meet `latency`, or what comes closest."""
+        seconds = parse_latency(latency)
+        answers = (f"{name}: {self._answer(rows, seconds)}" for name, rows in grouped(self.table).items())
+        return "\n".join(wrapped(answer, rest="  ") for answer in answers)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rows": self.table.to_dicts()}
+
+    def plot(self, latency: float | str | None = None, ax: "Axes | None" = None) -> "Figure":
+        """SRAM against latency for every row, with `latency` as a line."""
+        return display.figure("sweep", self, ax, deadline=None if latency is None else parse_latency(latency))
+
+    def __repr__(self) -> str:
+        return page_text(_page(self.table))
+
+    def _repr_html_(self) -> str:
+        return page_html(_page(self.table))
+
+    def _npu_size(self, label: str) -> tuple[float, float]:
+        return self._targets[label].cost.macs_per_cycle, self._targets[label].clock_hz
+
+    def _timed(self, rows: Sequence[SweepRow]) -> list[SweepRow]:
+        return [row for row in rows if self._targets[row.target].has_npu and row.latency_seconds is not None]
+
+    def _meeting(self, rows: Sequence[SweepRow], seconds: float) -> list[SweepRow]:
+        known = [row for row in self._timed(rows) if fits_both(row) and not row.latency_is_partial]
+        return [row for row in known if (row.latency_seconds or 0) <= seconds]
+
+    def _answer(self, rows: Sequence[SweepRow], seconds: float) -> str:
+        limit, timed = format_seconds(seconds), self._timed(rows)
+        if meeting := self._meeting(rows, seconds):
+            best = min(meeting, key=lambda row: (self._npu_size(row.target), row.budget_bytes or math.inf))
+            return f"the smallest NPU that meets {limit} is {_outcome(best)}."
+        if fitting := [row for row in timed if fits_both(row)]:
+            fastest = min(fitting, key=lambda row: row.latency_seconds or 0)
+            doubt = "is known to meet" if fastest.latency_is_partial else "meets"
+            return f"no NPU here {doubt} {limit}. The fastest that fits is {_outcome(fastest)}."
+        if timed:
+            least = min(max(row.sram_bytes or 0, row.vela_sram_bytes or 0) for row in timed)
+            return f"it fits no NPU here. It needs at least {format_bytes(least)} of SRAM."
+        return next((row.error for row in rows if row.error), "no NPU here has a latency for it.")
+
+
+def grouped(rows: Sequence[SweepRow]) -> dict[str, list[SweepRow]]:
+    """By model and size."""
+    groups: dict[str, list[SweepRow]] = {}
+    for row in rows:
+        groups.setdefault(subject(row), []).append(row)
+    return groups
+
+
+def _outcome(row: SweepRow) -> str:
+    text = f"{row.target}, at an estimated {latency_text(row.latency_seconds, row.latency_is_partial)}"
+    text += f" with {format_bytes(row.sram_bytes)} of SRAM in npuviz's schedule"
+    return text + (f" and {format_bytes(row.vela_sram_bytes)} in Vela's" if row.vela_sram_bytes else "")
+
+
+def _page(rows: Sequence[SweepRow]) -> Iterator[str | Grid]:
+    errors = list(dict.fromkeys(row.error for row in rows if row.error))
+    cells = [_cells(row, errors) for row in rows]
+    header = [name for name in cells[0] if any(each[name] for each in cells)]
+    yield Grid(
+        header,
+        [[each[name] for name in header] for each in cells],
+        range(header.index("target") + 1, len(header)),
+    )
+    yield from (f"[{number}] {error}" for number, error in enumerate(errors, start=1))
+    yield FOOTNOTE
+
+
+def _cells(row: SweepRow, errors: Sequence[str]) -> dict[str, str]:
+    """Empty where there is nothing to say, so that such a column can be left out."""
+    figures = {
+        "fits": fit_text(row.fits),
+        "SRAM": format_bytes(row.sram_bytes),
+        "Vela fits": "" if row.vela_fits is None else fit_text(row.vela_fits),
+        "Vela's SRAM": format_bytes(row.vela_sram_bytes) if row.vela_sram_bytes else "",
+        "DRAM": format_bytes(row.dram_bytes) if row.dram_bytes else "",
+        "flash": format_bytes(row.flash_bytes) if row.flash_bytes else "",
+        "latency": latency_text(row.latency_seconds, row.latency_is_partial),
+        "on CPU": str(row.cpu_operators),
+    }
+    return {
+        "model": row.model,
+        "size": row.size or "",
+        "target": row.target,
+        "budget": format_bytes(row.budget_bytes) if row.budget_bytes else "none",
+        **(dict.fromkeys(figures, "") if row.cpu_operators is None else figures),
+        "error": f"[{errors.index(row.error) + 1}]" if row.error else "",
+    }
