@@ -23,7 +23,8 @@ _MACS_PER_ELEMENT = 200
 _SMALL_GRAPH_COST = 1e6
 _MOST_SAMPLES = 4
 # Near 1, SiLU and its kin magnify any difference between one input and the next, layer upon layer.
-_UNCLAMPED_SPREAD = 3
+_GATES = (ops.Logistic, ops.HardSwish, ops.Gelu)
+_SPREAD_BEFORE_A_GATE = 3
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class Sampler:
         # As batch norm would have in training, this keeps a deep network from fading or blowing up.
         [samples] = self._computed(replace(node, op=replace(node.op, activation="NONE")))
         spread = math.sqrt(np.mean([np.square(sample).mean() for sample in samples]))
-        wanted = 1 if node.op.activation in CLAMPS else _UNCLAMPED_SPREAD
+        readers = self._draft.graph.consumers(node.output)
+        wanted = _SPREAD_BEFORE_A_GATE if any(isinstance(port.node.op, _GATES) for port in readers) else 1
         gain = np.float32(wanted / spread if 0 < spread < math.inf else 1)
         for tensor in seeded:
             self.scaled[tensor] = self._draft.real[tensor] * gain
