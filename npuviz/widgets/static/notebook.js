@@ -19,13 +19,16 @@ function kernelHost(widget) {
   const prefix = Math.random().toString(36).slice(2);
   const waiting = new Map();
   let sent = 0;
-  const state = () => Object.fromEntries(Object.entries(TRAITS).map(([key, trait]) => [key, widget.get(trait)]));
+  const state = () =>
+    Object.fromEntries(Object.entries(TRAITS).map(([key, trait]) => [key, widget.get(trait)]));
 
   widget.on("msg:custom", ({ id, answer, error }, views) => {
     const request = waiting.get(id);
     waiting.delete(id);
     // A typed array needs a buffer of its own: these views start anywhere within the message.
-    const buffers = (views ?? []).map(({ buffer, byteOffset, byteLength }) => buffer.slice(byteOffset, byteOffset + byteLength));
+    const buffers = (views ?? []).map(({ buffer, byteOffset, byteLength }) =>
+      buffer.slice(byteOffset, byteOffset + byteLength),
+    );
     if (error) request?.reject(new Error(error));
     else request?.resolve({ ...answer, buffers });
   });

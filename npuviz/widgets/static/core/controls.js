@@ -14,13 +14,20 @@ export function iconButton(symbol, label, onclick) {
 /** `choices` are values, or pairs of a value and its label. */
 export function offer(select, choices, chosen) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
-  fill(select, pairs.map(([value, label]) => html("option", { value: String(value) }, String(label))));
+  fill(
+    select,
+    pairs.map(([value, label]) => html("option", { value: String(value) }, String(label))),
+  );
   select.value = String(chosen);
   return select;
 }
 
 export function dropDown(label, onChoose, choices = [], chosen = "") {
-  const select = html("select", { "aria-label": label, title: label, onchange: () => onChoose(select.value) });
+  const select = html("select", {
+    "aria-label": label,
+    title: label,
+    onchange: () => onChoose(select.value),
+  });
   return offer(select, choices, chosen);
 }
 
@@ -64,7 +71,11 @@ export function facts(pairs) {
 }
 
 export function emptyMessage(title, ...details) {
-  return div("nv-empty", html("strong", {}, title), details.map((detail) => div("", detail)));
+  return div(
+    "nv-empty",
+    html("strong", {}, title),
+    details.map((detail) => div("", detail)),
+  );
 }
 
 /** A menu that adds other targets to `state[key]`, and a button to take each away again. */
@@ -72,7 +83,9 @@ export function targetPicker(app, key, label) {
   const element = span("nv-field");
   app.watch([key, "support"], (state) => {
     const chosen = state[key];
-    const others = state.setup.targets.filter((name) => ![state.support.target.name, ...chosen].includes(name));
+    const others = state.setup.targets.filter(
+      (name) => ![state.support.target.name, ...chosen].includes(name),
+    );
     const remove = (name) => app.set({ [key]: chosen.filter((other) => other !== name) });
     fill(
       element,

@@ -34,7 +34,8 @@ export function createPlot(app, chart) {
       show(start - shift, end - shift);
     },
     zoom(factor, x) {
-      const anchor = x === undefined ? (start + end) / 2 : start + ((x - frame.left) * (end - start)) / frame.width;
+      const anchor =
+        x === undefined ? (start + end) / 2 : start + ((x - frame.left) * (end - start)) / frame.width;
       const allowed = Math.min(factor, Math.max((end - start) / chart.narrowest, 1));
       show(anchor - (anchor - start) / allowed, anchor + (end - anchor) / allowed);
     },

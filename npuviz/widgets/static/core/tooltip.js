@@ -13,7 +13,10 @@ export function createTooltip(root) {
   function show(event, lines) {
     element.hidden = !lines;
     if (!lines) return;
-    fill(element, lines.filter(Boolean).map((line) => div("", line)));
+    fill(
+      element,
+      lines.filter(Boolean).map((line) => div("", line)),
+    );
     const bounds = root.getBoundingClientRect();
     const x = clamp(event.clientX - bounds.left + GAP, 0, bounds.width - element.offsetWidth - GAP);
     const y = event.clientY - bounds.top;

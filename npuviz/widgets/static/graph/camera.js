@@ -40,7 +40,12 @@ export function createCamera(onMove) {
     /** The part of the drawing that is in sight. */
     sight() {
       const [left, top] = [-camera.x / camera.scale, -camera.y / camera.scale];
-      return { left, top, right: left + screen.width / camera.scale, bottom: top + screen.height / camera.scale };
+      return {
+        left,
+        top,
+        right: left + screen.width / camera.scale,
+        bottom: top + screen.height / camera.scale,
+      };
     },
     setScreen(width, height) {
       const [dx, dy] = [(width - screen.width) / 2, (height - screen.height) / 2];

@@ -29,7 +29,8 @@ function byPartition({ setup: { palette }, support }) {
 
 function byCascade({ setup: { palette }, schedule }) {
   return {
-    colourOf: (box) => schedule.cascades[schedule.operators[box.operators[0]].cascade]?.colour ?? palette.neutral,
+    colourOf: (box) =>
+      schedule.cascades[schedule.operators[box.operators[0]].cascade]?.colour ?? palette.neutral,
     legend: [
       schedule.cascades.slice(0, 3).map(({ id, colour }) => legendEntry(`Cascade ${id}`, colour)),
       schedule.cascades.length > 3 && span("nv-muted", `and ${schedule.cascades.length - 3} more`),
@@ -47,10 +48,15 @@ function byFigure(field, combine, format, fullScale = null) {
       const step = Math.min(Math.floor((value / top) * palette.scale.length), palette.scale.length - 1);
       return value > 0 ? palette.scale[step] : palette.neutral;
     };
-    const ramp = palette.scale.map((colour) => html("i", { class: "nv-swatch", style: { "--colour": colour } }));
+    const ramp = palette.scale.map((colour) =>
+      html("i", { class: "nv-swatch", style: { "--colour": colour } }),
+    );
     return {
       colourOf,
-      legend: [span("nv-key", "0", span("nv-ramp", ramp), format(top)), legendEntry("None or unknown", palette.neutral)],
+      legend: [
+        span("nv-key", "0", span("nv-ramp", ramp), format(top)),
+        legendEntry("None or unknown", palette.neutral),
+      ],
     };
   };
 }

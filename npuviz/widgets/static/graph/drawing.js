@@ -15,7 +15,16 @@ export function renderDrawing(drawing) {
     return addToTile(boxTiles, renderBox(box, width, height), [[box.x, box.y]], width);
   });
   const tiles = [...edgeTiles.values(), ...boxTiles.values()];
-  return { element: svg("g", {}, tiles.map((tile) => tile.element)), boxes, edges, tiles };
+  return {
+    element: svg(
+      "g",
+      {},
+      tiles.map((tile) => tile.element),
+    ),
+    boxes,
+    edges,
+    tiles,
+  };
 }
 
 /** Colour the boxes, and mark the edges on which one device hands over to the other. */

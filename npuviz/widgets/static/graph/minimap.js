@@ -12,7 +12,15 @@ export function createMinimap(app, camera) {
     if (!drawing) return;
     const [width, height] = drawing.box_size.map((side) => Math.max(side * scale, 1));
     drawing.boxes.forEach(({ x, y }, index) => {
-      fillBox(context, colours[index] ?? theme.muted, 1, x * scale - width / 2, y * scale - height / 2, width, height);
+      fillBox(
+        context,
+        colours[index] ?? theme.muted,
+        1,
+        x * scale - width / 2,
+        y * scale - height / 2,
+        width,
+        height,
+      );
     });
   });
   const frame = div("nv-minimap-frame");
@@ -28,7 +36,9 @@ export function createMinimap(app, camera) {
     show(newDrawing, newColours) {
       [drawing, colours] = [newDrawing, newColours];
       scale = Math.min(MOST_WIDTH / drawing.width, MOST_HEIGHT / drawing.height);
-      assign(element, { style: { width: `${drawing.width * scale}px`, height: `${drawing.height * scale}px` } });
+      assign(element, {
+        style: { width: `${drawing.width * scale}px`, height: `${drawing.height * scale}px` },
+      });
       picture.redraw();
     },
     followCamera() {

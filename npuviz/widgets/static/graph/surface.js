@@ -25,7 +25,11 @@ export function createSurface(app, label) {
     if (!rendered) return;
     const sight = camera.sight();
     for (const tile of rendered.tiles) {
-      const isSeen = tile.right > sight.left && tile.left < sight.right && tile.bottom > sight.top && tile.top < sight.bottom;
+      const isSeen =
+        tile.right > sight.left &&
+        tile.left < sight.right &&
+        tile.bottom > sight.top &&
+        tile.top < sight.bottom;
       if (isSeen !== tile.isSeen) tile.element.style.display = isSeen ? "" : "none";
       tile.isSeen = isSeen;
     }
@@ -62,7 +66,10 @@ export function createSurface(app, label) {
     colour(colourOf) {
       if (!drawing) return;
       styleDrawing(drawing, rendered, app.state.support, colourOf);
-      minimap.show(drawing, rendered.boxes.map((box) => box.getAttribute("fill")));
+      minimap.show(
+        drawing,
+        rendered.boxes.map((box) => box.getAttribute("fill")),
+      );
     },
     /** Give a class to exactly the boxes that hold an operator for which `test` is true. */
     mark(className, test) {

@@ -7,8 +7,18 @@ import { latestOnly } from "../core/store.js";
 export function budgetControl(app) {
   let stops = [];
   let requestsOpen = 0;
-  const slider = html("input", { type: "range", min: 0, "aria-label": app.live ? "SRAM budget" : "Schedule" });
-  const size = html("input", { type: "text", class: "nv-size", "aria-label": "SRAM size", readonly: !app.live, spellcheck: "false" });
+  const slider = html("input", {
+    type: "range",
+    min: 0,
+    "aria-label": app.live ? "SRAM budget" : "Schedule",
+  });
+  const size = html("input", {
+    type: "text",
+    class: "nv-size",
+    "aria-label": "SRAM size",
+    readonly: !app.live,
+    spellcheck: "false",
+  });
   const element = span("nv-field nv-budget", span("nv-muted", app.live ? "SRAM" : "Schedule"), slider, size);
 
   const send = latestOnly(async (name, args) => {
@@ -26,7 +36,9 @@ export function budgetControl(app) {
   function showState({ schedule, setup }) {
     element.hidden = !schedule;
     if (!schedule) return;
-    stops = app.live ? schedule.budget_stops : setup.saved_points.map((point) => schedule.frontier.points[point].sram_bytes);
+    stops = app.live
+      ? schedule.budget_stops
+      : setup.saved_points.map((point) => schedule.frontier.points[point].sram_bytes);
     assign(slider, { max: Math.max(stops.length - 1, 0), disabled: stops.length < 2 });
     // An answer to an earlier position must not pull the thumb from under the pointer.
     if (requestsOpen > 0 && document.activeElement === slider) return;

@@ -17,9 +17,16 @@ export function mountExplorer(container, host) {
   const app = { ...createApp(host), root, tooltip: createTooltip(root) };
   const { mode, palette } = app.state.setup;
   const colours = { ...palette, read: palette.buffers.input };
-  const variables = ["npu", "cpu", "fits", "over", "halo", "recomputed", "read"].map((name) => [`--nv-${name}`, colours[name]]);
+  const variables = ["npu", "cpu", "fits", "over", "halo", "recomputed", "read"].map((name) => [
+    `--nv-${name}`,
+    colours[name],
+  ]);
   // Without the Lumino attribute, JupyterLab takes the keys that are pressed here for its own shortcuts.
-  assign(root, { "data-mode": mode, "data-lm-suppress-shortcuts": "true", style: Object.fromEntries(variables) });
+  assign(root, {
+    "data-mode": mode,
+    "data-lm-suppress-shortcuts": "true",
+    style: Object.fromEntries(variables),
+  });
   root.addEventListener("keydown", (event) => event.key === "Escape" && app.select(null));
 
   const body = div("nv-stage");
@@ -41,7 +48,9 @@ export function mountExplorer(container, host) {
 function buildWorkspace(app) {
   const { setup, view } = app.state;
   if (setup.mode === "alone") {
-    return view === "inspector" ? [inspector(app)] : [verdictLine(app), notesBanner(app), div("nv-split", viewPanel(app), inspector(app))];
+    return view === "inspector"
+      ? [inspector(app)]
+      : [verdictLine(app), notesBanner(app), div("nv-split", viewPanel(app), inspector(app))];
   }
   const main = div("nv-split nv-main", div("nv-stage", tabList(app), viewPanel(app)), inspector(app));
   return [header(app), verdictLine(app), notesBanner(app), overview(app), main];
@@ -53,6 +62,9 @@ function welcome(app) {
     html("h3", {}, "What of your model runs on the NPU, and does it fit?"),
     openButton(app, "Open a .tflite or .onnx file…", { class: "nv-primary" }),
     div("", "or drop one here, or start from an untrained example:"),
-    div("nv-links", app.state.setup.examples.map((name) => button(name, () => openExample(app, name)))),
+    div(
+      "nv-links",
+      app.state.setup.examples.map((name) => button(name, () => openExample(app, name))),
+    ),
   );
 }

@@ -14,7 +14,11 @@ export function openButton(app, label, attributes = {}) {
     input.value = "";
   }
   const input = html("input", { type: "file", accept: ".tflite,.onnx", hidden: true, onchange });
-  return span("", button(label, () => input.click(), attributes), input);
+  return span(
+    "",
+    button(label, () => input.click(), attributes),
+    input,
+  );
 }
 
 /** Let a model be dropped anywhere on the element. */
@@ -31,13 +35,18 @@ export function acceptDrops(app, element) {
 
 async function upload(app, file) {
   for (let offset = 0; offset < file.size || offset === 0; offset += CHUNK_BYTES) {
-    const chunk = await file.slice(offset, offset + CHUNK_BYTES).arrayBuffer().catch(() => null);
+    const chunk = await file
+      .slice(offset, offset + CHUNK_BYTES)
+      .arrayBuffer()
+      .catch(() => null);
     if (!chunk) {
       app.set({ error: `The browser could not read ${file.name}.` });
       return;
     }
     const isLast = offset + CHUNK_BYTES >= file.size;
-    const task = isLast ? `Compiling ${file.name}` : `Uploading ${file.name}: ${Math.round((100 * offset) / file.size)}%`;
+    const task = isLast
+      ? `Compiling ${file.name}`
+      : `Uploading ${file.name}: ${Math.round((100 * offset) / file.size)}%`;
     if (!(await app.act("upload", { name: file.name, size: file.size, offset }, task, [chunk]))) return;
   }
 }

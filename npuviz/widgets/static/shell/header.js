@@ -8,7 +8,13 @@ import { download, openButton } from "./files.js";
 export function header(app) {
   const name = html("strong", { class: "nv-name" });
   app.watch(["model"], ({ model }) => assign(fill(name, model.name), { title: model.name }));
-  if (!app.live) return div("nv-header", name, span("nv-muted", `on ${app.state.support.target.name}`), budgetControl(app));
+  if (!app.live)
+    return div(
+      "nv-header",
+      name,
+      span("nv-muted", `on ${app.state.support.target.name}`),
+      budgetControl(app),
+    );
 
   const { examples, exports } = app.state.setup;
   const exporter = menu("Export", (kind) => download(app, "export", { kind, view: app.state.view }), exports);
@@ -16,7 +22,11 @@ export function header(app) {
   return div(
     "nv-header",
     name,
-    span("nv-field", openButton(app, "Open…"), menu("Example", (example) => openExample(app, example), examples)),
+    span(
+      "nv-field",
+      openButton(app, "Open…"),
+      menu("Example", (example) => openExample(app, example), examples),
+    ),
     targetControls(app),
     span("nv-field nv-push nv-grow", budgetControl(app), exporter),
   );
@@ -32,7 +42,10 @@ function targetControls(app) {
   const rest = div("nv-popover");
   const more = html("details", { class: "nv-options" }, html("summary", {}, "Options"), rest);
   more.addEventListener("keydown", (event) => event.key === "Escape" && assign(more, { open: false }));
-  app.root.addEventListener("pointerdown", (event) => more.contains(event.target) || assign(more, { open: false }));
+  app.root.addEventListener(
+    "pointerdown",
+    (event) => more.contains(event.target) || assign(more, { open: false }),
+  );
 
   async function change(request, args) {
     if (!(await app.act(request, args, "Compiling"))) render(app.state);
@@ -45,9 +58,16 @@ function targetControls(app) {
       return [title, dropDown(title, onChoose, [...choices.entries()], chosen)];
     });
     const goals = ["performance", "size"];
-    if (schedule) options.push(["Optimise for", dropDown("Optimise for", (goal) => change("set_goal", { goal }), goals, schedule.optimise)]);
+    if (schedule)
+      options.push([
+        "Optimise for",
+        dropDown("Optimise for", (goal) => change("set_goal", { goal }), goals, schedule.optimise),
+      ]);
     fill(first, support.target.options.length > 0 && options.shift()[1]);
-    fill(rest, options.map((option) => labelled(...option)));
+    fill(
+      rest,
+      options.map((option) => labelled(...option)),
+    );
     more.hidden = options.length === 0;
   }
 

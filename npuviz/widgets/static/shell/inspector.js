@@ -2,7 +2,14 @@
 
 import { button, facts, iconButton, placementBadge } from "../core/controls.js";
 import { div, fill, html, span } from "../core/dom.js";
-import { formatBytes, formatCount, formatCycles, formatPercent, formatSeconds, plural } from "../core/format.js";
+import {
+  formatBytes,
+  formatCount,
+  formatCycles,
+  formatPercent,
+  formatSeconds,
+  plural,
+} from "../core/format.js";
 import { operatorLink, operatorTitle, pinButton, reasonCard } from "../core/operators.js";
 import { canFold, isFolded, toggleFold } from "../graph/folding.js";
 
@@ -10,12 +17,15 @@ const MOST_TENSORS = 24;
 
 export function inspector(app) {
   const element = html("aside", { class: "nv-inspector nv-scroll", "aria-label": "Inspector", tabindex: -1 });
-  app.watch(["model", "support", "schedule", "selected", "fold", "view"], ({ model, selected, setup, view }) => {
-    const hadFocus = element.contains(document.activeElement);
-    element.hidden = setup.mode === "alone" && view !== "inspector" && selected === null;
-    fill(element, model.operators[selected] ? operatorSections(app, selected) : modelSections(app));
-    if (hadFocus) element.focus({ preventScroll: true });
-  });
+  app.watch(
+    ["model", "support", "schedule", "selected", "fold", "view"],
+    ({ model, selected, setup, view }) => {
+      const hadFocus = element.contains(document.activeElement);
+      element.hidden = setup.mode === "alone" && view !== "inspector" && selected === null;
+      fill(element, model.operators[selected] ? operatorSections(app, selected) : modelSections(app));
+      if (hadFocus) element.focus({ preventScroll: true });
+    },
+  );
   app.watch(["selected"], () => element.scrollTo(0, 0));
   return element;
 }
@@ -30,9 +40,21 @@ function modelSections(app) {
   const { target } = support;
   return [
     div("nv-title-row", html("h3", {}, model.name)),
-    div("nv-muted", `${plural(model.operators.length, "operator")} in ${plural(support.partitions.length, "partition")}. Select one to inspect it.`),
-    section("Memory", schedule && [facts(schedule.memories.map(({ label, size }) => [label, formatBytes(size)])), schedule.explanation.map((sentence) => div("", sentence))]),
-    section("Vela", schedule?.vela_notes.map((sentence) => div("", sentence))),
+    div(
+      "nv-muted",
+      `${plural(model.operators.length, "operator")} in ${plural(support.partitions.length, "partition")}. Select one to inspect it.`,
+    ),
+    section(
+      "Memory",
+      schedule && [
+        facts(schedule.memories.map(({ label, size }) => [label, formatBytes(size)])),
+        schedule.explanation.map((sentence) => div("", sentence)),
+      ],
+    ),
+    section(
+      "Vela",
+      schedule?.vela_notes.map((sentence) => div("", sentence)),
+    ),
     section("Inputs", tensorCards(app, model.inputs)),
     section("Outputs", tensorCards(app, model.outputs)),
     section("Target", div("", target.description), div("nv-muted", target.accuracy)),
@@ -42,14 +64,28 @@ function modelSections(app) {
 function operatorSections(app, index) {
   const { model, support, schedule } = app.state;
   const [operator, verdict] = [model.operators[index], support.operators[index]];
-  const links = (indices) => indices.length > 0 && div("nv-links", indices.map((other) => operatorLink(app, other)));
+  const links = (indices) =>
+    indices.length > 0 &&
+    div(
+      "nv-links",
+      indices.map((other) => operatorLink(app, other)),
+    );
   return [
-    div("nv-title-row", html("h3", {}, operatorTitle(app.state, index)), iconButton("×", "Clear the selection", () => app.select(null))),
+    div(
+      "nv-title-row",
+      html("h3", {}, operatorTitle(app.state, index)),
+      iconButton("×", "Clear the selection", () => app.select(null)),
+    ),
     div("nv-field", placementBadge(verdict.placement), span("nv-muted", verdict.summary)),
     verdict.reasons.map(reasonCard),
-    ![null, index].includes(verdict.root_cause) && div("", "Root cause: ", operatorLink(app, verdict.root_cause)),
+    ![null, index].includes(verdict.root_cause) &&
+      div("", "Root cause: ", operatorLink(app, verdict.root_cause)),
     verdict.warnings.map((warning) => div("nv-hint", `Warning: ${warning}`)),
-    div("nv-links", pinButton(app, index), ["partition", "cascade"].map((by) => foldButton(app, by, index))),
+    div(
+      "nv-links",
+      pinButton(app, index),
+      ["partition", "cascade"].map((by) => foldButton(app, by, index)),
+    ),
     section("Estimated cost", schedule && costFacts(app, schedule.operators[index])),
     section("Attributes", operator.attributes.length > 0 && facts(operator.attributes)),
     section("Producers", links(operator.producers)),
@@ -86,10 +122,18 @@ function tensorCards(app, indices) {
     const { name, shape, dtype, size, constant, quantisation } = app.state.model.tensors[index];
     return div(
       "nv-tensor",
-      div("", html("strong", {}, shape), ` ${dtype}`, span("nv-muted", ` · ${formatBytes(size)}${constant ? " · constant" : ""}`)),
+      div(
+        "",
+        html("strong", {}, shape),
+        ` ${dtype}`,
+        span("nv-muted", ` · ${formatBytes(size)}${constant ? " · constant" : ""}`),
+      ),
       quantisation && div("nv-muted", quantisation),
       html("code", {}, name),
     );
   });
-  return [cards, indices.length > MOST_TENSORS && div("nv-muted", `and ${indices.length - MOST_TENSORS} more`)];
+  return [
+    cards,
+    indices.length > MOST_TENSORS && div("nv-muted", `and ${indices.length - MOST_TENSORS} more`),
+  ];
 }

@@ -19,7 +19,16 @@ export function overview(app) {
       fillBox(context, colour, 1, position * pitch, placement === "npu" ? 2 : 8, breadth, 12);
       const cascade = schedule?.cascades[schedule.operators[index].cascade];
       const goesOn = cascade && schedule.operators[order[position + 1]]?.cascade === cascade.id;
-      if (cascade) fillBox(context, theme.muted, 1, position * pitch, 17, goesOn ? pitch + 0.4 : Math.max(pitch - 3, 1), 2);
+      if (cascade)
+        fillBox(
+          context,
+          theme.muted,
+          1,
+          position * pitch,
+          17,
+          goesOn ? pitch + 0.4 : Math.max(pitch - 3, 1),
+          2,
+        );
     });
     if (selected === null) return;
     Object.assign(context, { strokeStyle: theme.text, lineWidth: 2 });
@@ -34,7 +43,9 @@ export function overview(app) {
   function onkeydown(event) {
     if (!(event.key in KEY_STEPS)) return;
     event.preventDefault();
-    app.select(order[clamp(order.indexOf(app.state.selected) + KEY_STEPS[event.key], 0, order.length - 1)] ?? null);
+    app.select(
+      order[clamp(order.indexOf(app.state.selected) + KEY_STEPS[event.key], 0, order.length - 1)] ?? null,
+    );
   }
 
   assign(element, { role: "slider", tabindex: 0, "aria-label": "Operators in run order", onkeydown });
@@ -43,7 +54,11 @@ export function overview(app) {
   app.watch(["support", "schedule", "selected"], (state) => {
     order = state.support.partitions.flatMap(({ operators }) => operators);
     const title = state.selected === null ? "No operator" : operatorTitle(state, state.selected);
-    assign(element, { "aria-valuemax": order.length, "aria-valuenow": order.indexOf(state.selected) + 1, "aria-valuetext": title });
+    assign(element, {
+      "aria-valuemax": order.length,
+      "aria-valuenow": order.indexOf(state.selected) + 1,
+      "aria-valuetext": title,
+    });
     redraw();
   });
   return element;

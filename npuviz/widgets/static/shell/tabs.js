@@ -25,7 +25,9 @@ const VIEWS = {
 
 function isOffered(app, name) {
   const view = VIEWS[name];
-  return Boolean(view) && (!view.needsSchedule || Boolean(app.state.schedule)) && (!view.needsPython || app.live);
+  return (
+    Boolean(view) && (!view.needsSchedule || Boolean(app.state.schedule)) && (!view.needsPython || app.live)
+  );
 }
 
 function openView(app) {
@@ -39,7 +41,9 @@ export function tabList(app) {
   function onkeydown(event) {
     const offered = names.filter((name) => isOffered(app, name));
     const position = offered.indexOf(openView(app));
-    const next = { ArrowLeft: position - 1, ArrowRight: (position + 1) % offered.length, Home: 0, End: -1 }[event.key];
+    const next = { ArrowLeft: position - 1, ArrowRight: (position + 1) % offered.length, Home: 0, End: -1 }[
+      event.key
+    ];
     if (next === undefined) return;
     event.preventDefault();
     app.open(offered.at(next));
@@ -49,7 +53,11 @@ export function tabList(app) {
   app.watch(["view", "schedule"], () => {
     names.forEach((name, index) => {
       const isOpen = name === openView(app);
-      assign(tabs[index], { "aria-selected": String(isOpen), tabindex: isOpen ? 0 : -1, hidden: !isOffered(app, name) });
+      assign(tabs[index], {
+        "aria-selected": String(isOpen),
+        tabindex: isOpen ? 0 : -1,
+        hidden: !isOffered(app, name),
+      });
     });
   });
   return assign(div("nv-tabs", tabs), { role: "tablist", "aria-label": "Views", onkeydown });

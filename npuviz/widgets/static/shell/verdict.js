@@ -34,12 +34,25 @@ export function notesBanner(app) {
   app.watch(["support"], ({ support: { notes, can_quantise } }) => {
     const quantise = () => app.act("switch_pass", { name: "synthetic_quantisation", on: true }, "Compiling");
     const [first, ...others] = notes;
-    const summary = html("summary", {}, others.length > 0 && html("strong", {}, `${notes.length} notes. `), first);
+    const summary = html(
+      "summary",
+      {},
+      others.length > 0 && html("strong", {}, `${notes.length} notes. `),
+      first,
+    );
     element.hidden = notes.length === 0;
     fill(
       element,
-      html("details", {}, summary, others.map((note) => div("", note))),
-      app.live && can_quantise && app.state.schedule && button("Estimate as int8", quantise, { class: "nv-small" }),
+      html(
+        "details",
+        {},
+        summary,
+        others.map((note) => div("", note)),
+      ),
+      app.live &&
+        can_quantise &&
+        app.state.schedule &&
+        button("Estimate as int8", quantise, { class: "nv-small" }),
     );
   });
   return element;

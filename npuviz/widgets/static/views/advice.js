@@ -28,7 +28,8 @@ export function adviceView(app) {
   async function search() {
     const { question } = app.state.session;
     asked = question;
-    if (!found) fill(body, emptyMessage("Looking for changes that help", "Each one is applied and compiled."));
+    if (!found)
+      fill(body, emptyMessage("Looking for changes that help", "Each one is applied and compiled."));
     const answer = await app.ask("advise", {}, "Looking for advice");
     if (asked !== question) return;
     found = answer?.advice ? answer : null;
@@ -43,7 +44,8 @@ export function adviceView(app) {
     const isAnswered = answered.includes(session.question);
     // Advice for an earlier budget or model stays on show, but can no longer be applied.
     body.inert = Boolean(found) && ![found.question, ...answered.slice(1)].includes(session.question);
-    if (!isAnswered) timer = setTimeout(() => search().then(() => (body.inert = false)), found ? SETTLING_MS : 0);
+    if (!isAnswered)
+      timer = setTimeout(() => search().then(() => (body.inert = false)), found ? SETTLING_MS : 0);
     render();
   });
 
@@ -68,11 +70,21 @@ function adviceCard(app, advice, index, isApplied) {
     ),
     div("", advice.why),
     div("nv-deltas", advice.figures.map(delta)),
-    advice.costs.length > 0 && html("ul", {}, advice.costs.map((cost) => html("li", {}, cost))),
+    advice.costs.length > 0 &&
+      html(
+        "ul",
+        {},
+        advice.costs.map((cost) => html("li", {}, cost)),
+      ),
     advice.commands.map((command) => html("code", {}, command)),
   );
 }
 
 function delta({ title, before, after, tone }) {
-  return div("", div("nv-muted", title), before !== after && `${before} → `, html("strong", { class: `nv-${tone}` }, after));
+  return div(
+    "",
+    div("nv-muted", title),
+    before !== after && `${before} → `,
+    html("strong", { class: `nv-${tone}` }, after),
+  );
 }

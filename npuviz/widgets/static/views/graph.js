@@ -37,8 +37,16 @@ export function graphView(app) {
 
   app.watch(["model", "support", "schedule", "fold"], (state) => {
     const { model, schedule, fold } = state;
-    offer(colouring, schedule ? Object.keys(COLOURINGS) : ["Partition"], (schedule && colouring.value) || "Partition");
-    const folds = [["", "Nothing"], ["partition", "Partitions"], ...(schedule ? [["cascade", "Cascades"]] : [])];
+    offer(
+      colouring,
+      schedule ? Object.keys(COLOURINGS) : ["Partition"],
+      (schedule && colouring.value) || "Partition",
+    );
+    const folds = [
+      ["", "Nothing"],
+      ["partition", "Partitions"],
+      ...(schedule ? [["cascade", "Cascades"]] : []),
+    ];
     offer(folding, folds, fold.everything ? fold.by : "");
     nextCpu.disabled = cpuOperators(state).length === 0;
     if (foldsAnything(state)) loadFolded(fold);
@@ -50,8 +58,10 @@ export function graphView(app) {
   });
   surface.element.addEventListener("dblclick", (event) => {
     const box = surface.boxAt(event);
-    const by = box?.kind === "group" ? app.state.fold.by : colouring.value === "Cascade" ? "cascade" : "partition";
-    if (box?.operators.length > 0 && canFold(app, by, box.operators[0])) toggleFold(app, by, box.operators[0]);
+    const by =
+      box?.kind === "group" ? app.state.fold.by : colouring.value === "Cascade" ? "cascade" : "partition";
+    if (box?.operators.length > 0 && canFold(app, by, box.operators[0]))
+      toggleFold(app, by, box.operators[0]);
   });
 
   return [

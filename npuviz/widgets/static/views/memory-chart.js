@@ -30,10 +30,20 @@ export function paintMemory(context, frame, theme, { setup: { palette }, schedul
     if (right <= left) continue;
     const [top, bottom] = [yOf(buffer.offset + buffer.size), yOf(buffer.offset)];
     // A gap parts neighbours, where there is room for one.
-    const [width, height] = [right - left, bottom - top].map((side) => (side > 3 ? side - 1 : Math.max(side, 0.7)));
+    const [width, height] = [right - left, bottom - top].map((side) =>
+      side > 3 ? side - 1 : Math.max(side, 0.7),
+    );
     const colour = palette.buffers[buffer.kind];
     fillBox(context, colour, 0.92, left, bottom - height, width, height);
-    fillBox(context, hatching, 1, left, bottom - height, width, (height * buffer.padding_bytes) / buffer.size);
+    fillBox(
+      context,
+      hatching,
+      1,
+      left,
+      bottom - height,
+      width,
+      (height * buffer.padding_bytes) / buffer.size,
+    );
     const labels = [`${buffer.label}  ${formatBytes(buffer.size)}`, formatBytes(buffer.size)];
     if (height > 13) drawFitting(context, labels, left, right, bottom - 7, inkFor(colour));
     if (buffer.operators.includes(selected)) outlines.push([left, bottom - height, width, height]);
@@ -57,7 +67,14 @@ function paintAxes(context, frame, theme, steps, memory) {
   }
   context.save();
   context.rotate(-Math.PI / 2);
-  drawText(context, `${memory.label} address (${unitName})`, -frame.top - frame.height / 2, 14, theme.muted, "center");
+  drawText(
+    context,
+    `${memory.label} address (${unitName})`,
+    -frame.top - frame.height / 2,
+    14,
+    theme.muted,
+    "center",
+  );
   context.restore();
 }
 
@@ -67,7 +84,14 @@ function paintPeak(context, frame, theme, peak) {
   fillBox(context, theme.text, 0.1, left, frame.top, Math.max(right - left, 2), frame.height);
   const label = `Peak: ${formatBytes(peak.live_bytes)} live`;
   const isNearEnd = left + context.measureText(label).width > frame.right;
-  drawText(context, label, isNearEnd ? right : left + 2, frame.top + 2, theme.text, isNearEnd ? "right" : "left");
+  drawText(
+    context,
+    label,
+    isNearEnd ? right : left + 2,
+    frame.top + 2,
+    theme.text,
+    isNearEnd ? "right" : "left",
+  );
 }
 
 function paintBudget(context, frame, colour, memory) {

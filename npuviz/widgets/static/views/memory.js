@@ -17,7 +17,8 @@ export function memoryView(app) {
     label: "Buffers by address and step",
     gutter: () => 62,
     narrowest: 3,
-    paint: (context, frame, theme) => shownMemory() && paintMemory(context, frame, theme, app.state, shownMemory()),
+    paint: (context, frame, theme) =>
+      shownMemory() && paintMemory(context, frame, theme, app.state, shownMemory()),
     hit(frame, x, y) {
       const buffer = bufferAt(frame, shownMemory(), x, y);
       return buffer && { operator: buffer.operators[0], lines: describeBuffer(buffer) };
@@ -31,13 +32,17 @@ export function memoryView(app) {
     fill(
       legend,
       kinds.map((kind) => legendEntry(kind, palette.buffers[kind])),
-      memory.buffers.some((buffer) => buffer.padding_bytes > 0) && legendEntry("padding", palette.neutral, "nv-hatched"),
+      memory.buffers.some((buffer) => buffer.padding_bytes > 0) &&
+        legendEntry("padding", palette.neutral, "nv-hatched"),
     );
     plot.setTotal(app.state.schedule.steps.length);
   }
 
   app.watch(["schedule"], ({ schedule }) => {
-    const choices = schedule.memories.map(({ name, label, size }) => [name, `${label}: ${formatBytes(size)}`]);
+    const choices = schedule.memories.map(({ name, label, size }) => [
+      name,
+      `${label}: ${formatBytes(size)}`,
+    ]);
     offer(chooser, choices, choices.some(([name]) => name === chooser.value) ? chooser.value : choices[0][0]);
     fill(peak, div("nv-prose", schedule.explanation.join(" ")), peakTable(app, schedule.memories[0]));
     render();
@@ -70,9 +75,23 @@ function peakTable(app, { buffers, peak }) {
       html("td", { class: "nv-number" }, formatBytes(size)),
       html("td", {}, legendEntry(kind, app.state.setup.palette.buffers[kind])),
       html("td", { class: "nv-wide" }, label),
-      html("td", {}, span("nv-field", operators.slice(0, 2).map((operator) => operatorLink(app, operator)))),
+      html(
+        "td",
+        {},
+        span(
+          "nv-field",
+          operators.slice(0, 2).map((operator) => operatorLink(app, operator)),
+        ),
+      ),
     );
   });
-  const headings = ["Size", "Kind", "At the peak", "Operator"].map((title) => html("th", { scope: "col" }, title));
-  return html("table", { class: "nv-table nv-peak" }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows));
+  const headings = ["Size", "Kind", "At the peak", "Operator"].map((title) =>
+    html("th", { scope: "col" }, title),
+  );
+  return html(
+    "table",
+    { class: "nv-table nv-peak" },
+    html("thead", {}, html("tr", {}, headings)),
+    html("tbody", {}, rows),
+  );
 }

@@ -35,15 +35,28 @@ export function passesView(app) {
     load({ key });
   }
 
-  const entry = ({ key }, ...content) => button(content, () => choose(key), { class: "nv-stage-button", "data-stage": key });
+  const entry = ({ key }, ...content) =>
+    button(content, () => choose(key), { class: "nv-stage-button", "data-stage": key });
 
   app.watch(["support"], ({ schedule: { passes, networks } }) => {
     fill(
       list,
       html("h4", {}, "Passes"),
-      passes.map((pass) => div("nv-field", passSwitch(app, pass), entry(pass, pass.title, span("nv-muted", pass.skipped ? "off" : pass.changes)))),
+      passes.map((pass) =>
+        div(
+          "nv-field",
+          passSwitch(app, pass),
+          entry(pass, pass.title, span("nv-muted", pass.skipped ? "off" : pass.changes)),
+        ),
+      ),
       networks.length > 0 && html("h4", {}, "Networks"),
-      networks.map((network) => div("nv-field", placementBadge(network.device), entry(network, network.title, span("nv-muted", network.operations)))),
+      networks.map((network) =>
+        div(
+          "nv-field",
+          placementBadge(network.device),
+          entry(network, network.title, span("nv-muted", network.operations)),
+        ),
+      ),
     );
     const isStillThere = [...passes, ...networks].some(({ key }) => key === chosen);
     choose(isStillThere ? chosen : (passes.find((pass) => pass.changes > 0) ?? networks[0] ?? passes[0]).key);
@@ -55,7 +68,18 @@ export function passesView(app) {
     }
   });
 
-  return div("nv-split", list, div("nv-stage", div("nv-split", panes.map((pane) => pane.element)), changes));
+  return div(
+    "nv-split",
+    list,
+    div(
+      "nv-stage",
+      div(
+        "nv-split",
+        panes.map((pane) => pane.element),
+      ),
+      changes,
+    ),
+  );
 }
 
 function passSwitch(app, { key, title, skipped }) {
@@ -63,14 +87,24 @@ function passSwitch(app, { key, title, skipped }) {
     const isDone = await app.act("switch_pass", { name: key, on: event.target.checked }, "Compiling");
     if (!isDone) event.target.checked = !skipped;
   };
-  return html("input", { type: "checkbox", checked: !skipped, disabled: !app.live, "aria-label": `Run ${title}`, onchange });
+  return html("input", {
+    type: "checkbox",
+    checked: !skipped,
+    disabled: !app.live,
+    "aria-label": `Run ${title}`,
+    onchange,
+  });
 }
 
 function createPane(app, title) {
   const surface = createSurface(app, title);
   return {
     surface,
-    element: div("nv-stage nv-pane", div("nv-toolbar", html("strong", {}, title), zoomButtons(surface.camera)), surface.element),
+    element: div(
+      "nv-stage nv-pane",
+      div("nv-toolbar", html("strong", {}, title), zoomButtons(surface.camera)),
+      surface.element,
+    ),
     show(drawing) {
       surface.show(drawing);
       surface.colour((box) => app.state.support.operators[box.operators[0]].colour);

@@ -13,7 +13,9 @@ export function createBoard(app) {
 
   function markSelected() {
     walk?.tensors.forEach(({ operator }, index) => {
-      assign(cards[index].element, { "aria-current": operator !== null && operator === app.state.selected && "true" });
+      assign(cards[index].element, {
+        "aria-current": operator !== null && operator === app.state.selected && "true",
+      });
     });
   }
 
@@ -23,7 +25,10 @@ export function createBoard(app) {
     show(newWalk) {
       walk = newWalk;
       cards = walk.tensors.map((tensor) => createCard(app, tensor));
-      fill(shelf, cards.map((card) => card.element));
+      fill(
+        shelf,
+        cards.map((card) => card.element),
+      );
       markSelected();
     },
     showStripe(position) {
@@ -32,8 +37,15 @@ export function createBoard(app) {
       const newest = newestWrites(walk, position);
       walk.tensors.forEach((tensor, index) => {
         const ownReads = reads.filter((_, port) => part.inputs[port] === index);
-        const areas = [storedAreas(tensor, newest.get(index)), ownReads.map((mark) => markAreas(tensor, mark, "read", "halo"))];
-        fill(cards[index].plane, areas, index === part.output && markAreas(tensor, write, "written", "recomputed"));
+        const areas = [
+          storedAreas(tensor, newest.get(index)),
+          ownReads.map((mark) => markAreas(tensor, mark, "read", "halo")),
+        ];
+        fill(
+          cards[index].plane,
+          areas,
+          index === part.output && markAreas(tensor, write, "written", "recomputed"),
+        );
       });
       fill(detail, describeStripe(app, walk, part, write, reads));
       scrollWithin(shelf, cards[part.output].element);
@@ -43,10 +55,13 @@ export function createBoard(app) {
 
 function createCard(app, tensor) {
   const plane = div("nv-plane");
-  const kept = tensor.role === "rolling" ? `holds ${plural(tensor.rows_held, "row")}` : `whole ${tensor.role}`;
+  const kept =
+    tensor.role === "rolling" ? `holds ${plural(tensor.rows_held, "row")}` : `whole ${tensor.role}`;
   const element = div(
     "nv-card",
-    tensor.operator === null ? span("nv-muted", tensor.label) : operatorLink(app, tensor.operator, tensor.title),
+    tensor.operator === null
+      ? span("nv-muted", tensor.label)
+      : operatorLink(app, tensor.operator, tensor.title),
     plane,
     div("", tensor.shape),
     div("nv-muted", kept),
@@ -63,7 +78,12 @@ function newestWrites({ stripes, parts }, position) {
 function area(tensor, kind, [top, bottom, left, right]) {
   if (bottom <= top || right <= left) return null;
   const [down, across] = [tensor.rows, tensor.columns].map((size) => (length) => `${(100 * length) / size}%`);
-  const style = { top: down(top), height: down(bottom - top), left: across(left), width: across(right - left) };
+  const style = {
+    top: down(top),
+    height: down(bottom - top),
+    left: across(left),
+    width: across(right - left),
+  };
   return html("i", { class: `nv-area nv-${kind}`, style });
 }
 
@@ -88,19 +108,30 @@ function markAreas(tensor, [top, bottom, left, right, rowsAgain, columnsAgain], 
 }
 
 function describeMark(tensor, [top, bottom, left, right]) {
-  const range = (noun, start, stop) => (stop - start === 1 ? `${noun} ${start}` : `${noun}s ${start}–${stop - 1}`);
+  const range = (noun, start, stop) =>
+    stop - start === 1 ? `${noun} ${start}` : `${noun}s ${start}–${stop - 1}`;
   if (bottom <= top) return "only padding";
-  return range("row", top, bottom) + (right - left < tensor.columns ? `, ${range("column", left, right)}` : "");
+  return (
+    range("row", top, bottom) + (right - left < tensor.columns ? `, ${range("column", left, right)}` : "")
+  );
 }
 
 function describeStripe(app, { tensors }, part, write, reads) {
   const sentences = div(
     "nv-sentences",
     div("", operatorLink(app, part.operator, part.title), part.inline && span("nv-muted", " moves no data")),
-    div("", `Writes ${describeMark(tensors[part.output], write)}`, write[4] > 0 && `, ${plural(write[4], "row")} recomputed`),
+    div(
+      "",
+      `Writes ${describeMark(tensors[part.output], write)}`,
+      write[4] > 0 && `, ${plural(write[4], "row")} recomputed`,
+    ),
     reads.slice(0, 2).map((mark, port) => {
       const tensor = tensors[part.inputs[port]];
-      return div("", `Reads ${describeMark(tensor, mark)} of ${tensor.title ?? "the input"}`, mark[4] > 0 && `, ${mark[4]} as halo`);
+      return div(
+        "",
+        `Reads ${describeMark(tensor, mark)} of ${tensor.title ?? "the input"}`,
+        mark[4] > 0 && `, ${mark[4]} as halo`,
+      );
     }),
     reads.length > 2 && div("nv-muted", `and ${plural(reads.length - 2, "more input")}`),
   );
@@ -110,8 +141,18 @@ function describeStripe(app, { tensors }, part, write, reads) {
 function propagatorTable(propagator) {
   if (!propagator) return div("nv-muted", "Read whole");
   const row = (tag, [name, ...cells]) => {
-    return html("tr", {}, html("th", {}, name), cells.map((cell) => html(tag, { class: cell === "0" && "nv-zero" }, cell)));
+    return html(
+      "tr",
+      {},
+      html("th", {}, name),
+      cells.map((cell) => html(tag, { class: cell === "0" && "nv-zero" }, cell)),
+    );
   };
   const title = "The propagator: each row gives an input stripe's size from the output stripe's";
-  return html("table", { class: "nv-matrix", title }, row("th", ["Propagator", ...propagator.columns]), propagator.rows.map((cells) => row("td", cells)));
+  return html(
+    "table",
+    { class: "nv-matrix", title },
+    row("th", ["Propagator", ...propagator.columns]),
+    propagator.rows.map((cells) => row("td", cells)),
+  );
 }

@@ -1,6 +1,15 @@
 // The Stripes view: one cascade, stripe by stripe.
 
-import { button, dropDown, emptyMessage, iconButton, labelled, legendEntry, offer, toolbar } from "../core/controls.js";
+import {
+  button,
+  dropDown,
+  emptyMessage,
+  iconButton,
+  labelled,
+  legendEntry,
+  offer,
+  toolbar,
+} from "../core/controls.js";
 import { assign, div, fill, html, span } from "../core/dom.js";
 import { clamp, formatBytes, formatCycles, plural } from "../core/format.js";
 import { createBoard } from "./stripes-board.js";
@@ -28,7 +37,11 @@ export function stripesView(app) {
       return;
     }
     const id = schedule.operators[selected]?.cascade ?? Math.min(shown.id, schedule.cascades.length - 1);
-    offer(chooser, schedule.cascades.map((cascade) => [cascade.id, `Cascade ${cascade.id}: ${cascade.label}`]), id);
+    offer(
+      chooser,
+      schedule.cascades.map((cascade) => [cascade.id, `Cascade ${cascade.id}: ${cascade.label}`]),
+      id,
+    );
     if (!content[0].parentNode) fill(stage, content);
     if (schedule !== shown.schedule || id !== shown.id) load({ cascade: id });
     shown = { schedule, id };
@@ -61,33 +74,65 @@ function legend(app) {
 }
 
 function showSettings(app, element, cascade) {
-  const focused = element.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
+  const focused =
+    element.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
   async function change(changes) {
     const isDone = await app.act("restripe", { cascade: cascade.id, ...changes }, "Costing the stripes");
     if (!isDone) showSettings(app, element, cascade);
   }
   const sizes = cascade.axes.map(([axis, name, largest]) => {
-    const onchange = (event) => change({ stripe_shape: cascade.stripe_shape.with(axis, Number(event.target.value)) });
+    const onchange = (event) =>
+      change({ stripe_shape: cascade.stripe_shape.with(axis, Number(event.target.value)) });
     const value = cascade.stripe_shape[axis];
-    return html("input", { type: "number", min: 1, max: largest, value, title: name, "aria-label": name, onchange });
+    return html("input", {
+      type: "number",
+      min: 1,
+      max: largest,
+      value,
+      title: name,
+      "aria-label": name,
+      onchange,
+    });
   });
-  const buffering = dropDown("Buffering", (value) => change({ buffering: value }), ["rolling", "recompute"], cascade.buffering);
-  const weightModes = [["streamed", "streamed"], ["single", "one buffer"], ["double", "two buffers"]];
+  const buffering = dropDown(
+    "Buffering",
+    (value) => change({ buffering: value }),
+    ["rolling", "recompute"],
+    cascade.buffering,
+  );
+  const weightModes = [
+    ["streamed", "streamed"],
+    ["single", "one buffer"],
+    ["double", "two buffers"],
+  ];
   const weights = dropDown("Weights", (value) => change({ weights: value }), weightModes, cascade.weights);
   for (const control of [...sizes, buffering, weights]) control.disabled = !app.live;
   fill(
     element,
-    labelled("Stripe", sizes.map((input, index) => [index > 0 && "×", input])),
+    labelled(
+      "Stripe",
+      sizes.map((input, index) => [index > 0 && "×", input]),
+    ),
     buffering,
     labelled("Weights", weights),
-    html("strong", { class: "nv-cost" }, `${plural(cascade.stripes, "stripe")}, ${formatBytes(cascade.sram_bytes)}, ${formatCycles(cascade.npu_cycles)}`),
+    html(
+      "strong",
+      { class: "nv-cost" },
+      `${plural(cascade.stripes, "stripe")}, ${formatBytes(cascade.sram_bytes)}, ${formatCycles(cascade.npu_cycles)}`,
+    ),
   );
   if (focused) element.querySelector(`[aria-label="${focused}"]`)?.focus();
 }
 
 function createPlayer(showStripe) {
   let [count, timer] = [1, null];
-  const slider = html("input", { type: "range", min: 0, value: 0, "aria-label": "Stripe", oninput: () => step(0) });
+  const slider = html("input", {
+    type: "range",
+    min: 0,
+    value: 0,
+    "aria-label": "Stripe",
+    oninput: () => step(0),
+  });
   const position = span("nv-position");
   const play = button("Play", () => setPlaying(timer === null), { class: "nv-play" });
 
@@ -106,7 +151,11 @@ function createPlayer(showStripe) {
     fill(play, isPlaying ? "Pause" : "Play");
   }
 
-  const buttons = [iconButton("‹", "Previous stripe", () => step(-1)), play, iconButton("›", "Next stripe", () => step(1))];
+  const buttons = [
+    iconButton("‹", "Previous stripe", () => step(-1)),
+    play,
+    iconButton("›", "Next stripe", () => step(1)),
+  ];
   return {
     element: span("nv-field nv-player", span("nv-joined", buttons), slider, position),
     /** Start a third of the way in, where halos and rolling buffers are all at work. */

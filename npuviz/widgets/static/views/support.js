@@ -12,7 +12,11 @@ export function supportView(app) {
   const table = { sort: null, limit: PAGE_ROWS, verdicts: [] };
   const body = div("nv-scroll");
   const filter = searchBox("Filter operators", render);
-  const devices = [["", "CPU and NPU"], ["cpu", "CPU only"], ["npu", "NPU only"]];
+  const devices = [
+    ["", "CPU and NPU"],
+    ["cpu", "CPU only"],
+    ["npu", "NPU only"],
+  ];
   const device = dropDown("Show", render, devices);
 
   function isShown(index) {
@@ -30,9 +34,18 @@ export function supportView(app) {
     const headings = columns.map((column) => columnHeading(column, table.sort, sortBy));
     fill(
       body,
-      html("table", { class: "nv-table" }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows)),
+      html(
+        "table",
+        { class: "nv-table" },
+        html("thead", {}, html("tr", {}, headings)),
+        html("tbody", {}, rows),
+      ),
       entries.length === 0 && div("nv-more nv-muted", "No operator matches."),
-      entries.length > limit && div("nv-more", button("Show more", () => showRows(limit + PAGE_ROWS))),
+      entries.length > limit &&
+        div(
+          "nv-more",
+          button("Show more", () => showRows(limit + PAGE_ROWS)),
+        ),
     );
     markSelected();
   }
@@ -80,15 +93,31 @@ function tableColumns(app, verdicts) {
   const placed = (title, operators) => ({
     title,
     key: (index) => operators[index].placement,
-    cell: (index) => assign(placementBadge(operators[index].placement), { title: operators[index].reasons[0]?.message }),
+    cell: (index) =>
+      assign(placementBadge(operators[index].placement), { title: operators[index].reasons[0]?.message }),
   });
   const seconds = (index) => schedule.operators[index].seconds;
   return [
-    { title: "#", key: (index) => index, cell: (index) => operatorLink(app, index, String(index)), kind: "nv-number" },
-    { title: "Operator", key: (index) => model.operators[index].type, cell: (index) => operatorCell(app, index), kind: "nv-wide" },
+    {
+      title: "#",
+      key: (index) => index,
+      cell: (index) => operatorLink(app, index, String(index)),
+      kind: "nv-number",
+    },
+    {
+      title: "Operator",
+      key: (index) => model.operators[index].type,
+      cell: (index) => operatorCell(app, index),
+      kind: "nv-wide",
+    },
     placed(verdicts.length > 0 ? support.target.name : "Runs on", support.operators),
     ...verdicts.map(({ target, operators }) => placed(target, operators)),
-    schedule && { title: "Est. time", key: (index) => seconds(index) ?? -1, cell: (index) => formatSeconds(seconds(index)), kind: "nv-number" },
+    schedule && {
+      title: "Est. time",
+      key: (index) => seconds(index) ?? -1,
+      cell: (index) => formatSeconds(seconds(index)),
+      kind: "nv-number",
+    },
     app.live && { title: "", cell: (index) => pinButton(app, index, ["Pin to CPU", "Unpin"]) },
   ].filter(Boolean);
 }
@@ -107,7 +136,8 @@ function operatorCell(app, index) {
 function listEntries({ model, support }, columns, sort, isShown) {
   const key = columns.find(({ title }) => title === sort?.title)?.key;
   if (key) {
-    const order = (first, second) => sort.sign * (Number(key(first) > key(second)) - Number(key(first) < key(second)));
+    const order = (first, second) =>
+      sort.sign * (Number(key(first) > key(second)) - Number(key(first) < key(second)));
     return [...model.operators.keys()].filter(isShown).sort(order);
   }
   return support.groups.flatMap((group) => {
@@ -123,7 +153,12 @@ function columnHeading({ title, key, kind }, sort, sortBy) {
 }
 
 function headingRow({ title, device, operators }, width) {
-  const cell = html("th", { colspan: width }, title, span("nv-muted", ` · ${plural(operators.length, "operator")}`));
+  const cell = html(
+    "th",
+    { colspan: width },
+    title,
+    span("nv-muted", ` · ${plural(operators.length, "operator")}`),
+  );
   return html("tr", { class: `nv-heading nv-${device}` }, cell);
 }
 

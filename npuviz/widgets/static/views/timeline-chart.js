@@ -20,7 +20,12 @@ export function paintTimeline(context, frame, theme, state, { timeline, lanes, s
     const [left, right] = frame.clip(selection.start, selection.end);
     fillBox(context, theme.text, 0.08, left - 1, lanes.top, right - left + 2, frame.bottom - lanes.top);
   }
-  paintBars(context, frame, theme, { model: state.model, selected: selection && state.selected, timeline, lanes });
+  paintBars(context, frame, theme, {
+    model: state.model,
+    selected: selection && state.selected,
+    timeline,
+    lanes,
+  });
 }
 
 export function bandAt({ bands }, frame, x, y) {
@@ -53,7 +58,10 @@ function paintBands(context, frame, theme, bands) {
 
 function paintBars(context, frame, theme, { model, selected, timeline, lanes }) {
   const columns = Math.ceil(frame.width) + THINNEST_BAR;
-  const pixels = { shade: new Float32Array(lanes.count * columns), lane: new Uint8Array(lanes.count * columns) };
+  const pixels = {
+    shade: new Float32Array(lanes.count * columns),
+    lane: new Uint8Array(lanes.count * columns),
+  };
   const inset = Math.min(lanes.pitch * 0.14, 12);
   const height = Math.max(lanes.pitch - 2 * inset, 1.5);
   const topOf = (row) => lanes.top + row * lanes.pitch + inset;
@@ -67,9 +75,17 @@ function paintBars(context, frame, theme, { model, selected, timeline, lanes }) 
     fillBox(context, colour, strength * STALLED_ALPHA, left, top, right - left - 0.7, height);
     fillBox(context, colour, strength, left, top, worksUntil - left, height);
     if (height < LINE_HEIGHT || right - left < 24) return;
-    const labels = operator < 0 ? ["hand-over"] : [`#${operator} ${model.operators[operator]?.brief}`, `#${operator}`];
+    const labels =
+      operator < 0 ? ["hand-over"] : [`#${operator} ${model.operators[operator]?.brief}`, `#${operator}`];
     const isSolid = strength === 1 && worksUntil - left > (right - left) / 2;
-    drawFitting(context, labels, left, isSolid ? worksUntil : right, top + height / 2, isSolid ? inkFor(colour) : theme.text);
+    drawFitting(
+      context,
+      labels,
+      left,
+      isSolid ? worksUntil : right,
+      top + height / 2,
+      isSolid ? inkFor(colour) : theme.text,
+    );
   }
 
   for (let bar = 0; bar < timeline.count; bar += 1) {
@@ -85,7 +101,13 @@ function paintBars(context, frame, theme, { model, selected, timeline, lanes }) 
     } else if (end > start) {
       const weight = strength * (STALLED_ALPHA + ((1 - STALLED_ALPHA) * timeline.busy[bar]) / (end - start));
       const from = row * columns + Math.max(start - frame.start, 0) * frame.scale;
-      addToPixels(pixels, from, row * columns + (Math.min(end, frame.end) - frame.start) * frame.scale, weight, timeline.lane[bar]);
+      addToPixels(
+        pixels,
+        from,
+        row * columns + (Math.min(end, frame.end) - frame.start) * frame.scale,
+        weight,
+        timeline.lane[bar],
+      );
     }
   }
   pixels.shade.forEach((shade, pixel) => {
@@ -93,7 +115,15 @@ function paintBars(context, frame, theme, { model, selected, timeline, lanes }) 
     // Even the briefest command leaves a trace.
     const alpha = Math.min(0.15 + 0.85 * shade, 1);
     const { colour } = timeline.lanes[pixels.lane[pixel]];
-    fillBox(context, colour, alpha, frame.left + (pixel % columns), topOf(Math.floor(pixel / columns)), 1, height);
+    fillBox(
+      context,
+      colour,
+      alpha,
+      frame.left + (pixel % columns),
+      topOf(Math.floor(pixel / columns)),
+      1,
+      height,
+    );
   });
   unknowns.forEach((unknown) => paintUnknown(context, ...unknown));
 }

@@ -26,7 +26,8 @@ export function operatorLanes({ model }, timeline, frame) {
   const operators = [];
   for (let bar = 0; bar < timeline.count; bar += 1) {
     const operator = timeline.operator[bar];
-    if (operator >= 0 && timeline.end[bar] >= frame.start && timeline.start[bar] <= frame.end) rows[operator] = 0;
+    if (operator >= 0 && timeline.end[bar] >= frame.start && timeline.start[bar] <= frame.end)
+      rows[operator] = 0;
   }
   for (const operator of timeline.run_order) {
     if (rows[operator] === 0) operators.push(operator);

@@ -26,7 +26,10 @@ export function timelineView(app) {
       lanes = (grouping.value === "Engine" ? engineLanes : operatorLanes)(app.state, timeline, frame);
       paintTimeline(context, frame, theme, app.state, { timeline, lanes, selection });
     },
-    hit: (frame, x, y) => lanes && (bandAt(timeline, frame, x, y) ?? describeBar(app.state, timeline, barAt(timeline, lanes, frame, x, y))),
+    hit: (frame, x, y) =>
+      lanes &&
+      (bandAt(timeline, frame, x, y) ??
+        describeBar(app.state, timeline, barAt(timeline, lanes, frame, x, y))),
   });
   const stage = div("nv-stage", plot.element);
 
@@ -40,7 +43,12 @@ export function timelineView(app) {
 
   const load = app.loader("timeline", "Simulating", (answer) => {
     timeline = withColumns(answer);
-    fill(stage, timeline.count > 0 ? plot.element : emptyMessage("There is no timeline", app.state.schedule.no_schedule));
+    fill(
+      stage,
+      timeline.count > 0
+        ? plot.element
+        : emptyMessage("There is no timeline", app.state.schedule.no_schedule),
+    );
     plot.setTotal(timeline.total_cycles);
     followSelection();
   });
@@ -48,8 +56,16 @@ export function timelineView(app) {
   app.watch(["selected"], followSelection);
 
   const { palette } = app.state.setup;
-  const legend = div("nv-legend", legendEntry("Working", palette.npu), legendEntry("Stalled", palette.npu, "nv-pale"));
-  return [toolbar(labelled("One lane per", grouping), closer, legend), stage, div("nv-footer", caption, zoomButtons(plot.camera))];
+  const legend = div(
+    "nv-legend",
+    legendEntry("Working", palette.npu),
+    legendEntry("Stalled", palette.npu, "nv-pale"),
+  );
+  return [
+    toolbar(labelled("One lane per", grouping), closer, legend),
+    stage,
+    div("nv-footer", caption, zoomButtons(plot.camera)),
+  ];
 }
 
 /** The bars come as one binary buffer per column. */
@@ -75,7 +91,9 @@ function spanOf(timeline, operator) {
 function captionText(state, timeline, selection) {
   const time = (cycles) => formatSeconds(cycles / timeline.clock_hz);
   if (state.selected === null) {
-    return timeline.count > 0 && `${plural(timeline.count, "bar")} in an estimated ${time(timeline.total_cycles)}`;
+    return (
+      timeline.count > 0 && `${plural(timeline.count, "bar")} in an estimated ${time(timeline.total_cycles)}`
+    );
   }
   const title = operatorTitle(state, state.selected);
   if (!selection) return `${title} has no command of its own`;

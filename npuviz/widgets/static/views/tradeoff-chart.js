@@ -8,19 +8,44 @@ const LABEL_ROOM = 150;
 
 export function renderChart(app, size, { series, vela, field, title }) {
   const { schedule, setup } = app.state;
-  const everything = [...series.flatMap(({ points, unstriped }) => [...points, unstriped]), ...vela, schedule.current];
+  const everything = [
+    ...series.flatMap(({ points, unstriped }) => [...points, unstriped]),
+    ...vela,
+    schedule.current,
+  ];
   const widest = Math.max(...everything.map((point) => point.sram_bytes));
-  const budget = schedule.budget_bytes !== null && schedule.budget_bytes < 2 * widest ? schedule.budget_bytes : null;
-  const x = scale([...everything.map((point) => point.sram_bytes), budget ?? widest], MARGINS.left, size.width - MARGINS.right);
-  const y = scale(everything.map((point) => point[field]), size.height - MARGINS.bottom, MARGINS.top);
+  const budget =
+    schedule.budget_bytes !== null && schedule.budget_bytes < 2 * widest ? schedule.budget_bytes : null;
+  const x = scale(
+    [...everything.map((point) => point.sram_bytes), budget ?? widest],
+    MARGINS.left,
+    size.width - MARGINS.right,
+  );
+  const y = scale(
+    everything.map((point) => point[field]),
+    size.height - MARGINS.bottom,
+    MARGINS.top,
+  );
   const place = (point) => [x.of(point.sram_bytes), y.of(point[field])];
   const note = createNotes(place, x.to);
   return [
     axes(x, y, title),
     budget !== null && budgetLine(x, y, budget, setup.palette.over),
     series.map((frontier, index) => frontierMarks(app, frontier, place, index === 0)).reverse(),
-    vela.map((point) => mark(svg("path", { d: "M0 -7L7 0L0 7L-7 0Z", fill: setup.palette.vela }), place(point), point.label, point)),
-    svg("circle", { class: "nv-ring", r: 10, cx: place(schedule.current)[0], cy: place(schedule.current)[1] }),
+    vela.map((point) =>
+      mark(
+        svg("path", { d: "M0 -7L7 0L0 7L-7 0Z", fill: setup.palette.vela }),
+        place(point),
+        point.label,
+        point,
+      ),
+    ),
+    svg("circle", {
+      class: "nv-ring",
+      r: 10,
+      cx: place(schedule.current)[0],
+      cy: place(schedule.current)[1],
+    }),
     note(schedule.current, `This schedule: ${formatBytes(schedule.current.sram_bytes)}`),
     vela.toReversed().map((point) => note(point, point.label)),
     note(series[0].unstriped, "Unstriped"),
@@ -60,7 +85,12 @@ function budgetLine(x, y, budget, colour) {
   const side = at > x.to - LABEL_ROOM ? { x: at - 6, "text-anchor": "end" } : { x: at + 6 };
   return [
     svg("rect", { x: at, y: y.to, width: x.to - at, height: y.from - y.to, fill: colour, opacity: 0.06 }),
-    svg("path", { d: `M${at} ${y.to}V${y.from}`, stroke: colour, "stroke-width": 2, "stroke-dasharray": "6 4" }),
+    svg("path", {
+      d: `M${at} ${y.to}V${y.from}`,
+      stroke: colour,
+      "stroke-width": 2,
+      "stroke-dasharray": "6 4",
+    }),
     svg("text", { class: "nv-note nv-bad", y: y.to - 5, ...side }, `Budget: ${formatBytes(budget)}`),
   ];
 }
@@ -69,14 +99,34 @@ function frontierMarks(app, { target, points, unstriped, colour }, place, isOwn)
   const staircase = points.map(place).map(([x, y], index) => (index === 0 ? `M${x} ${y}` : `H${x}V${y}`));
   const dots = points.map((point, index) => {
     const canAdopt = isOwn && (app.live || app.state.setup.saved_points.includes(index));
-    const dot = mark(svg("circle", { r: canAdopt ? 5 : 3, fill: colour }), place(point), `npuviz on ${target}`, point);
+    const dot = mark(
+      svg("circle", { r: canAdopt ? 5 : 3, fill: colour }),
+      place(point),
+      `npuviz on ${target}`,
+      point,
+    );
     if (!canAdopt) return dot;
     const adopt = () => app.act("adopt", { point: index }, "Scheduling");
     const onkeydown = (event) => event.key === "Enter" && adopt();
     const isCurrent = String(index === app.state.schedule.point);
-    return assign(dot, { role: "button", tabindex: 0, "data-point": index, "aria-pressed": isCurrent, onclick: adopt, onkeydown });
+    return assign(dot, {
+      role: "button",
+      tabindex: 0,
+      "data-point": index,
+      "aria-pressed": isCurrent,
+      onclick: adopt,
+      onkeydown,
+    });
   });
-  const square = svg("rect", { x: -7, y: -7, width: 14, height: 14, fill: "transparent", stroke: colour, "stroke-width": 2 });
+  const square = svg("rect", {
+    x: -7,
+    y: -7,
+    width: 14,
+    height: 14,
+    fill: "transparent",
+    stroke: colour,
+    "stroke-width": 2,
+  });
   return [
     svg("path", { d: staircase.join(""), fill: "none", stroke: colour, "stroke-width": 2, opacity: 0.6 }),
     mark(square, place(unstriped), `Unstriped on ${target}`, unstriped),
@@ -103,10 +153,17 @@ function createNotes(place, rightEdge) {
     const [x, y] = place(point);
     const width = label.length * 6.4;
     const left = x + 12 + width > rightEdge ? x - 12 - width : x + 12;
-    const isFree = (top) => !taken.some((other) => Math.abs(other.top - top) < 14 && left < other.right && other.left < left + width);
+    const isFree = (top) =>
+      !taken.some(
+        (other) => Math.abs(other.top - top) < 14 && left < other.right && other.left < left + width,
+      );
     const top = [y - 10, y + 20].find(isFree);
     if (top === undefined) return null;
     taken.push({ left, right: left + width, top });
-    return svg("text", { class: "nv-note", y: top, ...(left < x ? { x: x - 12, "text-anchor": "end" } : { x: left }) }, label);
+    return svg(
+      "text",
+      { class: "nv-note", y: top, ...(left < x ? { x: x - 12, "text-anchor": "end" } : { x: left }) },
+      label,
+    );
   };
 }

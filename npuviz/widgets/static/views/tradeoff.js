@@ -4,7 +4,10 @@ import { dropDown, emptyMessage, labelled, legendEntry, targetPicker, toolbar } 
 import { div, fill, onResize, svg } from "../core/dom.js";
 import { renderChart } from "./tradeoff-chart.js";
 
-const MEASURES = [["latency_seconds", "Latency"], ["npu_seconds", "NPU time"]];
+const MEASURES = [
+  ["latency_seconds", "Latency"],
+  ["npu_seconds", "NPU time"],
+];
 
 export function tradeoffView(app) {
   const picture = svg("svg", { role: "group", "aria-label": "SRAM against time" });
@@ -26,7 +29,16 @@ export function tradeoffView(app) {
     });
     const vela = [...velaRuns, schedule.vela_point].filter(Boolean);
     const hadFocus = picture.contains(document.activeElement);
-    if (size) fill(picture, renderChart(app, size, { series, vela, field: measure.value, title: measure.selectedOptions[0].text }));
+    if (size)
+      fill(
+        picture,
+        renderChart(app, size, {
+          series,
+          vela,
+          field: measure.value,
+          title: measure.selectedOptions[0].text,
+        }),
+      );
     if (hadFocus) picture.querySelector("[aria-pressed=true]")?.focus();
     fill(
       legend,
@@ -64,7 +76,11 @@ export function tradeoffView(app) {
   app.tooltip.follow(picture, (event) => event.target.closest("[data-lines]")?.dataset.lines.split("\n"));
 
   const hint = div("nv-muted", "Click a point to adopt it");
-  return [toolbar(labelled("Time", measure), targetPicker(app, "overlaid", "Overlay")), stage, div("nv-footer", legend, hint)];
+  return [
+    toolbar(labelled("Time", measure), targetPicker(app, "overlaid", "Overlay")),
+    stage,
+    div("nv-footer", legend, hint),
+  ];
 }
 
 function seriesColour(palette, index) {
