@@ -39,7 +39,7 @@ class Draw(random.Random):
         return (self.one(1, 1, 1, 2), *sides[1:]) if rank >= 4 else tuple(sides)
 
     def new_quantisation(self, dtype: str) -> Quantisation | None:
-        if dtype in ("float32", "int64") or (dtype == "int32" and self.random() < 0.5):
+        if dtype in ("float32", "int64", "bool") or (dtype == "int32" and self.random() < 0.5):
             return None
         return Quantisation.per_tensor(self.uniform(0.01, 0.1), self.choice(_ZERO_POINTS.get(dtype, (0,))))
 
@@ -101,9 +101,25 @@ def _binary(draw: Draw) -> Drawn:
     return draw.choice(kinds)(), [draw.data(shape), draw.data(other, constant=draw.random() < 0.5)]
 
 
+def _logic(draw: Draw) -> Drawn:
+    shape = draw.shape()
+    other = draw.one(shape, shape, shape[-1:])
+    comparison = draw.one(ops.Equal, ops.NotEqual, ops.Less, ops.LessEqual, ops.Greater, ops.GreaterEqual)
+    pair = [draw.data(shape), draw.data(other, constant=draw.random() < 0.4)]
+    truths = draw.data(shape, "bool")
+    return draw.one(
+        (comparison(), pair),
+        (comparison(), pair),
+        (draw.one(ops.Select, ops.SelectV2)(), [truths, *pair]),
+        (draw.one(ops.LogicalAnd, ops.LogicalOr)(), [truths, draw.data(other, "bool")]),
+        (ops.LogicalNot(), [truths]),
+        (draw.one(ops.ReduceAny, ops.ReduceAll)(draw.random() < 0.5), [truths, draw.parameter([-1])]),
+    )
+
+
 def _unary(draw: Draw) -> Drawn:
     plain = (ops.Abs, ops.Neg, ops.Exp, ops.Log, ops.Rsqrt, ops.Sqrt, ops.Gelu, ops.HardSwish, ops.Softmax)
-    clamps = (ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1, ops.Logistic, ops.Tanh)
+    clamps = (ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1, ops.Logistic, ops.Tanh, ops.Elu)
     op = draw.one(
         *(kind() for kind in (*plain, *clamps)),
         ops.LeakyRelu(draw.one(-1, -0.5, 0, 0.1, 2)),
@@ -156,13 +172,15 @@ def _movement(draw: Draw) -> Drawn:
         (ops.Pad(), [data, paddings]),
         (ops.PadV2(), [data, paddings, draw.data((1,), constant=True)]),
         (ops.MirrorPad(draw.random() < 0.5), [data, paddings]),
+        (ops.Tile(), [data, draw.parameter([draw.one(1, 1, 2, 3) for _ in shape])]),
+        (ops.ReverseV2(), [data, draw.parameter(draw.one([axis], [axis], sorted({0, rank - 1})))]),
         (ops.Gather(draw.one(0, axis)), [data, draw.one(draw.parameter([0, 0]), draw.data((2,), "int32"))]),
     )
 
 
 _FAMILIES: tuple[Callable[[Draw], Drawn], ...] = (
     *(_convolution, _convolution, _matrix, _pool, _binary, _binary, _unary, _unary),
-    *(_reduction, _reduction, _resize, _movement, _movement, _movement),
+    *(_reduction, _reduction, _resize, _movement, _movement, _movement, _logic),
 )
 
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
@@ -15,17 +16,25 @@ def group_float_work(placement: Placement) -> str | None:
     """Blames float work on what made it float. Returns the note for a float or hybrid model."""
     refused = [node for node in placement.graph.nodes if not placement.verdicts[node].supported]
     floating = [node for node in refused if any(t.is_float for t in (*node.runtime_inputs, *node.outputs))]
-    layers = _float_layers(placement, floating)
-    if layers:
-        placement.blamed.update((node, layers[0]) for node in floating if node is not layers[0])
-        return _float_note(placement, layers)
     followers = {node for node in floating if _follows(placement, node)}
+    layers = _float_layers(placement, floating)
+    weighted = [node for node in placement.graph.nodes if node.op.weight_ports]
+    if layers and len(layers) >= len(weighted):
+        root = next((layer for layer in layers if layer in followers), layers[0])
+        placement.blamed.update((node, root) for node in followers - {root})
+    else:
+        followers.difference_update(layers)
+        _blame_neighbours(placement, floating, followers)
+    return _float_note(layers, weighted) if layers else None
+
+
+def _blame_neighbours(placement: Placement, floating: Sequence[Node], followers: set[Node]) -> None:
+    """A stretch of float work is blamed on what the NPU lacks, or else its arithmetic, or else its cast."""
     _spread_blame(placement, [node for node in floating if node not in followers], followers)
-    for node in floating:
-        if node in followers and not isinstance(node.op, _CONVERSIONS):
+    for node in sorted(floating, key=lambda node: isinstance(node.op, _CONVERSIONS)):
+        if node in followers and not isinstance(node.op, ops.Quantize | ops.Dequantize):
             followers.remove(node)
             _spread_blame(placement, [node], followers)
-    return None
 
 
 def _is_about_floats(reason: Reason) -> bool:
@@ -41,8 +50,7 @@ def _float_layers(placement: Placement, floating: Sequence[Node]) -> list[Node]:
     return [] if any(tensor.quantisation for node in nodes for tensor in node.runtime_inputs) else typed
 
 
-def _float_note(placement: Placement, layers: Sequence[Node]) -> str:
-    weighted = [node for node in placement.graph.nodes if node.op.weight_ports]
+def _float_note(layers: Sequence[Node], weighted: Sequence[Node]) -> str:
     if len(layers) < len(weighted):
         state = f"The model is only partly quantised ({len(layers)} of {len(weighted)} layers are float)"
     elif any(not node.input(1).is_float for node in weighted):
@@ -70,8 +78,7 @@ def _spread_blame(placement: Placement, roots: Sequence[Node], followers: set[No
         for neighbour in _float_neighbours(placement, node, crossed):
             if neighbour in followers:
                 followers.remove(neighbour)
-                placement.blamed[neighbour] = root
-                placement.reasons[neighbour].append(_neighbour_reason(placement.label(root)))
+                _blame(placement, neighbour, root)
                 queue.append((neighbour, root))
 
 
@@ -83,11 +90,13 @@ def _float_neighbours(placement: Placement, node: Node, crossed: set[object]) ->
             yield from (port.node for port in (graph.producer(tensor), *graph.consumers(tensor)) if port)
 
 
-def _neighbour_reason(label: str) -> Reason:
-    return Reason(
-        "float-neighbour",
-        f"It handles floats only because {label} works in floating point.",
-        f"float data for {label}",
-        "integer data",
-        f"Replace or quantise {label}, and this goes with it.",
-    )
+def _blame(placement: Placement, follower: Node, root: Node) -> None:
+    """The follower's own hints are replaced, since following them would change nothing."""
+    label = placement.label(root)
+    hint = f"Fix {label}, and this goes with it."
+    message = f"It has float data instead of integers only because of {label}."
+    placement.blamed[follower] = root
+    placement.reasons[follower] = [
+        *(replace(reason, hint=hint) for reason in placement.reasons[follower]),
+        Reason("float-neighbour", message, "float data", "integers", hint),
+    ]

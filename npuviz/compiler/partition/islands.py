@@ -78,9 +78,9 @@ def _island_reason(saved: float, cost: float, culprit: str) -> Reason:
     saving, hand_over = f"{saved * 1e6:,.1f} µs", f"{cost * 1e6:,.1f} µs"
     return Reason(
         "island",
-        f"The NPU supports it, but its island would save about {saving} and cost about {hand_over} "
-        "to hand over (both estimates).",
+        f"The NPU supports it, but its island saves {saving} and must save at least {hand_over} "
+        "to pay for the hand-over (both are estimates).",
         f"saves {saving}",
-        f"saves at least {hand_over}",
+        f"at least {hand_over}",
         f"Get {culprit} onto the NPU, so that the island joins its neighbours.",
     )

@@ -109,10 +109,24 @@ def stray_zero_points(tensors: Iterable[Tensor]) -> list[str]:
     ]
 
 
-def unquantised(tensors: Iterable[Tensor]) -> list[str]:
-    """Narrow integer tensors that lack a scale."""
+def unquantised(tensors: Iterable[Tensor]) -> str | None:
+    """Names the narrow integer tensors that lack a scale."""
     narrow = (tensor for tensor in tensors if tensor.dtype in ("int8", "uint8", "int16"))
-    return [f"missing on {tensor.name!r}" for tensor in narrow if tensor.quantisation is None]
+    names = list(dict.fromkeys(repr(tensor.name) for tensor in narrow if tensor.quantisation is None))
+    if len(names) > 2:
+        return f"missing on {names[0]} and {len(names) - 1} more tensors"
+    return f"missing on {' and '.join(names)}" if names else None
+
+
+def granularities(tensors: Iterable[Tensor]) -> list[str]:
+    return ["per tensor" if count == 1 else "per channel" for count in scale_counts(tensors)]
+
+
+def broadcast(node: Node) -> str | None:
+    """The shapes of a binary operator's inputs, if they differ by more than leading ones."""
+    left, right = node.input(0).shape, node.input(1).shape
+    same = (1,) * (len(right) - len(left)) + left == (1,) * (len(left) - len(right)) + right
+    return None if same else f"{shown(left) or 'a scalar'} with {shown(right) or 'a scalar'}"
 
 
 def quantisation_words(tensor: Tensor) -> str:

@@ -21,12 +21,12 @@ _STATIC = "Export the model with fixed shapes, so that the converter folds it in
 _HINTS = {
     "ARG_MAX": "End the model before it, and take the largest score in the application.",
     "BATCH_NORM": "Fold it into the convolution before it; converters do so when they quantise.",
-    "CALL_ONCE": "Nothing is needed: it sets the variables' first values, once, and costs nothing after that.",
-    "CAST": "Keep the data in one quantised type, or convert it in the application.",
-    "CUSTOM": "Custom operators always run on the CPU. Rewrite it with standard ones, or " + _AT_AN_END,
+    "CALL_ONCE": "Nothing is needed: it runs once, to give the variables their first values.",
+    "CAST": "Convert the data in the application, or keep it in one quantised type.",
+    "CUSTOM": "Rewrite it with standard operators, or " + _AT_AN_END,
     "DEPTH_TO_SPACE": "Upsample with a TRANSPOSE_CONV of stride 2, or with a resize and a convolution.",
-    "DEQUANTIZE": "Convert with integer outputs (inference_output_type), and keep what follows in integers.",
-    "DIV": "Multiply by the reciprocal, which can be worked out beforehand if the divisor is constant.",
+    "DEQUANTIZE": "Give the model integer outputs with nv.strip_io or the converter's inference_output_type.",
+    "DIV": "Multiply by the reciprocal of a constant divisor; otherwise divide in the application.",
     "FLOOR_DIV": "Do index arithmetic in the application, after the model.",
     "GATHER": "With fixed indices use slices; otherwise look the values up in the application.",
     "GATHER_ND": "With fixed indices use slices; otherwise look the values up in the application.",
@@ -34,6 +34,12 @@ _HINTS = {
     "HARD_SWISH": "Retrain with RELU6, or write it as x * RELU6(x + 3) / 6.",
     "L2_NORMALIZATION": "End the model before it, and normalise in the application.",
     "LOG_SOFTMAX": "End the model before it: it does not change which score is the largest.",
+    "PACK": "Use RESHAPE and CONCATENATION.",
+    "UNPACK": "Use SPLIT and RESHAPE.",
+    "PADV2": "Use PAD, which fills with zeros.",
+    "MIRROR_PAD": "Retrain with zero padding.",
+    "MAXIMUM": "Against a constant, use RELU or RELU6.",
+    "MINIMUM": "Against a constant, use RELU6 or RELU_N1_TO_1.",
     "POW": "For a small whole power, use MUL.",
     "PRELU": "Retrain with LEAKY_RELU or RELU.",
     "SHAPE": _STATIC,
@@ -52,7 +58,7 @@ _HINTS = {
 
 
 def replacement_hint(operator: str) -> str:
-    return _HINTS.get(operator, "Rewrite it with operators from the target's support table, or " + _AT_AN_END)
+    return _HINTS.get(operator, "Rewrite it with operators that the NPU runs, or " + _AT_AN_END)
 
 
 def folded(name: str) -> str:

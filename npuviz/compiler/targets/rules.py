@@ -43,6 +43,8 @@ class Rule:
     """The operator types that it applies to; by default all."""
     level: Level = Level.UNSUPPORTED
     """The verdict when it fails."""
+    hint_for: Callable[[Node], str | None] | None = None
+    """Gives a hint that suits this node better than `hint` does, or None."""
 
     def __post_init__(self) -> None:
         if not callable(self.measure):
@@ -71,13 +73,14 @@ class Rule:
                 f"Rule {self.what!r} cannot measure a {node.type} operator ({error}). "
                 "Check that operator's tensors, or limit the rule with operators=."
             ) from error
-        return self._reason(refused) if refused else None
+        return self._reason(node, refused) if refused else None
 
-    def _reason(self, refused: Sequence[object]) -> Reason:
+    def _reason(self, node: Node, refused: Sequence[object]) -> Reason:
         words = list(dict.fromkeys(map(shown, refused)))
         actual = ", ".join(words[:_MOST_VALUES_SHOWN]) + (", ..." if len(words) > _MOST_VALUES_SHOWN else "")
         message = f"{self.what[:1].upper()}{self.what[1:]} is {actual}; allowed: {self.allowed}."
-        return Reason(self.name, message, actual, str(self.allowed), self.hint)
+        hint = (self.hint_for and self.hint_for(node)) or self.hint
+        return Reason(self.name, message, actual, str(self.allowed), hint)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,10 +164,10 @@ class RuleSet:
 
     def _missing(self, node: Node) -> Reason:
         custom = isinstance(node.op, Opaque) and node.op.custom
-        actual = f"the custom operator {node.op.name!r}" if custom else node.type
-        allowed = f"the {len(self.operators or ())} types in the target's support table"
+        actual = f"CUSTOM {node.op.name!r}" if custom else node.type
+        allowed = "an operator that the NPU runs"
         hint = self._hints.get(node.type) or replacement_hint(node.type)
-        return Reason("operator-type", f"The NPU does not run {actual}.", actual, allowed, hint)
+        return Reason("operator-type", f"{actual} is not {allowed}.", actual, allowed, hint)
 
     def _warnings(self, node: Node) -> tuple[str, ...]:
         relevant = (caveat for caveat in self._caveats if _covers(caveat, node.type))

@@ -12,16 +12,7 @@ _OPERATORS = (
     *("ADD", "MUL", "MEAN", "LEAKY_RELU", "LOGISTIC", "TANH", "QUANTIZE"),
     *("CONCATENATION", "PAD", "TRANSPOSE", "DEPTH_TO_SPACE", "SPACE_TO_DEPTH"),
 )
-_HINTS = {
-    "SLICE": "Use SPLIT_V, and leave the other parts unused.",
-    "STRIDED_SLICE": "Use SPLIT_V, and leave the other parts unused.",
-    "PACK": "Use RESHAPE and CONCATENATION.",
-    "UNPACK": "Use SPLIT and RESHAPE.",
-    "PADV2": "Use PAD, which fills with zeros.",
-    "MIRROR_PAD": "Retrain with zero padding.",
-    "MAXIMUM": "Against a constant, use RELU or RELU6.",
-    "MINIMUM": "Against a constant, use RELU6 or RELU_N1_TO_1.",
-}
+_HINTS = dict.fromkeys(("SLICE", "STRIDED_SLICE"), "Use SPLIT_V, and leave the other parts unused.")
 
 
 @built_in

@@ -63,9 +63,9 @@ _REFUSALS = [
         operators="DEPTHWISE_CONV_2D",
     ),
     Rule(
-        "number of weight scales",
-        lambda node: measures.scale_counts([node.input(1)]),
-        OneOf(1),
+        "quantisation of weights",
+        lambda node: measures.granularities([node.input(1)]),
+        OneOf("per tensor"),
         "Quantise the weights per tensor, or use a 1x1 CONV_2D, which may have a scale for each channel.",
         operators="FULLY_CONNECTED",
     ),

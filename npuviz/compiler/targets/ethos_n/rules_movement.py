@@ -9,6 +9,7 @@ from npuviz.compiler.targets.rules import Caveat, Rule
 from npuviz.compiler.targets.verdict import Level
 
 _NOT_THE_BATCH = "Keep a leading axis of 1, and work along another."
+_NO_CHANGE = "Remove it: it changes nothing."
 _MORE_SRAM = "Do it on a smaller tensor, or use a variant with more SRAM."
 
 MIXED_PARITY = Caveat(
@@ -80,6 +81,7 @@ _RULES = [
         only("n to 2n or 2n - 1"),
         "Chain resizes by 2.",
         operators=RESIZES,
+        hint_for=lambda node: _NO_CHANGE if node.input().shape == node.output.shape else None,
     ),
     Rule(
         "padding of height or width",
@@ -129,13 +131,13 @@ _RULES = [
         "block size",
         lambda node: node.op.block,
         Between(2, None),
-        "Remove it: with a block size of 1 it changes nothing.",
+        _NO_CHANGE,
         operators="SPACE_TO_DEPTH",
     ),
     Rule(
         "operator",
         lambda node: node.type,
-        only("in estimates only: the library cannot compile it"),
+        only("one that the support library can compile as well as estimate"),
         replacement_hint("SPACE_TO_DEPTH"),
         operators="SPACE_TO_DEPTH",
         level=Level.ESTIMATE_ONLY,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from npuviz.compiler.ir import Node, Shape, Tensor
 from npuviz.compiler.targets import common_rules, measures
-from npuviz.compiler.targets.allowed import Between, OneOf, Where, only, shown
+from npuviz.compiler.targets.allowed import Between, OneOf, Where, only
 from npuviz.compiler.targets.operator_types import POOLS, RELUS, RESHAPES, SPLITS, without
 from npuviz.compiler.targets.rules import Rule
 from npuviz.compiler.targets.verdict import Level
@@ -68,7 +68,7 @@ def _shape_rules(operators: Sequence[str], sram: Sram) -> list[Rule]:
             "batch (the first axis at any rank)",
             _first_sides,
             OneOf(1),
-            "Export the model with a batch of 1, and keep a leading axis of 1 on every tensor.",
+            "Keep a leading axis of 1 on every tensor, even on those that hold no batch.",
             operators=operators,
         ),
         Rule(
@@ -107,9 +107,9 @@ def _quantisation_rules(operators: Sequence[str]) -> list[Rule]:
             "Quantise again: the zero point must be a value of the tensor's type.",
         ),
         Rule(
-            "quantisation change",
+            "change of quantisation",
             measures.quantisation_changes,
-            only("none: the output has the input's scale and zero point"),
+            only("the same scale and zero point in and out"),
             "Keep the input's quantisation, and rescale with a QUANTIZE after it.",
             operators=_KEEP_QUANTISATION,
         ),
@@ -144,20 +144,11 @@ def _fixed_output_rule(operator: str, steps: int, uint8_zero_point: int) -> Rule
     )
 
 
-def _broadcast(node: Node) -> str | None:
-    left, right = node.input(0).shape, node.input(1).shape
-    same = (1,) * (len(right) - len(left)) + left == (1,) * (len(left) - len(right)) + right
-    return None if same else f"{shown(left) or 'a scalar'} with {shown(right) or 'a scalar'}"
-
-
 _ELEMENTWISE_RULES = [
-    Rule(
-        "broadcast",
-        _broadcast,
-        only("none: both inputs have one shape"),
-        "Write a per-channel constant as a 1x1 DEPTHWISE_CONV_2D, or expand the smaller input first.",
-        operators=("ADD", "MUL"),
-        level=Level.ESTIMATE_ONLY,
+    common_rules.no_broadcast(
+        ("ADD", "MUL"),
+        "Write a constant as a 1x1 DEPTHWISE_CONV_2D, or expand the smaller input first.",
+        Level.ESTIMATE_ONLY,
     ),
     Rule(
         "alpha",

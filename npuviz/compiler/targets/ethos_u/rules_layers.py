@@ -194,7 +194,7 @@ _U55_RULES = [
         operators="ARG_MAX",
     ),
     Rule(
-        "axis, counted from the end",
+        "reduced axis (counted from the end)",
         _arg_max_axis,
         OneOf(-1),
         "Transpose that axis to the end first.",

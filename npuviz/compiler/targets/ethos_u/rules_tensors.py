@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from npuviz.compiler.ir import Node
+from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Between, OneOf, Where, only
 from npuviz.compiler.targets.operator_types import RESHAPES, RESIZES, VARIABLES, WEIGHTED, without
@@ -40,6 +40,12 @@ def tensor_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
             "Give the scalar the shape [1]; for a reduction, keep the reduced axes.",
             operators=without(operators, *VARIABLES),
         ),
+        Rule(
+            "dynamic axis",
+            _dynamic_axes,
+            Where("axis 0 only", lambda axis: axis == 0),
+            "Export the model with fixed sizes; only the batch may stay open.",
+        ),
         *_scale_rules(operators),
         *(_u85_zero_point_rules(offset) if u85 else _u55_zero_point_rules(offset)),
     ]
@@ -59,9 +65,12 @@ def _type_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
     return [common_rules.activation_type(types, users) for types, users in by_types.items()]
 
 
-def _lacking_scales(node: Node) -> list[str]:
-    weights = [node.input(1)] if node.type in WEIGHTED else []
-    return measures.unquantised([*measures.activations(node), *weights])
+def _dynamic_axes(node: Node) -> list[int]:
+    return [axis for tensor in measures.all_tensors(node) for axis in tensor.dynamic_axes]
+
+
+def _activations_and_weights(node: Node) -> list[Tensor]:
+    return [*measures.activations(node), *([node.input(1)] if node.type in WEIGHTED else [])]
 
 
 def _largest_scales(node: Node) -> list[float]:
@@ -71,13 +80,7 @@ def _largest_scales(node: Node) -> list[float]:
 def _scale_rules(operators: Sequence[str]) -> list[Rule]:
     scaled = without(operators, *_NEED_NO_SCALE)
     return [
-        Rule(
-            "quantisation",
-            _lacking_scales,
-            only("a scale and a zero point on 8-bit and 16-bit activations and weights"),
-            common_rules.QUANTISE,
-            operators=scaled,
-        ),
+        common_rules.quantised(_activations_and_weights, scaled),
         Rule(
             "scale",
             _largest_scales,
@@ -86,16 +89,16 @@ def _scale_rules(operators: Sequence[str]) -> list[Rule]:
             operators=scaled,
         ),
         Rule(
-            "number of scales",
-            lambda node: measures.scale_counts(measures.all_tensors(node)),
-            OneOf(1),
-            "Quantise this operator's tensors per tensor, not per channel.",
+            "kind of quantisation",
+            lambda node: measures.granularities(measures.all_tensors(node)),
+            OneOf("per tensor"),
+            "Quantise this operator's tensors with one scale each.",
             operators=without(operators, *WEIGHTED),
         ),
         Rule(
-            "quantisation change",
+            "change of quantisation",
             measures.quantisation_changes,
-            only("none: both inputs have the output's scale and zero point"),
+            only("the output's scale and zero point on both inputs"),
             "Put a QUANTIZE before each input that differs from the output.",
             operators=("MAXIMUM", "MINIMUM"),
         ),

@@ -34,11 +34,6 @@ def _unequal_dilation(node: Node) -> tuple[int, int] | None:
     return (down, across) if down != across and min(down, across) > 1 else None
 
 
-def _broadcast(node: Node) -> str | None:
-    left, right = node.input(0).shape, node.input(1).shape
-    return None if left == right else f"{shown(left) or 'a scalar'} with {shown(right) or 'a scalar'}"
-
-
 _RULES = [
     common_rules.activation_type(("int8", "uint8")),
     common_rules.weight_type("int8", "uint8"),
@@ -47,11 +42,11 @@ _RULES = [
     common_rules.CONSTANT_WEIGHTS,
     common_rules.constant_parameters(("PAD", "TRANSPOSE", *_SLICES, *_REDUCTIONS)),
     Rule(
-        "number of scales",
-        lambda node: measures.scale_counts(measures.all_tensors(node)),
-        OneOf(1),
-        "This generation has no per-channel quantisation. Quantise the weights per tensor: give the float "
-        "model to RKNN-Toolkit, or set the TFLite converter's _experimental_disable_per_channel.",
+        "kind of quantisation",
+        lambda node: measures.granularities(measures.all_tensors(node)),
+        OneOf("per tensor"),
+        "Give the float model to RKNN-Toolkit, which quantises per tensor, or set the TFLite converter's "
+        "_experimental_disable_per_channel.",
     ),
     Rule(
         "zero point as uint8",
@@ -80,13 +75,7 @@ _RULES = [
         "Add the extra samples outside the model.",
         operators="PAD",
     ),
-    Rule(
-        "broadcast",
-        _broadcast,
-        only("none: both inputs have one shape"),
-        "Multiply by the reciprocal.",
-        operators="DIV",
-    ),
+    common_rules.no_broadcast("DIV", "Multiply by the reciprocal, or expand the smaller input first."),
     Rule(
         "input rank",
         lambda node: node.input().rank,

@@ -5,8 +5,17 @@ That list is written for NCHW. The rules measure the same axes on npuviz's NHWC 
 
 from npuviz.compiler.ir import Node
 from npuviz.compiler.targets import common_rules, measures
-from npuviz.compiler.targets.allowed import Between, OneOf, only, shown
-from npuviz.compiler.targets.operator_types import POOLS, RELUS, RESHAPES, RESIZES, SPLITS, WEIGHTED, without
+from npuviz.compiler.targets.allowed import Between, OneOf, Where, only, shown
+from npuviz.compiler.targets.operator_types import (
+    POOLS,
+    RELUS,
+    RESHAPES,
+    RESIZES,
+    SPLITS,
+    WEIGHTED,
+    replacement_hint,
+    without,
+)
 from npuviz.compiler.targets.rknpu.rules_layers import SIDE, layer_rules
 from npuviz.compiler.targets.rules import Caveat, Rule, RuleSet
 
@@ -28,7 +37,7 @@ def second_generation_rules(rk3588: bool) -> RuleSet:
     operators = (*_OPERATORS, "SOFTMAX", "BATCH_MATMUL") if rk3588 else _OPERATORS
     rules = [
         common_rules.activation_type(("int8", "uint8", "float16"), without(operators, "DIV"), _TYPE_HINT),
-        common_rules.activation_type(("float16",), "DIV", "Multiply by the reciprocal."),
+        common_rules.activation_type(("float16",), "DIV", replacement_hint("DIV")),
         common_rules.weight_type("int8", "uint8", "float16"),
         common_rules.QUANTISED,
         common_rules.ONE_ACTIVATION_SCALE,
@@ -164,7 +173,7 @@ _SIZE_RULES = [
     Rule(
         "resize factor",
         _resize_factors,
-        OneOf(range(1, 9)),
+        Where("a whole number from 1 to 8", lambda factor: factor in range(1, 9)),
         "Chain resizes by whole factors of at most 8, and slice any excess.",
         operators=RESIZES,
     ),
