@@ -16,18 +16,18 @@ _CODE_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;margin:0.4em 0"
 
 
 def list_text(advice: "AdviceList") -> str:
-    opening = [wrapped(_heading(advice)), *(wrapped(note, "- ") for note in advice.notes)]
+    opening = [wrapped(heading_of(advice)), *(wrapped(note, "- ") for note in advice.notes)]
     pieces = [advice_text(each, f"{number}. ") for number, each in enumerate(advice, start=1)]
-    return "\n\n".join(["\n".join(opening), *pieces, *_closing(advice)])
+    return "\n\n".join(["\n".join(opening), *pieces, *closing_of(advice)])
 
 
 def advice_text(advice: "Advice", number: str = "") -> str:
     indent = " " * len(number)
-    lines = [wrapped(f"{advice.title}: {_verdict(advice)}", number), wrapped(advice.why, indent)]
-    lines += [f"{indent}  {line}" for line in _figures(advice).text().splitlines()]
+    lines = [wrapped(f"{advice.title}: {verdict_of(advice)}", number), wrapped(advice.why, indent)]
+    lines += [f"{indent}  {line}" for line in figures_grid(advice).text().splitlines()]
     lines += [wrapped(cost, f"{indent}Cost:   ") for cost in advice.costs]
     # Not wrapped, so that they can be pasted.
-    lines += [f"{indent}{label + ':':8}{printable(line)}" for label, line in _commands(advice)]
+    lines += [f"{indent}{label + ':':8}{printable(line)}" for label, line in commands_of(advice)]
     return "\n".join(lines)
 
 
@@ -36,8 +36,10 @@ def list_html(advice: "AdviceList") -> str:
     pieces = [
         _advice_details(each, f"{number}. ", number == 1) for number, each in enumerate(advice, start=1)
     ]
-    closing = [element("p", line) for line in _closing(advice)]
-    return html_block([element("p", _heading(advice)), f"<ul>{notes}</ul>" * bool(notes), *pieces, *closing])
+    closing = [element("p", line) for line in closing_of(advice)]
+    return html_block(
+        [element("p", heading_of(advice)), f"<ul>{notes}</ul>" * bool(notes), *pieces, *closing]
+    )
 
 
 def advice_html(advice: "Advice") -> str:
@@ -45,14 +47,14 @@ def advice_html(advice: "Advice") -> str:
 
 
 def _advice_details(advice: "Advice", number: str, is_open: bool) -> str:
-    summary = element("b", f"{number}{advice.title}: ") + element("span", _verdict(advice))
+    summary = element("b", f"{number}{advice.title}: ") + element("span", verdict_of(advice))
     costs = "".join(element("li", cost) for cost in advice.costs)
-    commands = "".join(element("pre", line, _CODE_STYLE) for _, line in _commands(advice))
-    body = f"{element('p', advice.why)}{_figures(advice).html()}<ul>{costs}</ul>{commands}"
+    commands = "".join(element("pre", line, _CODE_STYLE) for _, line in commands_of(advice))
+    body = f"{element('p', advice.why)}{figures_grid(advice).html()}<ul>{costs}</ul>{commands}"
     return f"<details{' open' * is_open}><summary>{summary}</summary>{body}</details>"
 
 
-def _heading(advice: "AdviceList") -> str:
+def heading_of(advice: "AdviceList") -> str:
     result, before = advice.baseline, advice.before
     subject = f"{result.model.name} on {target_label(result.target)}"
     if result.budget_bytes is None:
@@ -66,11 +68,11 @@ def _need(whose: str, fits: bool | None, size: int | None) -> str:
     return f"{whose} fits in {format_bytes(size)}" if fits else f"{whose} needs {format_bytes(size)}"
 
 
-def _closing(advice: "AdviceList") -> list[str]:
+def closing_of(advice: "AdviceList") -> list[str]:
     return [] if advice.baseline.precompiled else [_FOOTNOTE if advice else _NO_ADVICE]
 
 
-def _verdict(advice: "Advice") -> str:
+def verdict_of(advice: "Advice") -> str:
     after, vela = advice.after, advice.result.vela
     if advice.result.budget_bytes is None:
         return "compiled by Vela too" if after.vela_sram_bytes else "npuviz's figures"
@@ -81,7 +83,7 @@ def _verdict(advice: "Advice") -> str:
     return "fits, confirmed by Vela" if after.vela_fits else "npuviz's schedule fits"
 
 
-def _figures(advice: "Advice") -> Grid:
+def figures_grid(advice: "Advice") -> Grid:
     pair = (advice.before, advice.after)
     columns = {"SRAM": [format_bytes(each.sram_bytes) for each in pair]}
     if not advice.target.memory.spills:
@@ -101,7 +103,7 @@ def _cpu_operators(figures: Figures) -> str:
     return str(figures.cpu_operators) + ("" if agreed else f" (Vela {figures.vela_cpu_operators})")
 
 
-def _commands(advice: "Advice") -> list[tuple[str, str]]:
+def commands_of(advice: "Advice") -> list[tuple[str, str]]:
     commands = [("Python", advice.code)]
     if advice.vela_command and "quantise" not in advice.changes:
         edited = {"io", "cut", "resize", "channels"}.intersection(advice.changes)
