@@ -256,9 +256,9 @@ class Result(display.Explorable):
         keys = (*_FIGURES, *extras, *_TABLES, *asked_for)
         return self.support.to_dict() | {key: plain(getattr(self, key)) for key in keys}
 
-    def plot(self, view: str = "graph", ax: "Axes | None" = None) -> "Figure":
-        """The graph, memory, timeline, stripes or tradeoff view as a matplotlib figure."""
-        return display.figure(view, self, ax)
+    def plot(self, view: str = "graph", ax: "Axes | None" = None, **options: Any) -> "Figure":
+        """The graph, memory, timeline, stripes or tradeoff view as a figure. Stripes takes `cascade=`."""
+        return display.figure(view, self, ax, **options)
 
     def save_html(self, path: Path) -> None:
         """The explorer as one file that needs neither Python nor a network."""
