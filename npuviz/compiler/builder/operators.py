@@ -30,7 +30,7 @@ TensorLike = Tensor | str
 Operand = TensorLike | npt.ArrayLike | None
 
 _DEFAULT_RANGE = (-1.0, 1.0)
-_UNTRAINED = "The weights are seeded and untrained: memory and cycles are real, but the outputs mean nothing."
+_UNTRAINED = "The weights are seeded and untrained: good for sizing, but the outputs mean nothing."
 
 
 class OperatorBuilder(NamedTensors):
