@@ -1,5 +1,6 @@
 """Matplotlib figures: the explorer's static fallback, and pictures for papers and slides."""
 
+import inspect
 from importlib import import_module
 from typing import Any
 
@@ -20,8 +21,12 @@ def figure(name: str, subject: Any, ax: Axes | None = None, **options: Any) -> F
     if ax is not None and not isinstance(ax, Axes):
         raise NpuvizError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
     if isinstance(subject, Result | Support):
-        name = choose("view", str(name).replace("-", ""), _VIEWS)
+        name = choose("view", str(name).replace("-", "").replace("_", ""), _VIEWS)
     if isinstance(subject, Support) and name != "graph":
         raise NpuvizError(f"The {name} view needs a schedule. Use nv.compile in place of nv.check.")
     draw = getattr(import_module(f"{__name__}.{name}"), f"{name}_figure")
+    known = list(inspect.signature(draw).parameters)[2:]
+    if unknown := sorted(options.keys() - known):
+        takes = ", ".join(f"{option}=" for option in ("ax", *known))
+        raise NpuvizError(f"The {name} figure has no option {unknown[0]}=. It takes {takes}.")
     return draw(subject, ax, **options)

@@ -4,7 +4,6 @@ All of it belongs to the axes, so a view looks the same as one panel of a user's
 """
 
 import io
-import textwrap
 from collections.abc import Iterable, Sequence
 
 from matplotlib.artist import Artist
@@ -15,7 +14,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
 from npuviz.plots.lettering import POINTS_PER_INCH, estimated_width, literal
-from npuviz.views.wording import one_line
+from npuviz.views.wording import one_line, wrapped
 
 SIZE = (10.0, 5.6)
 """In inches."""
@@ -98,8 +97,8 @@ def _add_heading(ax: Axes, title: str, findings: str) -> None:
     if lines:
         _add_text(ax, lines, (0, 1), _GAP_POINTS, TEXT_POINTS).set(verticalalignment="bottom")
     pad = _GAP_POINTS + len(lines) * TEXT_POINTS * _LINE_SPACING + (_GAP_POINTS if lines else 0)
-    wrapped = "\n".join(_wrapped(ax, title, TITLE_POINTS * 1.15))
-    literal(ax.set_title(wrapped, loc="left", y=1, pad=pad, fontsize=TITLE_POINTS, fontweight="bold"))
+    heading = "\n".join(_wrapped(ax, title, TITLE_POINTS * 1.15))
+    literal(ax.set_title(heading, loc="left", y=1, pad=pad, fontsize=TITLE_POINTS, fontweight="bold"))
 
 
 def _add_legend(ax: Axes, handles: Sequence[Artist], drop: float) -> float:
@@ -141,4 +140,4 @@ def _add_text(ax: Axes, lines: Sequence[str], corner: tuple[int, int], rise: flo
 def _wrapped(ax: Axes, text: str, size: float) -> list[str]:
     line = one_line(text)
     share = size_in_points(ax)[0] / max(estimated_width(line, size), 1)
-    return textwrap.wrap(line, max(int(len(line) * share), 20), break_on_hyphens=False)
+    return wrapped(line, max(int(len(line) * share), 20))

@@ -1,6 +1,7 @@
 """The graph, coloured by partition, with the hand-overs between devices marked."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -12,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from npuviz.compiler.ir import Graph, Node
+from npuviz.compiler.ops import Opaque
 from npuviz.plots.canvas import SIZE, axes_for, finish, size_in_points
 from npuviz.plots.lettering import POINTS_PER_INCH, ScaledLabel, add_label, estimated_width
 from npuviz.plots.marks import INK, add_boxes, tint
@@ -24,7 +26,7 @@ from npuviz.views.layout import Box, Edge, Layout, graph_layout
 # Scales are in points to the layout's pixel.
 _LEGIBLE_SCALE = 0.42
 _FULL_SCALE = 0.65
-_LARGEST_POINTS = (16 * POINTS_PER_INCH, 10 * POINTS_PER_INCH)
+_LARGEST_POINTS = (14 * POINTS_PER_INCH, 10 * POINTS_PER_INCH)
 _DENSEST = 0.25
 """Boxes never cover more of a layout than this, so a graph with more need not be laid out to tell."""
 _FOLD_FACTOR = 4
@@ -32,7 +34,9 @@ _CAPTION_INCHES = 1.3
 _TYPE_PIXELS = 13
 _DETAIL_PIXELS = 11.5
 _ARROW_PIXELS = 7
+_STACK_PIXELS = 4
 _FILL = 0.22
+_FOLDED_NOTE = "A stack of boxes is several operators, named after the commonest."
 _HAND_OVER_STYLE = (0, (3, 1.5))
 
 
@@ -50,7 +54,8 @@ def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
     findings: list[str | None] = [wording.placement(support)]
     if isinstance(subject, Result):
         findings += [wording.fit(subject), wording.vela_fit(subject), wording.latency(subject)]
-    return finish(ax, wording.title(support), findings, list(_legend(layout)), subject.notes)
+    folded = [_FOLDED_NOTE] if any(box.kind == "group" for box in layout.boxes) else []
+    return finish(ax, wording.title(support), findings, list(_legend(layout)), (*folded, *subject.notes))
 
 
 def _legible_layout(graph: Graph, room: tuple[float, float]) -> Layout:
@@ -119,6 +124,8 @@ def _arrow_head(before: tuple[float, float], tip: tuple[float, float]) -> list[t
 
 def _draw_boxes(ax: Axes, boxes: Sequence[Box], line_width: float) -> None:
     across, down = BOX_WIDTH / 2, BOX_HEIGHT / 2
+    behind = [box._replace(x=box.x + _STACK_PIXELS, y=box.y - _STACK_PIXELS) for box in boxes]
+    boxes = [*(box for box in behind if box.kind == "group"), *boxes]
     colours = [_colour(box) for box in boxes]
     add_boxes(
         ax,
@@ -139,21 +146,25 @@ def _label(ax: Axes, box: Box, support: Support) -> None:
     for text, pixels, shift in zip(
         _lines(box, support), (_TYPE_PIXELS, _DETAIL_PIXELS), (-7, 8), strict=True
     ):
-        fitting = pixels * (BOX_WIDTH - 10) / max(estimated_width(text, pixels), 1)
+        fitting = pixels * (BOX_WIDTH - 16) / max(estimated_width(text, pixels), 1)
         add_label(ax, ScaledLabel(box.x, box.y + shift, text, min(pixels, fitting), color=INK))
 
 
 def _lines(box: Box, support: Support) -> tuple[str, str]:
     if box.tensor is not None:
         return short_name(box.tensor.name, 20), f"{box.tensor.dtype} {shape_label(box.tensor.shape)}"
-    indices = operators_label(box.operators, limit=1)
+    [(name, _)] = Counter(_type(node, support) for node in box.nodes).most_common(1)
     if box.kind == "group":
-        return f"{wording.counted(len(box.operators), 'operator')}, folded", operators_label(box.operators, 2)
-    node = box.nodes[0]
-    name = support.operators[node.sources[0]].type if node.sources else node.type
-    return short_name(
-        name, 22
-    ), f"{indices}  {shape_label(node.output.shape) if node.outputs else ''}".strip()
+        return f"{name} +{len(box.nodes) - 1}", operators_label(box.operators, limit=2)
+    shapes = [shape_label(tensor.shape) for tensor in box.nodes[0].outputs[:1]]
+    return name, "  ".join([operators_label(box.operators, limit=1), *shapes])
+
+
+def _type(node: Node, support: Support) -> str:
+    """As the user's file has it, and a custom operator by its own name."""
+    if isinstance(node.op, Opaque):
+        return short_name(node.op.name, 22)
+    return short_name(support.operators[node.sources[0]].type if node.sources else node.type, 22)
 
 
 def _legend(layout: Layout) -> Iterator[Artist]:

@@ -101,7 +101,7 @@ def _label_buffer(ax: Axes, buffer: Buffer, frame: _Frame) -> None:
     left, bottom, right, top = frame.corners(buffer)
     box = Bbox.from_extents(left, bottom, right, top - buffer.padding_bytes / frame.unit)
     size, source = format_bytes(buffer.size), operators_label(buffer.operators[:1])
-    names = [short_name(buffer.tensors[0], limit) for limit in (32, 16)] if buffer.tensors else []
+    names = [short_name(buffer.tensors[0], limit) for limit in (32, 20, 16)] if buffer.tensors else []
     wordings = [f"{name}\n{size}" for name in (*names, source) if name]
     add_label(ax, FittedLabel(box, [*wordings, f"{source}, {size}", source], color=INK, fontsize=7))
 
@@ -110,7 +110,7 @@ def _draw_peak(ax: Axes, result: Result, frame: _Frame) -> Iterator[Artist]:
     if peak := result.peak:
         left, right = frame.edges[peak.step : peak.step + 2]
         label = f"Peak, at {operators_label(peak.operators, limit=2)}"
-        yield ax.axvspan(left, right, color=palette.NEUTRAL, alpha=0.25, linewidth=0, zorder=0, label=label)
+        yield ax.axvspan(left, right, facecolor=(INK, 0.1), edgecolor=(INK, 0.7), linewidth=0.7, label=label)
 
 
 def _label_steps(ax: Axes, steps: Sequence[Step], edges: Sequence[float]) -> None:

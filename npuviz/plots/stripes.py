@@ -1,5 +1,6 @@
 """One cascade's tensors side by side, part of the way through its stripes."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -23,10 +24,12 @@ _HALF_WIDTH = 0.36
 _HEADING = 0.2
 _FOOTING = 0.26
 _LEAST_COLUMN_POINTS = 62
+_ON_TOP = {"held": 3, "halo": 4}
 _LAYERS: dict[str, dict[str, Any]] = {
     "done": {"label": "Computed", "facecolor": tint(palette.NEUTRAL, 0.35), "linewidth": 0},
     "stripe": {"label": "Current stripe", "facecolor": palette.NPU[0], "linewidth": 0},
-    "halo": {"label": "Halo: read again", "facecolor": palette.HALO, "linewidth": 0},
+    # The outline keeps a halo of one row in hundreds from vanishing.
+    "halo": {"label": "Halo: read again", "color": palette.HALO, "linewidth": 1},
     "recomputed": {
         "label": "Recomputed",
         "facecolor": palette.RECOMPUTED,
@@ -44,11 +47,10 @@ _LAYERS: dict[str, dict[str, Any]] = {
 
 
 def stripes_figure(result: Result, ax: Axes | None = None, cascade: int | None = None) -> Figure:
-    """By default the cascade of the most operators."""
+    """By default the cascade whose rolling buffers save the most."""
     if cascade is None and not result.cascades:
         return message_figure(ax, f"Stripes of {wording.title(result)}", _why_none(result), result.notes)
-    longest = max(result.cascades, key=lambda each: len(each.operators), default=None)
-    walk = result.walk(longest.id if cascade is None and longest else cascade or 0)
+    walk = result.walk(_saving_most(result).id if cascade is None else cascade)
     ax = axes_for(ax, (max(SIZE[0], min(1.25 * len(walk.tensors), 16)), 4.8))
     moment = snapshot(walk)
     states = moment.tensors[: max(int(size_in_points(ax)[0] / _LEAST_COLUMN_POINTS), 2)]
@@ -63,6 +65,14 @@ def stripes_figure(result: Result, ax: Axes | None = None, cascade: int | None =
     return finish(ax, title, [_describe(walk.cascade, moment)], legend, notes)
 
 
+def _saving_most(result: Result) -> Cascade:
+    tensors, saved = result.support.graph.tensors, Counter[int]()
+    for buffer in result.buffers:
+        if buffer.kind == "rolling" and buffer.tensors[0] in tensors:
+            saved[buffer.first_step] += tensors[buffer.tensors[0]].nbytes - buffer.size
+    return max(result.cascades, key=lambda cascade: saved[cascade.step])
+
+
 def _why_none(result: Result) -> str:
     if result.precompiled:
         return wording.NO_SCHEDULE
@@ -70,7 +80,8 @@ def _why_none(result: Result) -> str:
     smallest = result.at_point(0)
     if not smallest.cascades:
         return reason
-    return f"{reason} result.at_point(0), which needs {format_bytes(smallest.sram_bytes)}, has cascades."
+    size = format_bytes(smallest.sram_bytes)
+    return f"{reason} The smallest schedule has some, and needs {size}: see result.at_point(0)."
 
 
 def _describe(cascade: Cascade, moment: Snapshot) -> str:
@@ -118,7 +129,7 @@ def _draw_layers(ax: Axes, states: Sequence[TensorState]) -> Iterator[Patch]:
             _corners(column, area) for column, state in enumerate(states) for area in getattr(state, layer)
         ]
         if corners:
-            add_boxes(ax, corners, antialiased=layer == "held", zorder=3 if layer == "held" else 1, **style)
+            add_boxes(ax, corners, antialiased=layer == "held", zorder=_ON_TOP.get(layer, 1), **style)
             yield Patch(**style)
 
 

@@ -52,9 +52,11 @@ def timeline_figure(result: Result, ax: Axes | None = None) -> Figure:
         _draw_lane(
             ax, lane_bars(timeline, lane), row, palette.LANES[LANES[lane]], unit, timeline.total_cycles
         )
+    fills = (
+        {"Working": palette.NPU[0], "Stalled": tint(palette.NPU[0], _STALLED)} if result.npu_cycles else {}
+    )
     legend = [
-        Patch(color=palette.NPU[0], label="Working"),
-        Patch(color=tint(palette.NPU[0], _STALLED), label="Stalled"),
+        *(Patch(color=fill, label=label) for label, fill in fills.items()),
         *_draw_steps(ax, result, unit),
         *_draw_hand_overs(ax, timeline, len(lanes), unit),
         *_draw_unknown(ax, timeline, len(lanes), unit),

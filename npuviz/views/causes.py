@@ -1,10 +1,14 @@
 """The operators on the CPU, grouped by what put them there."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from npuviz.compiler.targets.verdict import Reason
+from npuviz.results import Support
 from npuviz.results.records import Operator
+
+_MISSING_TYPE = "operator-type"
 
 
 class Cause(NamedTuple):
@@ -29,13 +33,35 @@ def cpu_causes(operators: Sequence[Operator]) -> list[Cause]:
     return sorted(causes, key=lambda cause: -len(cause.roots) - len(cause.followers))
 
 
+def listed_causes(support: Support) -> list[Cause]:
+    """Those worth listing beside the notes, which already say it when a model's layers are float."""
+    if not support.target.has_npu:
+        return []
+    layers = {node.sources[0] for node in support.graph.nodes if node.op.weight_ports and node.sources}
+    return [
+        cause
+        for cause in cpu_causes(support.operators)
+        if cause.roots[0].index not in layers
+        or not any(reason.actual.startswith("float") for reason in cause.reasons[:1])
+    ]
+
+
 def _cause(roots: list[Operator], followers: list[Operator]) -> Cause:
     if not roots:
         roots, followers = followers, []
     common = set.intersection(*({_likeness(reason) for reason in root.reasons} for root in roots))
-    reasons = tuple(reason for reason in roots[0].reasons if _likeness(reason) in common)
-    return Cause(tuple(roots), tuple(followers), reasons)
+    reasons = (_for_all(reason, roots) for reason in roots[0].reasons if _likeness(reason) in common)
+    return Cause(tuple(roots), tuple(followers), tuple(reasons))
+
+
+def _for_all(reason: Reason, roots: Sequence[Operator]) -> Reason:
+    if reason.rule != _MISSING_TYPE:
+        return reason
+    *others, last = dict.fromkeys(root.reasons[0].actual for root in roots)
+    actual = f"{', '.join(others)} or {last}" if others else last
+    return replace(reason, actual=actual, message=reason.message.replace(reason.actual, actual))
 
 
 def _likeness(reason: Reason) -> tuple[str, str]:
-    return reason.rule, reason.actual
+    """Types that the NPU lacks are one problem if they have one remedy, as a variable's operators do."""
+    return reason.rule, reason.hint if reason.rule == _MISSING_TYPE else reason.actual

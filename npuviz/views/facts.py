@@ -6,7 +6,7 @@ from typing import NamedTuple
 from npuviz.results import Model, Result, Run, Support
 from npuviz.units import format_bytes, format_cycles
 from npuviz.views import wording
-from npuviz.views.causes import cpu_causes
+from npuviz.views.causes import listed_causes
 from npuviz.views.labels import operators_label, shape_label, short_name
 
 Subject = Model | Support | Result | Run
@@ -51,9 +51,8 @@ def _model_facts(model: Model) -> Iterator[Fact]:
 
 def _support_facts(support: Support) -> Iterator[Fact]:
     yield Fact("Placed", wording.placement(support))
-    causes = cpu_causes(support.operators) if support.target.has_npu else []
     lines = []
-    for roots, followers, reasons in causes:
+    for roots, followers, reasons in listed_causes(support):
         indices = operators_label(operator.index for operator in (*roots, *followers))
         lines.append(" ".join([f"{indices}:", *(reason.message for reason in reasons[:1])]))
     yield from _listed("CPU", lines)

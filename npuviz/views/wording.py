@@ -1,5 +1,7 @@
 """The sentences that the terminal, the HTML summaries and the figures have in common."""
 
+import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 
@@ -12,10 +14,19 @@ from npuviz.views.labels import shape_label, short_name
 BOOKKEEPING = "The runtime's own bookkeeping is not counted."
 NO_SCHEDULE = "The file is already compiled, so it has no schedule to draw."
 
+_BEFORE_A_UNIT = re.compile(r"(?<=\d) (?=(?:B|[KM]iB|[mµu]?s|[kM]|MHz|cycles)\b)")
+_NO_BREAK = "\N{NO-BREAK SPACE}"
+
 
 def one_line(text: str) -> str:
     """With spaces for control characters, which a model's names may hold."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Lines that never part a figure from its unit."""
+    lines = textwrap.wrap(_BEFORE_A_UNIT.sub(_NO_BREAK, one_line(text)), width, break_on_hyphens=False)
+    return [line.replace(_NO_BREAK, " ") for line in lines]
 
 
 def counted(count: int, noun: str) -> str:
@@ -49,7 +60,10 @@ def tensor_name(tensor: Tensor) -> str:
 def placement(support: Support) -> str:
     total = counted(len(support.operators), "operator")
     if support.precompiled:
-        return f"Already compiled: {len(support.precompiled.operators):,} of {total} with the NPU's code."
+        compiled = len(support.precompiled.operators)
+        rest = len(support.operators) - compiled
+        on_cpu = f", and {counted(rest, 'operator')} on the CPU" if rest else ""
+        return f"Already compiled: {counted(compiled, 'block')} of NPU code{on_cpu}."
     if not support.target.has_npu:
         return f"{total} on the CPU; this target has no NPU."
     on_npu = sum(operator.placement == "npu" for operator in support.operators)
@@ -116,7 +130,9 @@ def accuracy(result: Result) -> str:
         return target.accuracy
     on_cpu = any(partition.device == "cpu" for partition in result.partitions)
     parts = [target.accuracy] if result.npu_cycles else []
-    return " ".join([*parts, "CPU times are order-of-magnitude estimates."] if on_cpu else parts)
+    if on_cpu and not any(part.startswith("Times are order-of-magnitude") for part in parts):
+        parts.append("CPU times are order-of-magnitude estimates.")
+    return " ".join(parts)
 
 
 def _verdict(whose: str, needed: int, limit: int | None) -> str:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from npuviz.compiler.targets.verdict import Reason
 from npuviz.results import Result
 from npuviz.results.records import CostedOperator, Operator
 from npuviz.units import format_bytes, format_cycles, format_seconds
 from npuviz.views import wording
-from npuviz.views.causes import Cause, cpu_causes
+from npuviz.views.causes import Cause, listed_causes
 from npuviz.views.facts import Fact, Subject, result_facts, summary_facts
 from npuviz.views.labels import operators_label, shape_label, short_name
 from npuviz.views.text.terminal import INDENT, columns, labelled, paragraph, safe
 
-_MOST_CAUSES = 5
+_MOST_CAUSES = 6
 _MOST_REASONS = 3
 _MOST_WARNINGS = 3
 _MOST_ROWS = 5
@@ -40,7 +39,7 @@ def report(result: Result) -> str:
         "Slowest operators (estimated)": _slowest(result),
         "Cascades": _cascades(result),
         "SRAM against estimated latency and NPU cycles": _frontier(result),
-        "TFLite Micro resolver": paragraph(" ".join(result.support.resolver_entries)),
+        "TFLite Micro resolver": _resolver(result),
     }
     return "\n\n".join("\n".join([safe(heading), *lines]) for heading, lines in sections.items() if lines)
 
@@ -54,7 +53,7 @@ def _headline(result: Result) -> Iterator[Fact]:
 
 
 def _causes(result: Result) -> list[str]:
-    causes = cpu_causes(result.support.operators) if result.target.has_npu else []
+    causes = listed_causes(result.support)
     lines = [line for cause in causes[:_MOST_CAUSES] for line in _cause(cause)]
     if rest := [root for cause in causes[_MOST_CAUSES:] for root in cause.roots]:
         lines += paragraph(f"Also {_named(rest)}; --json gives every reason.")
@@ -71,15 +70,7 @@ def _cause(cause: Cause) -> Iterator[str]:
     followers = operators_label(follower.index for follower in cause.followers)
     yield from paragraph(_named(cause.roots) + (f", and as a result {followers}" if followers else ""))
     for reason in cause.reasons[:_MOST_REASONS]:
-        yield from paragraph(_reason(reason), INDENT * 2)
-
-
-def _reason(reason: Reason) -> str:
-    """Most messages already state the actual and the allowed value."""
-    values = {"actual": reason.actual, "allowed": reason.allowed}
-    unsaid = "; ".join(f"{name}: {value}" for name, value in values.items() if value not in reason.message)
-    sentence = reason.message.removesuffix(".") + (f" ({unsaid})." if unsaid else ".")
-    return f"{sentence} {reason.hint}"
+        yield from paragraph(f"{reason.message} {reason.hint}", INDENT * 2)
 
 
 def _warnings(result: Result) -> list[str]:
@@ -101,7 +92,7 @@ def _slowest(result: Result) -> list[str]:
             short_name(operator.type, 24),
             short_name(operator.output, 32),
             format_seconds(seconds),
-            f"{seconds / (result.latency_seconds or seconds):.0%}",
+            _percent(seconds / (result.latency_seconds or seconds)),
             _bound(operator),
         )
         for seconds, operator in timed[:_MOST_ROWS]
@@ -111,8 +102,12 @@ def _slowest(result: Result) -> list[str]:
 
 def _bound(operator: CostedOperator) -> str:
     bound = operator.bound or "unknown"
-    use = f", {operator.mac_use:.0%} MAC use" if operator.mac_use else ""
+    use = f", {_percent(operator.mac_use)} MAC use" if operator.mac_use else ""
     return f"bound by {_BOUNDS.get(bound, bound)}{use}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share > 0.005 else "<1%"
 
 
 def _cascades(result: Result) -> list[str]:
@@ -120,7 +115,7 @@ def _cascades(result: Result) -> list[str]:
         (
             operators_label(cascade.operators),
             f"{wording.counted(cascade.stripes, 'stripe')} of {shape_label(cascade.stripe_shape)}",
-            cascade.buffering,
+            f"{cascade.buffering} buffering",
             format_bytes(cascade.sram_bytes),
             format_cycles(cascade.npu_cycles),
         )
@@ -147,6 +142,12 @@ def _frontier(result: Result) -> list[str]:
         if index in remarks or index in _spread(len(frontier))
     ]
     return columns(rows, ">>><")
+
+
+def _resolver(result: Result) -> list[str]:
+    """Only for firmware: the other targets' hosts run Linux and the vendor's own runtime."""
+    is_micro = result.target.vela_args is not None or result.target.host.name.startswith("cortex-m")
+    return paragraph(" ".join(result.support.resolver_entries)) if is_micro else []
 
 
 def _spread(count: int) -> Sequence[int]:

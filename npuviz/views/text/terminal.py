@@ -4,11 +4,10 @@ rich is not used here: importing it takes longer than compiling a small model.
 """
 
 import sys
-import textwrap
 from collections.abc import Iterable, Sequence
 
 from npuviz.views.labels import TIMES
-from npuviz.views.wording import one_line
+from npuviz.views.wording import one_line, wrapped
 
 WIDTH = 110
 INDENT = "  "
@@ -30,9 +29,8 @@ def safe(text: str) -> str:
 
 def paragraph(text: str, lead: str = INDENT) -> list[str]:
     """Wrapped, with `lead` before the first line and as many spaces before the others."""
-    return textwrap.wrap(
-        safe(text), WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
-    )
+    lines = wrapped(safe(text), WIDTH - len(lead))
+    return [(" " * len(lead) if number else lead) + line for number, line in enumerate(lines)]
 
 
 def labelled(facts: Iterable[tuple[str, str]]) -> list[str]:
