@@ -1,0 +1,96 @@
+"""The figures draw the result's own numbers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.collections import PolyCollection
+from matplotlib.text import Text
+
+import npuviz as nv
+from npuviz import plots
+from npuviz.plots.lettering import ScaledLabel
+from npuviz.plots.snapshot import snapshot
+from npuviz.plots.timeline import lane_bars
+from npuviz.results.records import VelaFigures
+from npuviz.units import KIB
+from tests.awkward import awkward_result
+from tests.shared import shared_model
+
+
+def legend(figure):
+    return [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+
+
+def line(figure, label):
+    [found] = [line for line in figure.axes[0].lines if line.get_label().startswith(label)]
+    return found
+
+
+def test_memory_has_a_rectangle_for_each_buffer_and_the_budget():
+    result = awkward_result()
+    figure = result.plot("memory")
+    filled = [boxes for boxes in figure.axes[0].findobj(PolyCollection) if not boxes.get_hatch()]
+    drawn = [tuple(path.get_extents().intervaly * KIB) for boxes in filled for path in boxes.get_paths()]
+    buffers = [buffer for buffer in result.buffers if buffer.memory == "sram"]
+    assert sorted(drawn) == sorted((buffer.offset, buffer.offset + buffer.size) for buffer in buffers)
+    assert line(figure, "Budget").get_ydata()[0] == 64
+
+
+def test_the_trade_off_has_every_point_and_velas_own():
+    result = awkward_result().with_vela_figures(VelaFigures("5.2.0", (), 100 * KIB, 500_000, False))
+    figure = result.plot("tradeoff")
+    sizes = line(figure, "npuviz's frontier").get_xdata()
+    assert [size * KIB for size in sizes] == [point.sram_bytes for point in result.frontier]
+    assert line(figure, "Vela 5.2.0").get_xdata()[0] == 100
+
+
+def test_the_timeline_marks_an_unknown_time_and_names_only_what_it_shows():
+    assert "CPU operator whose time is unknown" in legend(awkward_result().plot("timeline"))
+    assert nv.compile("ds_cnn", "cortex-m55").plot("timeline").axes[0].get_legend() is None
+
+
+def test_merged_bars_keep_the_time_that_an_engine_works():
+    count = 100_000
+    start = np.arange(count) * 10
+    columns = {"lane": np.zeros(count, int), "start": start, "end": start + 8, "busy": np.full(count, 2)}
+    bars = lane_bars(replace(awkward_result().timeline, total_cycles=10 * count, **columns), 0)
+    assert len(bars.start) <= 1000
+    assert (bars.occupied * (bars.end - bars.start)).sum() == pytest.approx(8 * count)
+    assert (bars.busy * (bars.end - bars.start)).sum() == pytest.approx(2 * count)
+
+
+@pytest.mark.parametrize(("buffering", "recomputed_rows"), [("rolling", 0), ("recompute", 2)])
+def test_a_three_row_window_has_a_halo_of_two_rows(buffering, recomputed_rows):
+    def rows(areas):
+        return round(32 * sum(area.bottom - area.top for area in areas))
+
+    moment = snapshot(awkward_result().with_stripes(0, 4, buffering).walk(0))
+    _, inner, output = moment.tensors
+    assert (moment.number, rows(output.done), rows(output.stripe)) == (5, 16, 4)
+    assert (rows(inner.halo), rows(inner.recomputed)) == (2, recomputed_rows)
+
+
+def test_stripes_shows_the_cascade_that_is_asked_for_or_else_the_one_that_saves_most():
+    b = nv.GraphBuilder()
+    x = b.input((1, 32, 32, 16))
+    for width in (64, 256):
+        x = b.conv2d(b.conv2d(x, width), 16)
+    result = nv.compile(b.build(x), "ethos-u55-128", sram="70KiB")
+    [widest] = [cascade for cascade in result.cascades if 3 in cascade.operators]
+    assert result.plot("stripes").axes[0].get_title("left").startswith(f"Cascade {widest.id} ")
+    assert widest.id > 0
+    assert result.plot("stripes", cascade=0).axes[0].get_title("left").startswith("Cascade 0 ")
+
+
+def test_a_schedule_without_cascades_points_to_one_that_has_some():
+    figure = awkward_result().with_sram("1MiB").at_point(-1).plot("stripes")
+    assert any("result.at_point(0)" in text.get_text() for text in figure.findobj(Text))
+
+
+def test_a_large_graph_folds_the_npus_operators_and_shows_each_of_the_cpus():
+    support = nv.check(shared_model("movenet_lightning"), "ethos-u55-128")
+    labels = [label.get_text() for label in plots.figure("graph", support).findobj(ScaledLabel)]
+    assert any(label.startswith("CONV_2D +") for label in labels)
+    on_cpu = {f"#{operator.index}" for operator in support.operators if operator.placement == "cpu"}
+    assert on_cpu <= {label.split()[0] for label in labels}
