@@ -31,6 +31,11 @@ class Explorable:
 
         return widgets.mimebundle(self, **options)
 
+    def _ipython_display_(self) -> None:
+        from npuviz import widgets
+
+        widgets.Explorer(self)._ipython_display_()  # type: ignore[arg-type]
+
 
 def figure(name: str, subject: Any, ax: "Axes | None" = None, **options: Any) -> "Figure":
     from npuviz import plots

@@ -19,13 +19,13 @@ export function createApp(host) {
   host.onChange(set);
 
   /** Resolves to the answer, or to null once the error is on show. `task` is the progress text. */
-  async function ask(name, args = {}, task = null, buffers = []) {
+  async function ask(name, args = {}, task = null, { buffers = [], isStale = () => false } = {}) {
     const running = { task };
     if (task) set({ tasks: [...state.tasks, running] });
     try {
       return await host.request(name, args, buffers);
     } catch (error) {
-      set({ error: error.message });
+      if (!isStale()) set({ error: error.message });
       return null;
     } finally {
       set({ tasks: state.tasks.filter((other) => other !== running) });
@@ -46,12 +46,13 @@ export function createApp(host) {
       set({ error: null });
       return ask(...request);
     },
-    /** A function of `args` that hands the answer to `show`, unless the result has changed meanwhile. */
-    loader(name, task, show) {
+    /** A function of `args` that hands the answer to `show`, unless `state[key]` has changed meanwhile. */
+    loader(name, key, task, show) {
       return latestOnly(async (args = {}) => {
-        const { support, schedule } = state;
-        const answer = await ask(name, args, task);
-        if (answer && state.support === support && state.schedule === schedule) show(answer);
+        const askedOf = state[key];
+        const isStale = () => state[key] !== askedOf;
+        const answer = await ask(name, args, task, { isStale });
+        if (answer && !isStale()) show(answer);
       });
     },
     select: (selected) => share({ selected }),

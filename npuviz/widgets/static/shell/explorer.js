@@ -13,7 +13,8 @@ import { tabList, viewPanel } from "./tabs.js";
 import { errorBanner, notesBanner, progressLine, runVelaWhenIdle, verdictLine } from "./verdict.js";
 
 export function mountExplorer(container, host) {
-  const root = div("npuviz-explorer");
+  // The other classes stop Jupyter from typesetting what lies between two dollar signs in a name.
+  const root = div("npuviz-explorer tex2jax_ignore mathjax_ignore");
   const app = { ...createApp(host), root, tooltip: createTooltip(root) };
   const { mode, palette } = app.state.setup;
   const colours = { ...palette, read: palette.buffers.input };

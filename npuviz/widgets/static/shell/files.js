@@ -47,7 +47,8 @@ async function upload(app, file) {
     const task = isLast
       ? `Compiling ${file.name}`
       : `Uploading ${file.name}: ${Math.round((100 * offset) / file.size)}%`;
-    if (!(await app.act("upload", { name: file.name, size: file.size, offset }, task, [chunk]))) return;
+    if (!(await app.act("upload", { name: file.name, size: file.size, offset }, task, { buffers: [chunk] })))
+      return;
   }
 }
 

@@ -18,7 +18,7 @@ const MOST_TENSORS = 24;
 export function inspector(app) {
   const element = html("aside", { class: "nv-inspector nv-scroll", "aria-label": "Inspector", tabindex: -1 });
   app.watch(
-    ["model", "support", "schedule", "selected", "fold", "view"],
+    ["model", "support", "schedule", "vela", "selected", "fold", "view"],
     ({ model, selected, setup, view }) => {
       const hadFocus = element.contains(document.activeElement);
       element.hidden = setup.mode === "alone" && view !== "inspector" && selected === null;
@@ -53,7 +53,7 @@ function modelSections(app) {
     ),
     section(
       "Vela",
-      schedule?.vela_notes.map((sentence) => div("", sentence)),
+      app.state.vela?.notes?.map((sentence) => div("", sentence)),
     ),
     section("Inputs", tensorCards(app, model.inputs)),
     section("Outputs", tensorCards(app, model.outputs)),

@@ -1,7 +1,7 @@
 // The tabs, and the panel that shows one view at a time. A view is built when it is first opened.
 
 import { scoped } from "../core/app.js";
-import { button } from "../core/controls.js";
+import { button, emptyMessage } from "../core/controls.js";
 import { assign, div, fill } from "../core/dom.js";
 import { adviceView } from "../views/advice.js";
 import { graphView } from "../views/graph.js";
@@ -32,6 +32,12 @@ function isOffered(app, name) {
 
 function openView(app) {
   return isOffered(app, app.state.view) ? app.state.view : "graph";
+}
+
+/** The open view's name, or null for a view that has nothing to draw because the file is already compiled. */
+function drawnView(app) {
+  const name = openView(app);
+  return VIEWS[name].needsSchedule && app.state.schedule.no_schedule ? null : name;
 }
 
 export function tabList(app) {
@@ -66,15 +72,20 @@ export function tabList(app) {
 export function viewPanel(app) {
   const panel = assign(div("nv-stage"), { role: "tabpanel" });
   const built = new Map();
-  let shown = null;
+  let shown;
   app.watch(["view", "schedule"], (state) => {
-    const name = openView(app);
+    const name = drawnView(app);
+    assign(panel, { "aria-label": VIEWS[openView(app)].title, "data-view": openView(app) });
     if (name === shown) return;
     shown = name;
+    if (!name) {
+      fill(panel, emptyMessage(state.schedule.no_schedule, "Open the model that it was compiled from."));
+      return;
+    }
     // Scrolling is lost while a view is off the page; it can watch `visits` to scroll again.
     state.visits = (state.visits ?? 0) + 1;
-    if (!built.has(name)) built.set(name, VIEWS[name].build(scoped(app, () => openView(app) === name)));
-    assign(fill(panel, built.get(name)), { "aria-label": VIEWS[name].title, "data-view": name });
+    if (!built.has(name)) built.set(name, VIEWS[name].build(scoped(app, () => drawnView(app) === name)));
+    fill(panel, built.get(name));
   });
   return panel;
 }

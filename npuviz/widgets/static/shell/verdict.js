@@ -10,11 +10,13 @@ const VELA_DELAY_MS = 700;
 
 export function verdictLine(app) {
   const element = assign(div("nv-verdict"), { role: "status" });
-  app.watch(["support", "schedule"], ({ support, schedule }) => {
-    const isWaiting = app.live && schedule?.awaits_vela;
-    const chips = [...(schedule?.verdict ?? []), support.verdict].map(({ tone, text, detail }) => {
-      return html("span", { class: `nv-chip nv-${tone}`, title: detail }, SYMBOLS[tone], text);
-    });
+  app.watch(["support", "schedule", "vela"], ({ support, schedule, vela }) => {
+    const isWaiting = vela?.is_awaited;
+    const chips = [vela?.verdict, ...(schedule?.verdict ?? []), support.verdict]
+      .filter(Boolean)
+      .map(({ tone, text, detail }) => {
+        return html("span", { class: `nv-chip nv-${tone}`, title: detail }, SYMBOLS[tone], text);
+      });
     fill(element, isWaiting && span("nv-chip nv-waiting", "Running Vela…"), chips);
   });
   return element;
@@ -23,15 +25,21 @@ export function verdictLine(app) {
 export function runVelaWhenIdle(app) {
   const run = latestOnly(() => app.ask("vela"));
   let timer = null;
-  app.watch(["schedule"], ({ schedule }) => {
+  app.watch(["session", "vela"], ({ vela }) => {
     clearTimeout(timer);
-    if (schedule?.awaits_vela) timer = setTimeout(run, VELA_DELAY_MS);
+    if (vela?.is_awaited) timer = setTimeout(run, VELA_DELAY_MS);
   });
 }
 
 export function notesBanner(app) {
   const element = div("nv-notes");
-  app.watch(["support"], ({ support: { notes, can_quantise } }) => {
+  let shown = null;
+  app.watch(["support", "schedule"], ({ support, schedule }) => {
+    const { notes } = schedule ?? support;
+    // A move of the slider must not close notes that the user has opened.
+    const content = JSON.stringify([notes, support.can_quantise]);
+    if (content === shown) return;
+    shown = content;
     const quantise = () => app.act("switch_pass", { name: "synthetic_quantisation", on: true }, "Compiling");
     const [first, ...others] = notes;
     const summary = html(
@@ -49,10 +57,7 @@ export function notesBanner(app) {
         summary,
         others.map((note) => div("", note)),
       ),
-      app.live &&
-        can_quantise &&
-        app.state.schedule &&
-        button("Estimate as int8", quantise, { class: "nv-small" }),
+      app.live && support.can_quantise && button("Estimate as int8", quantise, { class: "nv-small" }),
     );
   });
   return element;

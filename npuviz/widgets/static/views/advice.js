@@ -21,7 +21,7 @@ export function adviceView(app) {
       body,
       found.notes.map((note) => div("nv-prose", note)),
       found.advice.map((advice, index) => adviceCard(app, advice, index, advice.question === question)),
-      found.advice.length === 0 && emptyMessage("No change that npuviz knows would help"),
+      found.closing.map((line) => div("nv-prose nv-muted", line)),
     );
   }
 
@@ -30,7 +30,7 @@ export function adviceView(app) {
     asked = question;
     if (!found)
       fill(body, emptyMessage("Looking for changes that help", "Each one is applied and compiled."));
-    const answer = await app.ask("advise", {}, "Looking for advice");
+    const answer = await app.ask("advise", {}, "Looking for advice", { isStale: () => asked !== question });
     if (asked !== question) return;
     found = answer?.advice ? answer : null;
     if (!found) fill(body, emptyMessage("The search did not finish", button("Try again", search)));
@@ -76,15 +76,13 @@ function adviceCard(app, advice, index, isApplied) {
         {},
         advice.costs.map((cost) => html("li", {}, cost)),
       ),
-    advice.commands.map((command) => html("code", {}, command)),
+    div(
+      "nv-commands",
+      advice.commands.map(([label, command]) => [span("nv-muted", label), html("code", {}, command)]),
+    ),
   );
 }
 
-function delta({ title, before, after, tone }) {
-  return div(
-    "",
-    div("nv-muted", title),
-    before !== after && `${before} → `,
-    html("strong", { class: `nv-${tone}` }, after),
-  );
+function delta({ title, before, after }) {
+  return div("", div("nv-muted", title), before !== after && `${before} → `, html("strong", {}, after));
 }

@@ -33,7 +33,12 @@ export function graphView(app) {
     surface.markSelected(app.state.selected);
   }
   // An answer may come after the user has unfolded everything again.
-  const loadFolded = app.loader("folded", "Folding", (drawing) => foldsAnything(app.state) && show(drawing));
+  const loadFolded = app.loader(
+    "folded",
+    "schedule",
+    "Folding",
+    (drawing) => foldsAnything(app.state) && show(drawing),
+  );
 
   app.watch(["model", "support", "schedule", "fold"], (state) => {
     const { model, schedule, fold } = state;

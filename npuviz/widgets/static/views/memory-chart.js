@@ -55,8 +55,8 @@ export function paintMemory(context, frame, theme, { setup: { palette }, schedul
 
 function paintAxes(context, frame, theme, steps, memory) {
   const marks = ticks(frame.start, frame.end - 0.5, frame.width / 70)
-    .filter(({ value }) => steps[value]?.operators.length > 0)
-    .map(({ value }) => ({ value: value + 0.5, label: `#${steps[value].operators[0]}` }));
+    .filter(({ value }) => steps[value]?.length > 0)
+    .map(({ value }) => ({ value: value + 0.5, label: `#${steps[value][0]}` }));
   drawAxis(context, frame, theme, marks, "Steps in run order, by their first operator");
 
   const [unit, unitName] = byteUnit(memory.ceiling);

@@ -48,7 +48,7 @@ export function memoryView(app) {
     render();
   });
   app.watch(["selected"], ({ schedule, selected }) => {
-    const step = schedule.steps.findIndex(({ operators }) => operators.includes(selected));
+    const step = schedule.steps.findIndex((operators) => operators.includes(selected));
     if (step >= 0) plot.reveal(step, step + 1);
     plot.redraw();
   });
@@ -65,10 +65,9 @@ function describeBuffer(buffer) {
   ];
 }
 
-function peakTable(app, { buffers, peak }) {
+function peakTable(app, { peak }) {
   if (!peak) return null;
-  const rows = peak.buffers.map((index) => {
-    const { label, kind, size, operators } = buffers[index];
+  const rows = peak.buffers.map(({ label, kind, size, operators }) => {
     return html(
       "tr",
       {},

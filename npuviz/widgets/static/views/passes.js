@@ -11,12 +11,13 @@ export function passesView(app) {
   const panes = ["Before", "After"].map((title) => createPane(app, title));
   let chosen = null;
 
-  const load = app.loader("stage", "Drawing", (stage) => {
-    panes[0].show(stage.before);
-    panes[1].show(stage.after);
+  const load = app.loader("stage", "support", "Drawing", (stage) => {
+    const changed = new Set(stage.changed);
+    panes[0].show(stage.before, changed);
+    panes[1].show(stage.after, changed);
     fill(changes, div("nv-prose", stage.summary), stage.changes.map(changeLine));
     // The surfaces learn their size only once they are on the page.
-    requestAnimationFrame(() => panes.forEach((pane) => pane.surface.reveal(stage.focus, true)));
+    requestAnimationFrame(() => panes.forEach((pane) => pane.surface.reveal(stage.changed[0], true)));
   });
 
   function changeLine({ operators, label, description }) {
@@ -105,11 +106,12 @@ function createPane(app, title) {
       div("nv-toolbar", html("strong", {}, title), zoomButtons(surface.camera)),
       surface.element,
     ),
-    show(drawing) {
+    show(drawing, changed) {
+      const isChanged = (box) => box.operators.some((index) => changed.has(index));
       surface.show(drawing);
       surface.colour((box) => app.state.support.operators[box.operators[0]].colour);
-      surface.mark("nv-faded", (box) => !box.changed && drawing.has_changes);
-      surface.mark("nv-changed", (box) => box.changed);
+      surface.mark("nv-faded", (box) => changed.size > 0 && !isChanged(box));
+      surface.mark("nv-changed", isChanged);
       surface.markSelected(app.state.selected);
     },
   };

@@ -1,6 +1,7 @@
 // A cascade's tensors side by side, and what one stripe reads and writes of them.
 //
-// A mark is [top, bottom, left, right, rows met before, columns met before], in a tensor's elements.
+// A mark is [top, bottom, left, right, rows met before, columns met before,
+// first channel, end channel], in a tensor's elements.
 
 import { assign, div, fill, html, scrollWithin, span } from "../core/dom.js";
 import { formatBytes, plural } from "../core/format.js";
@@ -59,9 +60,7 @@ function createCard(app, tensor) {
     tensor.role === "rolling" ? `holds ${plural(tensor.rows_held, "row")}` : `whole ${tensor.role}`;
   const element = div(
     "nv-card",
-    tensor.operator === null
-      ? span("nv-muted", tensor.label)
-      : operatorLink(app, tensor.operator, tensor.title),
+    tensor.operator === null ? span("nv-muted", "Input") : operatorLink(app, tensor.operator, tensor.title),
     plane,
     div("", tensor.shape),
     div("nv-muted", kept),
@@ -107,13 +106,17 @@ function markAreas(tensor, [top, bottom, left, right, rowsAgain, columnsAgain], 
   ];
 }
 
-function describeMark(tensor, [top, bottom, left, right]) {
+function describeMark(tensor, [top, bottom, left, right, , , front, back]) {
   const range = (noun, start, stop) =>
     stop - start === 1 ? `${noun} ${start}` : `${noun}s ${start}–${stop - 1}`;
   if (bottom <= top) return "only padding";
-  return (
-    range("row", top, bottom) + (right - left < tensor.columns ? `, ${range("column", left, right)}` : "")
-  );
+  return [
+    range("row", top, bottom),
+    right - left < tensor.columns && range("column", left, right),
+    back - front < tensor.channels && range("channel", front, back),
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 function describeStripe(app, { tensors }, part, write, reads) {

@@ -24,7 +24,7 @@ export function stripesView(app) {
   const content = [toolbar(chooser, player.element), settings, board.element, div("nv-footer", legend(app))];
   const stage = div("nv-stage");
 
-  const load = app.loader("stripes", "Walking the cascade", (walk) => {
+  const load = app.loader("stripes", "schedule", "Walking the cascade", (walk) => {
     board.show(walk);
     player.reset(walk.stripes.length);
     showSettings(app, settings, walk.cascade);
@@ -51,11 +51,11 @@ export function stripesView(app) {
 }
 
 function noCascades(app) {
-  const { no_schedule, point, frontier } = app.state.schedule;
+  const { point, frontier } = app.state.schedule;
   const adopt = () => app.act("adopt", { point: 0 }, "Scheduling");
   return emptyMessage(
     "Nothing runs in stripes",
-    no_schedule ?? "Every operator of this schedule runs whole. Stripes appear when SRAM is short.",
+    "Every operator of this schedule runs whole. Stripes appear when SRAM is short.",
     frontier.points.length > 0 && point !== 0 && button("Show the smallest schedule", adopt),
   );
 }

@@ -69,7 +69,7 @@ export function supportView(app) {
     return row && assign(row, { "aria-selected": "true" });
   }
 
-  const compare = app.loader("verdicts", "Checking other targets", ({ verdicts }) => {
+  const compare = app.loader("verdicts", "support", "Checking other targets", ({ verdicts }) => {
     table.verdicts = verdicts;
     render();
   });

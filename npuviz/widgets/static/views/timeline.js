@@ -41,14 +41,9 @@ export function timelineView(app) {
     plot.redraw();
   }
 
-  const load = app.loader("timeline", "Simulating", (answer) => {
+  const load = app.loader("timeline", "schedule", "Simulating", (answer) => {
     timeline = withColumns(answer);
-    fill(
-      stage,
-      timeline.count > 0
-        ? plot.element
-        : emptyMessage("There is no timeline", app.state.schedule.no_schedule),
-    );
+    fill(stage, timeline.count > 0 ? plot.element : emptyMessage("This model runs no command"));
     plot.setTotal(timeline.total_cycles);
     followSelection();
   });

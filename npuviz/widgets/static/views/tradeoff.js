@@ -1,6 +1,6 @@
 // The Trade-off view: SRAM against time, for every schedule that no other beats.
 
-import { dropDown, emptyMessage, labelled, legendEntry, targetPicker, toolbar } from "../core/controls.js";
+import { dropDown, labelled, legendEntry, targetPicker, toolbar } from "../core/controls.js";
 import { div, fill, onResize, svg } from "../core/dom.js";
 import { renderChart } from "./tradeoff-chart.js";
 
@@ -12,22 +12,18 @@ const MEASURES = [
 export function tradeoffView(app) {
   const picture = svg("svg", { role: "group", "aria-label": "SRAM against time" });
   const chart = div("nv-surface nv-chart", picture);
-  const stage = div("nv-stage");
+
   const legend = div("nv-legend");
   const measure = dropDown("Time", render, MEASURES, MEASURES[0][0]);
   let [size, others, velaRuns] = [null, [], []];
 
   function render() {
     const { schedule, setup } = app.state;
-    if (!schedule?.frontier.points.length) {
-      fill(stage, emptyMessage("There is no frontier", schedule?.no_schedule));
-      return;
-    }
-    if (!chart.parentNode) fill(stage, chart);
+    if (!schedule?.frontier.points.length) return;
     const series = [schedule.frontier, ...others].map((frontier, index) => {
       return { ...frontier, colour: seriesColour(setup.palette, index) };
     });
-    const vela = [...velaRuns, schedule.vela_point].filter(Boolean);
+    const vela = [...velaRuns, app.state.vela?.point].filter(Boolean);
     const hadFocus = picture.contains(document.activeElement);
     if (size)
       fill(
@@ -48,7 +44,7 @@ export function tradeoffView(app) {
     );
   }
 
-  const overlay = app.loader("frontiers", "Compiling for other targets", ({ frontiers }) => {
+  const overlay = app.loader("frontiers", "support", "Compiling for other targets", ({ frontiers }) => {
     others = frontiers;
     render();
   });
@@ -60,15 +56,15 @@ export function tradeoffView(app) {
     render();
   }
 
-  app.watch(["support"], ({ support, schedule }) => {
+  app.watch(["support"], ({ support, vela }) => {
     velaRuns = [];
-    if (app.live && schedule.vela_applies) runVela(support);
+    if (app.live && vela?.is_installed) runVela(support);
   });
   app.watch(["support", "overlaid"], ({ overlaid }) => {
     others = [];
     if (overlaid.length > 0) overlay({ targets: overlaid });
   });
-  app.watch(["schedule", "overlaid"], render);
+  app.watch(["schedule", "vela", "overlaid"], render);
   onResize(chart, (width, height) => {
     size = { width, height };
     render();
@@ -78,7 +74,7 @@ export function tradeoffView(app) {
   const hint = div("nv-muted", "Click a point to adopt it");
   return [
     toolbar(labelled("Time", measure), targetPicker(app, "overlaid", "Overlay")),
-    stage,
+    chart,
     div("nv-footer", legend, hint),
   ];
 }

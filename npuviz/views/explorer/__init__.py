@@ -1,0 +1,1 @@
+"""Results as the plain data that the explorer's modules draw."""

@@ -1,0 +1,112 @@
+"""A graph as labelled boxes and edges."""
+
+from collections.abc import Sequence
+
+from npuviz.compiler.ir import Graph, Node
+from npuviz.compiler.ops import Opaque
+from npuviz.results import Result
+from npuviz.views import layers, wording
+from npuviz.views.explorer.common import Data, Subject, support_of
+from npuviz.views.labels import operators_label, shape_label, short_name
+from npuviz.views.layout import Box, Edge, graph_layout
+
+_BRIEF_TYPES = {
+    "AVERAGE_POOL_2D": "AvgPool",
+    "CONCATENATION": "Concat",
+    "CONV_2D": "Conv",
+    "DEPTHWISE_CONV_2D": "Depthwise",
+    "DEQUANTIZE": "Dequant",
+    "FULLY_CONNECTED": "Dense",
+    "MAX_POOL_2D": "MaxPool",
+    "RESIZE_BILINEAR": "Resize",
+    "RESIZE_NEAREST_NEIGHBOR": "Resize",
+    "STRIDED_SLICE": "Slice",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": "LSTM",
+}
+_BRIEF_LENGTH = 14
+_DETAIL_LENGTH = 20
+
+
+def brief_type(name: str) -> str:
+    """An operator's type as one word, for when there is little room."""
+    word = _BRIEF_TYPES.get(name) or wording.one_line(name).title().replace("_", "")
+    return word if len(word) <= _BRIEF_LENGTH else word[: _BRIEF_LENGTH - 1] + "…"
+
+
+def drawing(graph: Graph, groups: dict[str, list[Node]] | None = None) -> Data:
+    """`groups` are folded into one box each, under their titles."""
+    groups = groups or {}
+    layout = graph_layout(graph, list(groups.values()))
+    titles = {nodes[0]: title for title, nodes in groups.items()}
+    return {
+        "width": layout.width,
+        "height": layout.height,
+        "box_size": [layers.BOX_WIDTH, layers.BOX_HEIGHT],
+        "boxes": [
+            {"kind": box.kind, "x": box.x, "y": box.y, "operators": box.operators, **_labels(box, titles)}
+            for box in layout.boxes
+        ],
+        "edges": [
+            {"source": edge.source, "sink": edge.sink, "points": edge.points, "label": label}
+            for edge, label in zip(layout.edges, _edge_labels(layout.edges), strict=True)
+        ],
+    }
+
+
+def folded(subject: Subject, by: str, everything: bool, toggled: Sequence[int]) -> Data:
+    """Partitions or cascades fold if `everything`. An operator in `toggled` reverses that for its own."""
+    support = support_of(subject)
+    if by == "cascade":
+        cascades = subject.cascades if isinstance(subject, Result) else ()
+        members = {f"Cascade {each.id}": each.operators for each in cascades}
+    else:
+        members = {f"{each.device.upper()} {each.id}": each.operators for each in support.partitions}
+    title_of = {
+        index: title
+        for title, operators in members.items()
+        if len(operators) > 1 and everything == set(toggled).isdisjoint(operators)
+        for index in operators
+    }
+    groups: dict[str, list[Node]] = {}
+    for node in support.model.graph.nodes:
+        if node.sources[0] in title_of:
+            groups.setdefault(title_of[node.sources[0]], []).append(node)
+    return drawing(support.model.graph, groups)
+
+
+def _labels(box: Box, titles: dict[Node, str]) -> Data:
+    if box.tensor:
+        detail = f"{box.tensor.dtype} {shape_label(box.tensor.shape)}"
+        title, name = short_name(box.tensor.name, _DETAIL_LENGTH), short_name(box.tensor.name, 80)
+        return {"title": title, "detail": detail, "brief": box.kind.title(), "name": name}
+    node = box.nodes[0]
+    if box.kind == "group":
+        detail = wording.counted(len(box.operators), "operator")
+        name = operators_label(box.operators)
+        return {"title": titles[node], "detail": detail, "brief": titles[node], "name": name}
+    detail = " · ".join([operators_label(node.sources, limit=2), *_traits(node)])
+    return {"title": wording.one_line(node.type), "detail": detail, "brief": brief_type(node.type)}
+
+
+def _traits(node: Node) -> list[str]:
+    """The little that tells a node from others of its type."""
+    if isinstance(node.op, Opaque):
+        return [short_name(node.op.name, _DETAIL_LENGTH)] if node.op.custom else []
+    traits = []
+    work = node.op.work(node) if node.outputs else None
+    if work and work.kind in ("convolution", "depthwise", "pool"):
+        stride = max(work.stride)
+        traits.append(shape_label(work.window) + (f" /{stride}" if stride > 1 else ""))
+    if (activation := getattr(node.op, "activation", "NONE")) != "NONE":
+        traits.append(str(activation).lower())
+    return traits
+
+
+def _edge_labels(edges: Sequence[Edge]) -> list[str | None]:
+    """The edges from one box leave it at one point, so only the first has a label."""
+    firsts = {edge.source: edge for edge in reversed(edges)}
+    return [_edge_label(edge) if firsts[edge.source] is edge else None for edge in edges]
+
+
+def _edge_label(edge: Edge) -> str:
+    return shape_label(edge.tensors[0].shape) if len(edge.tensors) == 1 else f"{len(edge.tensors)} tensors"

@@ -1,0 +1,78 @@
+"""What changes with the budget: one schedule's verdict, costs, cascades and buffers."""
+
+from npuviz.results import Result
+from npuviz.results.records import Cascade, CostedOperator
+from npuviz.units import KIB, format_bytes, format_seconds, round_up
+from npuviz.views import palette, wording
+from npuviz.views.explorer.common import Data, chip
+from npuviz.views.explorer.memory import memories
+from npuviz.views.explorer.passes import stage_list
+from npuviz.views.explorer.tradeoff import frontier_data, point_data
+from npuviz.views.labels import operators_label, shape_label
+
+# The sizes that chips come in: 16, 24, 32, 48 KiB and so on.
+_USUAL_SIZES = tuple(factor * KIB << power for power in range(14) for factor in (16, 24))
+_COST_FIELDS = ("npu_cycles", "seconds", "macs", "mac_use", "bound", "sram_bytes", "cascade")
+
+
+def schedule_data(result: Result) -> Data:
+    return {
+        "no_schedule": wording.NO_SCHEDULE if result.precompiled else None,
+        "verdict": _verdict(result),
+        "notes": result.notes,
+        "optimise": result.optimise,
+        "budget_bytes": result.budget_bytes,
+        "budget_stops": _budget_stops(result),
+        "point": result.point,
+        "current": point_data(result, result),
+        "frontier": frontier_data(result),
+        "operators": list(map(_cost, result.operators)),
+        "cascades": list(map(cascade_data, result.cascades)),
+        "steps": [step.operators for step in result.steps],
+        "memories": memories(result),
+        "explanation": result.explanation,
+        **stage_list(result),
+    }
+
+
+def cascade_data(cascade: Cascade) -> Data:
+    colour = palette.category_colour(cascade.id)
+    return vars(cascade) | {"label": operators_label(cascade.operators, limit=2), "colour": colour}
+
+
+def _cost(operator: CostedOperator) -> Data:
+    block = shape_label(operator.block) if operator.block else None
+    return {field: getattr(operator, field) for field in _COST_FIELDS} | {"block": block}
+
+
+def _verdict(result: Result) -> list[Data]:
+    whose = result.precompiled.compiler if result.precompiled else "npuviz"
+    needs = f"{whose}'s schedule needs {format_bytes(result.sram_bytes)}"
+    is_judged = wording.sram_limit(result) is not None
+    detail = " ".join(filter(None, (wording.fit(result), wording.cascading(result), wording.BOOKKEEPING)))
+    others = {"DRAM": result.dram_bytes, "flash": result.flash_bytes}
+    return [
+        chip(
+            "SRAM unknown" if result.sram_bytes is None else needs, result.fits if is_judged else None, detail
+        ),
+        *(chip(f"{format_bytes(size)} {name}") for name, size in others.items() if size),
+        chip(_latency(result), None, f"{wording.latency(result)} {wording.accuracy(result)}"),
+    ]
+
+
+def _latency(result: Result) -> str:
+    if not result.latency_seconds:
+        return "Latency unknown"
+    return f"{'at least ' * result.latency_is_partial}~{format_seconds(result.latency_seconds)}"
+
+
+def _budget_stops(result: Result) -> list[int | None]:
+    """The slider's positions: each frontier point, and the usual sizes from below the least to well above."""
+    needs = [point.sram_bytes for point in result.frontier] or [result.sram_bytes or KIB]
+    memory = result.target.memory
+    usual = (size for size in _USUAL_SIZES if needs[0] / 2 <= size <= 3 * needs[-1])
+    sizes = {max(round_up(need, KIB), KIB) for need in needs}.union(
+        usual, filter(None, [memory.default_budget])
+    )
+    stops = sorted(size for size in sizes if size <= (memory.capacity or size))
+    return [*stops] if memory.default_budget else [*stops, None]

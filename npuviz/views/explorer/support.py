@@ -1,0 +1,113 @@
+"""A target's verdict on each operator."""
+
+from collections.abc import Sequence
+
+from npuviz.compiler.partition.pins import pinned_operators
+from npuviz.compiler.targets import Target, option_choices
+from npuviz.results import Support, check
+from npuviz.results.records import Operator
+from npuviz.results.table import plain
+from npuviz.views import palette, wording
+from npuviz.views.causes import cpu_causes
+from npuviz.views.explorer.common import Data, Subject, chip, heading, support_of
+
+# The header has room for one option beside the target. This is the one that moves the SRAM figure most.
+_LEADING_OPTION = "memory_mode"
+
+
+def support_data(support: Support) -> Data:
+    pinned = pinned_operators(support.model.graph, support.cpu).operators
+    return {
+        "target": _target(support.target),
+        "operators": [_operator(operator, operator.index in pinned) for operator in support.operators],
+        "partitions": support.partitions.to_dicts(),
+        "groups": _groups(support),
+        "verdict": _verdict(support),
+        "notes": support.notes,
+        "precompiled": support.precompiled is not None,
+        "can_quantise": _is_worth_quantising(support),
+    }
+
+
+def verdicts(subject: Subject, targets: Sequence[str]) -> Data:
+    """Where other targets would place each operator."""
+    own = support_of(subject)
+    checked = (check(own.model, name, cpu=own.cpu, quantise=own.quantise) for name in targets)
+    return {
+        "verdicts": [
+            {"target": other.target.name, "operators": list(map(_placement, other.operators))}
+            for other in checked
+        ]
+    }
+
+
+def _target(target: Target) -> Data:
+    options = [
+        {
+            "name": name,
+            "title": heading(name),
+            "choices": list(map(str, choices)),
+            "chosen": choices.index(target.parameters[name])
+            if target.parameters.get(name) in choices
+            else -1,
+        }
+        for name, choices in option_choices(target).items()
+    ]
+    return {
+        "name": target.name,
+        "description": target.description,
+        "accuracy": target.accuracy,
+        "options": sorted(options, key=lambda option: option["name"] != _LEADING_OPTION),
+    }
+
+
+def _placement(operator: Operator) -> Data:
+    return {"placement": operator.placement, "reasons": plain(operator.reasons)}
+
+
+def _operator(operator: Operator, is_pinned: bool) -> Data:
+    on_npu = operator.placement == "npu"
+    standing = "" if on_npu or not operator.supported else ", though the NPU supports it"
+    return _placement(operator) | {
+        "partition": operator.partition,
+        "colour": palette.partition_colour(operator.placement, operator.partition),
+        "summary": f"Partition {operator.partition}{standing}",
+        "warnings": operator.warnings,
+        "root_cause": operator.root_cause,
+        "pinned": is_pinned,
+    }
+
+
+def _groups(support: Support) -> list[Data]:
+    groups = [
+        {
+            "title": reasons[0].message.rstrip(".") if reasons else "On the CPU",
+            "device": "cpu",
+            "operators": [operator.index for operator in (*roots, *followers)],
+        }
+        for roots, followers, reasons in cpu_causes(support.operators)
+    ]
+    on_npu = [operator.index for operator in support.operators if operator.placement == "npu"]
+    return [*groups, {"title": "On the NPU", "device": "npu", "operators": on_npu}]
+
+
+def _verdict(support: Support) -> Data:
+    sentence = wording.placement(support)
+    if support.precompiled or not support.target.has_npu:
+        return chip(sentence.rstrip("."))
+    on_npu = sum(operator.placement == "npu" for operator in support.operators)
+    text = f"{on_npu:,} of {wording.counted(len(support.operators), 'operator')} on the NPU"
+    return chip(text, None if on_npu else False, sentence)
+
+
+def _is_worth_quantising(support: Support) -> bool:
+    """Some layer with weights is on the CPU, and computes in floating point."""
+    return (
+        support.quantise is None
+        and support.target.has_npu
+        and any(
+            node.device == "cpu" and node.output.is_float and (work := node.op.work(node)) and work.macs
+            for node in support.graph.nodes
+            if node.outputs
+        )
+    )

@@ -1,0 +1,74 @@
+"""The real Vela's figures, beside npuviz's."""
+
+from npuviz.analysis import vela_available, with_vela
+from npuviz.results import Result
+from npuviz.results.records import VelaFigures
+from npuviz.units import format_bytes, format_cycles
+from npuviz.views import wording
+from npuviz.views.explorer.common import Data, chip
+from npuviz.views.labels import operators_label
+
+_CAVEAT = "Vela's own cycles. The latency adds npuviz's estimate for the CPU."
+_ABSENT = "Vela's own schedule may need more. To see its real figure: pip install 'npuviz[vela]'"
+
+
+def vela_data(result: Result) -> Data | None:
+    """None where Vela has nothing to say."""
+    if result.vela:
+        return {"is_installed": result.vela.version is not None} | _outcome(result, result.vela)
+    if not wording.can_ask_vela(result):
+        return None
+    if vela_available():
+        return {"is_installed": True, "is_awaited": True}
+    return {"verdict": chip("Vela is not installed", None, _ABSENT), "notes": [_ABSENT]}
+
+
+def _outcome(result: Result, vela: VelaFigures) -> Data:
+    sentence = wording.vela_fit(result)
+    if vela.sram_bytes is None:
+        return {"verdict": chip("No figure from Vela", None, sentence), "notes": [sentence]}
+    is_judged = wording.sram_limit(result) is not None
+    notes = [
+        sentence,
+        f"It estimates {format_cycles(vela.npu_cycles)} on the NPU.",
+        *_placement(result, vela),
+    ]
+    text = f"Vela needs {format_bytes(vela.sram_bytes)}"
+    return {
+        "verdict": chip(text, vela.fits if is_judged else None, " ".join(filter(None, notes))),
+        "notes": notes,
+        "point": _point(result, vela, "Vela, this budget" if is_judged else "Vela"),
+    }
+
+
+def vela_extremes(result: Result) -> Data:
+    """Runs Vela for its smallest and its fastest schedule."""
+    unlimited = result.with_sram(None)
+    goals = {"Vela, smallest": "size", "Vela, fastest": "performance"}
+    runs = {label: with_vela(unlimited.with_optimise(goal)).vela for label, goal in goals.items()}
+    return {
+        "points": [_point(result, vela, label) for label, vela in runs.items() if vela and vela.sram_bytes]
+    }
+
+
+def _point(result: Result, vela: VelaFigures, label: str) -> Data:
+    clock_hz = result.target.clock_hz
+    host_seconds = (result.latency_seconds or 0) - (result.npu_cycles or 0) / clock_hz
+    npu_seconds = (vela.npu_cycles or 0) / clock_hz
+    return {
+        "label": label,
+        "sram_bytes": vela.sram_bytes,
+        "npu_cycles": vela.npu_cycles,
+        "npu_seconds": npu_seconds,
+        "latency_seconds": npu_seconds + host_seconds,
+        "caveat": _CAVEAT,
+    }
+
+
+def _placement(result: Result, vela: VelaFigures) -> list[str]:
+    if vela.cpu_operators is None:
+        return []
+    own = {operator.index for operator in result.support.operators if operator.placement == "cpu"}
+    differing = own.symmetric_difference(vela.cpu_operators)
+    outcome = f"unlike npuviz for {operators_label(differing)}" if differing else "as npuviz does"
+    return [f"It leaves {wording.counted(len(vela.cpu_operators), 'operator')} on the CPU, {outcome}."]
