@@ -1,6 +1,6 @@
 """Estimated cycles beside the vendors' estimates, and estimated times beside boards.
 
-Name the parts to run (vela, ethos-n78, silicon, rockchip), or none for all.
+Name the parts to run (vela, fresh, ethos-n78, silicon, rockchip), or none for all.
 """
 
 import sys
@@ -9,9 +9,23 @@ from statistics import median
 
 import npuviz as nv
 from benchmarks.common import SHARED, quantised_models, read_csv
+from npuviz.examples import mobilenet_v1, mobilenet_v2
 
-# MobileNetV2 at 224x224, from the frames per second in airockchip/rknn_model_zoo v2.3.2's README.
-ROCKCHIP_MILLISECONDS = {"rk1808": 5.87, "rv1126": 3.10, "rk3566": 5.53, "rk3588": 2.22}
+# Milliseconds at 224x224. MobileNetV2 and ResNet-50 are from the frames per second in the README of
+# airockchip/rknn_model_zoo v2.3.2, and MobileNetV1 from Paddle-Lite v2.10's guide to Rockchip NPUs.
+ROCKCHIP_MILLISECONDS = {
+    "MobileNetV2": {"rk1808": 5.87, "rv1126": 3.10, "rk3566": 5.53, "rk3588": 2.22},
+    "ResNet-50": {"rk1808": 27.0, "rv1126": 27.6, "rk3566": 26.4, "rk3588": 9.08},
+    "MobileNetV1": {"rk1808": 6.98},
+}
+# Networks, and input sizes, that played no part in choosing the Ethos-U constants.
+FRESH_EXAMPLES = (
+    ("mobilenet_v1", 96),
+    ("mobilenet_v2", 128),
+    ("resnet8", 64),
+    ("unet", 64),
+    ("detector", 128),
+)
 
 
 def model_path(name):
@@ -53,6 +67,22 @@ def against_vela() -> bool:
     return all(verdicts)
 
 
+def against_fresh_vela() -> bool:
+    """Every Ethos-U, beside a real run of Vela. There is no target to meet."""
+    models = [nv.example(name, size) for name, size in FRESH_EXAMPLES]
+    for npu in [name for name in nv.target_names() if name.startswith("ethos-u")]:
+        print(f"{npu}: cycles of the fastest schedule, Vela's, ratio")
+        ratios = []
+        for model in models:
+            result = nv.with_vela(nv.compile(model, npu))
+            if result.vela.npu_cycles is None:
+                sys.exit(f"Vela gave no figure for {model.name} on {npu}: {result.vela.error}")
+            ratios.append(compare(model.name, result.npu_cycles, result.vela.npu_cycles))
+        error = median(abs(ratio - 1) for ratio in ratios)
+        print(f"{npu}: median error {error:.1%}, ratios {min(ratios):.2f} to {max(ratios):.2f}\n")
+    return True
+
+
 def against_ethos_n() -> bool:
     print("ethos-n78: cycles without compression, the support library's, ratio")
     ratios = []
@@ -76,18 +106,41 @@ def against_silicon() -> bool:
     return True
 
 
+def resnet50(b, size):
+    """The first version's layers. The second, which Rockchip timed, has the same convolutions."""
+    x = b.conv2d(b.input((1, *size, 3)), 64, 7, stride=2, activation="relu")
+    x = b.max_pool(x, 3, stride=2, padding="same")
+    for filters, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
+        for block in range(blocks):
+            stride = 2 if block == 0 and filters > 64 else 1
+            y = b.conv2d(
+                b.conv2d(x, filters, activation="relu"), filters, 3, stride=stride, activation="relu"
+            )
+            shortcut = x if block else b.conv2d(x, 4 * filters, stride=stride)
+            x = b.add(shortcut, b.conv2d(y, 4 * filters), activation="relu")
+    return b.conv2d(b.average_pool(x, 7), 1000)
+
+
 def against_rockchip() -> bool:
-    print("MobileNetV2: milliseconds, Rockchip's, ratio")
-    for chip, published in ROCKCHIP_MILLISECONDS.items():
-        # Quantising afresh gives each chip the weights that it takes: per tensor on the first generation.
-        model = nv.example("mobilenet_v2", 224)
-        compare(chip, nv.compile(model, chip, quantise="int8").latency_seconds * 1e3, published, digits=2)
+    print("Rockchip: milliseconds, the published time, ratio")
+    networks = {
+        "MobileNetV2": mobilenet_v2.network,
+        "ResNet-50": resnet50,
+        "MobileNetV1": mobilenet_v1.network,
+    }
+    for name, by_chip in ROCKCHIP_MILLISECONDS.items():
+        for chip, published in by_chip.items():
+            # The first generation takes only per-tensor weights, which the builder gives to uint8.
+            builder = nv.GraphBuilder(name, "int8" if nv.target(chip).per_channel_weights else "uint8")
+            result = nv.compile(builder.build(networks[name](builder, (224, 224))), chip)
+            compare(f"{name} on {chip}", result.latency_seconds * 1e3, published, digits=2)
     print()
     return True
 
 
 PARTS = {
     "vela": against_vela,
+    "fresh": against_fresh_vela,
     "ethos-n78": against_ethos_n,
     "silicon": against_silicon,
     "rockchip": against_rockchip,

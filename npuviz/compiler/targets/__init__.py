@@ -3,7 +3,6 @@
 from npuviz.compiler.targets.backend import backend_session
 from npuviz.compiler.targets.custom import describe_npu
 from npuviz.compiler.targets.registry import (
-    default_cpu_target,
     get_target,
     option_choices,
     register_target,
@@ -15,7 +14,6 @@ from npuviz.compiler.targets.validation import validator
 __all__ = [
     "Target",
     "backend_session",
-    "default_cpu_target",
     "describe_npu",
     "get_target",
     "option_choices",

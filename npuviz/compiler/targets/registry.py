@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import NamedTuple
@@ -21,6 +22,7 @@ _FAMILIES = {
     "rknpu": tuple(CHIPS),
     "cpu": tuple(PROCESSORS),
 }
+_DEFAULT_CPU = "cpu"
 _PREFERRED_CPUS = ("neon", "cl")
 _ETHOS_N_VARIANT = re.compile(r"ethos-n78_(\d+)tops_(\d+)ple_ratio", re.IGNORECASE)
 
@@ -38,7 +40,7 @@ def _built_in(family: str, name: str) -> Factory:
 _entries = {
     name: _Entry(partial(_built_in, family, name)) for family, names in _FAMILIES.items() for name in names
 }
-_BUILT_IN_NAMES = frozenset(_entries)
+_BUILT_IN_NAMES = frozenset([*_entries, _DEFAULT_CPU])
 
 
 def target_names() -> list[str]:
@@ -47,17 +49,39 @@ def target_names() -> list[str]:
 
 
 def get_target(name_or_target: str | Target, /, **options: object) -> Target:
-    """A target by name. Given a target and options, it is made again with those changed."""
+    """A target by name; "cpu" is the default CPU. A target with options is made again with those changed."""
     if isinstance(name_or_target, Target):
         target = name_or_target
-        return get_target(target.name, **{**target.parameters, **options}) if options else target
+        return _remade(target, options) if options else target
     if variant := _ETHOS_N_VARIANT.fullmatch(str(name_or_target).strip()):
         return get_target("ethos-n78", **{"tops": variant[1], "ple_ratio": variant[2], **options})
-    name = choose("target", name_or_target, _entries)
+    name = choose("target", name_or_target, [*_entries, _DEFAULT_CPU])
+    if name == _DEFAULT_CPU:
+        name = _default_cpu_name()
     if not _entries[name].available():
         raise NpuvizError(f"The target {name!r} is not available. Choose from: {', '.join(target_names())}.")
     factory = _entries[name].load()
-    return factory(**_known_options(name, factory, options))
+    return _made(factory, name, _known_options(name, factory, options))
+
+
+def _remade(target: Target, changes: dict[str, object]) -> Target:
+    if target.name not in _entries:
+        raise NpuvizError(f"{target.name!r} has no options. Register a function that takes them.")
+    return get_target(target.name, **{**target.parameters, **changes})
+
+
+def _made(factory: Factory, name: str | None, options: dict[str, object]) -> Target:
+    """A user's target keeps its registered name and its options, by which it can be made again."""
+    try:
+        inspect.signature(factory).bind(**options)
+    except TypeError as error:
+        raise NpuvizError(f"Cannot make the target {name or factory!r}: {error}.") from None
+    target = factory(**options)
+    if not isinstance(target, Target):
+        raise NpuvizError(f"The function for {name or factory!r} must return a target, not {target!r}.")
+    if name is None or name in _BUILT_IN_NAMES:
+        return target
+    return replace(target, name=name, parameters={**options, **target.parameters})
 
 
 def _known_options(name: str, factory: Factory, options: dict[str, object]) -> dict[str, object]:
@@ -80,7 +104,7 @@ def register_target(
     if not (isinstance(target, Target) or callable(target)):
         raise NpuvizError(f"Cannot register {target!r}. Give a target, or a function that returns one.")
     factory: Factory = (lambda: target) if isinstance(target, Target) else target
-    name = (name or factory().name).strip()
+    name = str(name or "").strip() or _made(factory, None, {}).name
     if name.casefold() in _BUILT_IN_NAMES:
         raise NpuvizError(f"{name!r} is a built-in target. Register yours under another name.")
     for same in [known for known in _entries if known.casefold() == name.casefold()]:
@@ -88,10 +112,10 @@ def register_target(
     _entries[name] = _Entry(lambda: factory, available)
 
 
-def default_cpu_target() -> Target:
+def _default_cpu_name() -> str:
     for name in _PREFERRED_CPUS:
         if _entries[name].available():
-            return get_target(name)
+            return name
     raise NpuvizError(f"No CPU target is available: tried {' and '.join(_PREFERRED_CPUS)}.")
 
 

@@ -25,6 +25,10 @@ _SRAM, _DRAM = Memory("sram", 256, 256), Memory("dram", 16, 16)
 _NHWCB = (8, 8, 16)
 _WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=12, compressed=True)
 _ACCURACY = "Cycles are estimates, checked against those of Arm's support library 25.03."
+_ESTIMATES_ONLY = (
+    "The driver stacks that have CascadingOnly can estimate with it, but not compile. "
+    "The schedules are those of Auto, as a cascade may be a single operator."
+)
 
 
 def make_target(
@@ -101,7 +105,10 @@ def make_target(
             "compiler_algorithm": ALGORITHMS,
             "host": tuple(PROCESSORS),
         },
-        notes=() if variant.compiles else (_no_kernels(rating, ratio),),
+        notes=(
+            *(() if variant.compiles else (_no_kernels(rating, ratio),)),
+            *((_ESTIMATES_ONLY,) if algorithm == "CascadingOnly" else ()),
+        ),
         toolchain="Ethos-N driver stack 25.03",
         accuracy=_ACCURACY,
     )

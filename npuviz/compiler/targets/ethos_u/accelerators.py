@@ -8,6 +8,8 @@ from npuviz.units import KIB
 Family = Literal["u55", "u65", "u85"]
 Box = tuple[int, int, int]
 
+BRICK_DEPTH = 16
+
 
 @dataclass(frozen=True)
 class Accelerator:
@@ -25,6 +27,12 @@ class Accelerator:
     @property
     def name(self) -> str:
         return f"ethos-{self.family}-{self.macs}"
+
+    def microblocks_for(self, kind: str) -> tuple[Box, ...]:
+        """On the U85, work that keeps its channels apart takes them a brick at a time."""
+        if self.family == "u85" and kind in ("depthwise", "pool", "copy"):
+            return tuple(box for box in self.microblocks if box[2] == BRICK_DEPTH)
+        return self.microblocks
 
     @property
     def port_bytes(self) -> int:

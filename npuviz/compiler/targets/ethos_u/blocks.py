@@ -49,6 +49,8 @@ class Blocks(NamedTuple):
     """Pixels fetched per row, halo and repeats included."""
     input_width: Array
     input_depth: Array
+    shapes: Array
+    """Height, width and depth again, as one row of integers per block."""
 
 
 @lru_cache(maxsize=4096)
@@ -56,7 +58,7 @@ def fitting_blocks(accelerator: Accelerator, work: Work, stripe: Box, source: Bo
     """For stripes up to `stripe`, that read a feature map of the shape `source`."""
     _, columns, channels = stripe
     height, width, depth, micro_height, micro_width, micro_depth = _sizes(
-        accelerator, stripe, work.window[0] == 1
+        accelerator.microblocks_for(work.kind), stripe, work.window[0] == 1
     )
     sums_over_depth = reads_all_channels(work)
     input_height, input_width = (
@@ -84,7 +86,8 @@ def fitting_blocks(accelerator: Accelerator, work: Work, stripe: Box, source: Bo
     pieces = math.prod(-(-side // SUBKERNEL) for side in work.window)
     input_pixels = weight_passes * input_height * input_width * pieces * (deep if sums_over_depth else 1)
     fields = (height, width, depth, micro_height, weight_passes * deep, weight_passes, mac_cycles)
-    return Blocks(*[values[fits] for values in (*fields, input_pixels, input_width, input_depth)])
+    kept = np.array((*fields, input_pixels, input_width, input_depth))[:, fits]
+    return Blocks._make((*kept, kept[:3].T.astype(np.int64)))
 
 
 def microblock_cycles(accelerator: Accelerator, work: Work, itemsize: int) -> int:
@@ -112,12 +115,11 @@ def _reach(outputs: Array, work: Work, axis: int, size: int) -> Array:
 
 
 @lru_cache(maxsize=1024)
-def _sizes(accelerator: Accelerator, stripe: Box, flat_kernel: bool) -> Array:
-    """Rows of block heights, widths and depths, then of their microblocks'. Sorted by block height."""
-    microblocks = list(accelerator.microblocks)
+def _sizes(microblocks: tuple[Box, ...], stripe: Box, flat_kernel: bool) -> Array:
+    """Rows of block heights, widths and depths, then of their microblocks'."""
     if stripe[0] == 1 and flat_kernel:
         # Over a single row, a square microblock is laid out flat.
-        microblocks = list(dict.fromkeys((1, height * width, depth) for height, width, depth in microblocks))
+        microblocks = tuple(dict.fromkeys((1, height * width, depth) for height, width, depth in microblocks))
     grids = []
     for microblock in microblocks:
         sides = [

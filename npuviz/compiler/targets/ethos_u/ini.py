@@ -85,7 +85,10 @@ def _sections(path: Path) -> dict[str, Section]:
         raise NpuvizError(
             f"{path} is not a Vela configuration: {' '.join(str(error).split())[:200]}"
         ) from None
-    sections = {_section_name(name): dict(parser[name]) for name in parser.sections()}
+    sections = {
+        _section_name(name): {key: value.strip("\"'") for key, value in parser[name].items()}
+        for name in parser.sections()
+    }
     if not _names(sections, SYSTEM) and not _names(sections, MODE):
         raise NpuvizError(f"{path} has no [{SYSTEM}name] or [{MODE}name] section. Give a Vela configuration.")
     return sections

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
 from npuviz.compiler.targets.ethos_u.ini import Configuration
 from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM, Section
 from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
@@ -19,7 +19,7 @@ _KINDS: dict[str, MemoryName] = {
     "OffChipFlash": "flash",
 }
 _AREAS = ("const_mem_area", "arena_mem_area", "cache_mem_area")
-_NHCWB16 = (1, 1, 16)
+_NHCWB16 = (1, 1, BRICK_DEPTH)
 # A 40-bit bias, a 32-bit scale and a shift for each channel.
 _WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=10, compressed=True)
 

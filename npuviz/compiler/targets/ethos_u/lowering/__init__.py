@@ -1,6 +1,7 @@
 """Which operators take an Ethos-U more than one command."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
@@ -15,13 +16,14 @@ _U85: dict[type, Lowering] = {
     **COMMON,
     ops.Softmax: softmax,
     ops.Mean: mean,
+    ops.ArgMax: partial(arg_max, has_command=True),
     ops.Lstm: lstm,
     ops.SquaredDifference: squared_difference,
 }
 # The U85 has a command for each of these.
 _U55: dict[type, Lowering] = {
     **_U85,
-    ops.ArgMax: arg_max,
+    ops.ArgMax: partial(arg_max, has_command=False),
     ops.ResizeBilinear: resize,
     ops.ResizeNearest: resize,
     ops.Prelu: prelu,

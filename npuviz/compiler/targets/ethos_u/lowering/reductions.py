@@ -49,14 +49,17 @@ class _WithLastAxis(Op):
         return lambda inputs, region: [reduce(inputs, region[:-1])[0][..., np.newaxis]]
 
 
-def arg_max(node: Node) -> list[Node]:
-    """Each value is widened and its index put in the low bits. A pool finds the largest; a table unpacks it."""
+def arg_max(node: Node, has_command: bool) -> list[Node]:
     data = node.input()
     if node.op.axes(node) != (data.rank - 1,):
         return [node]
     indices = temporary(node.output, "indices", (*data.shape[:-1], 1))
     steps = Steps(derived(node, _WithLastAxis(node), node.inputs, [indices]))
+    search = Work("pool", depth=data.shape[-1])
+    if has_command:
+        return [*steps.finish("ARG_MAX", data, work=search), reshape(node, indices, node.output)]
+    # Each value is widened and its index put in the low bits. A pool finds the largest; a table unpacks it.
     tagged = steps.add("DEPTHWISE_TAG", data, shape=data.shape, dtype="int16", work=Work("depthwise"))
-    largest = steps.add("MAX_POOL", tagged, dtype="int16", work=Work("pool", depth=data.shape[-1]))
+    largest = steps.add("MAX_POOL", tagged, dtype="int16", work=search)
     index = steps.add("LUT", largest, dtype="int16", work=LOOKUP)
     return [*steps.finish("ADD", index), reshape(node, indices, node.output)]
