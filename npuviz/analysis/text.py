@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError
+from npuviz.results import Result
 from npuviz.units import format_seconds
 
 _LINE_WIDTH = 100
@@ -79,6 +80,13 @@ def fit_text(fits: bool | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def peak_text(result: Result) -> str | None:
+    indices = result.peak.operators if result.peak else ()
+    if len(indices) > 1:
+        return f"#{indices[0]} to #{indices[-1]}"
+    return f"#{indices[0]} {result.operators[indices[0]].type}" if indices else None
 
 
 def changed_options(target: Target) -> dict[str, object] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from npuviz.analysis.advice.recipe import Change, Effort
+from npuviz.analysis.advice.recipe import Change, Effort, Recipe
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.text import counted, target_label
 from npuviz.compiler.targets import Target, get_target, option_choices, target_names
@@ -14,16 +14,20 @@ from npuviz.units import KIB, format_bytes, round_up
 _SRAM_STEP = 16 * KIB
 
 
-def hardware_changes(trial: Trial) -> list[Change]:
-    """At most two: ways to fit if it does not, else ways to run faster."""
-    if not trial.result.target.has_npu:
+def hardware_recipes(start: Trial, closest: Trial | None) -> list[Recipe]:
+    """At most two: ways to fit if it does not, else ways to run faster.
+
+    `closest` is the trial that needs least, if none fits: more SRAM is asked for that one.
+    """
+    if not start.result.target.has_npu:
         return []
-    others = _relatives(trial.result.target)
-    if trial.fits:
-        found = [_supports_more(trial, others), _weights_in_sram(trial, others), _faster(trial, others)]
-    else:
-        found = [_more_sram(trial), _spills(trial, others)]
-    return [change for change in found if change][:2]
+    others = _relatives(start.result.target)
+    if start.fits:
+        found = [_supports_more(start, others), _weights_in_sram(start, others), _faster(start, others)]
+        return [start.recipe.then(change) for change in found if change][:2]
+    least = closest or start
+    ways = [(least, _more_sram(least)), (start, _spills(start, others))]
+    return [trial.recipe.then(change) for trial, change in ways if change]
 
 
 def peak_macs_per_second(target: Target) -> float:
@@ -52,11 +56,12 @@ def _more_sram(trial: Trial) -> Change | None:
     size, capacity = round_up(trial.needed_bytes, _SRAM_STEP), trial.result.target.memory.capacity
     if capacity is not None and size > capacity:
         return None
+    opening = "Even then" if trial.recipe.changes else "As it is,"
     return Change(
         "hardware",
         Effort.HARDWARE,
         f"give the model {format_bytes(size)} of SRAM",
-        f"As it is, it needs {format_bytes(trial.needed_bytes)}.",
+        f"{opening} it needs {format_bytes(trial.needed_bytes)}.",
         cost="A chip with more SRAM, or a larger share of this one's.",
         options={"sram": size},
     )

@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from npuviz.analysis.advice import structure
 from npuviz.analysis.advice.trials import Trial
+from npuviz.analysis.edits.resolution import image_extent, resized_graph
 from npuviz.analysis.edits.rewiring import shape_text
+from npuviz.analysis.text import peak_text
+from npuviz.errors import NpuvizError
 from npuviz.units import format_bytes
 
 _MOST_ISLANDS_NAMED = 3
+_MOST_BUFFERS_NAMED = 2
+_LONGEST_NAME = 48
 
 
 def input_too_large(trial: Trial) -> str | None:
@@ -24,19 +29,43 @@ def input_too_large(trial: Trial) -> str | None:
 
 def floor(trial: Trial) -> str:
     """`trial` is the one that came closest to fitting."""
-    result = trial.result
-    how = f"after this change: {trial.recipe.title}" if trial.recipe.changes else "with the model as it is"
+    steps = trial.recipe.title[0].lower() + trial.recipe.title[1:]
+    how = f"if you {steps}" if trial.recipe.changes else "with the model as it is"
+    limited_by_vela = (trial.vela_bytes or 0) > trial.least_bytes
     figures = f"npuviz's smallest schedule needs {format_bytes(trial.least_bytes)}"
     if trial.vela_bytes is not None:
         figures += f" and Vela {format_bytes(trial.vela_bytes)}"
     return (
         f"Nothing that was tried fits at this input size. The floor is {format_bytes(trial.needed_bytes)}, "
-        f"{how}. There, {figures}. {velas_peak(trial) if result.fits else _own_peak(trial)}"
+        f"{how}. There, {figures}. {velas_peak(trial) if limited_by_vela else _own_peak(trial)}"
     ).strip()
 
 
 def _own_peak(trial: Trial) -> str:
-    return " ".join(trial.result.at_point(0).explanation[1:])
+    smallest = trial.result.at_point(0)
+    if smallest.peak is None or not smallest.peak.buffers:
+        return ""
+    held = [
+        f"{buffer.kind} {buffer.tensors[0][-_LONGEST_NAME:]!r} ({format_bytes(buffer.size)})"
+        for buffer in smallest.peak.buffers[:_MOST_BUFFERS_NAMED]
+        if buffer.tensors
+    ]
+    return (
+        f"npuviz's peak is at {peak_text(smallest)}, and the largest buffers there are {' and '.join(held)}."
+    )
+
+
+def fixed_size(trial: Trial) -> str | None:
+    """Why an image model was not tried at a smaller size."""
+    graph = trial.recipe.model.graph
+    if not any(tensor.rank == 4 for tensor in graph.inputs):
+        return None
+    height, width = image_extent(graph)
+    try:
+        resized_graph(graph, (-(-height // 2), -(-width // 2)))
+    except NpuvizError as error:
+        return f"A smaller input could not be tried. {error}"
+    return None
 
 
 def velas_peak(trial: Trial) -> str:

@@ -6,7 +6,7 @@ from npuviz.analysis.advice.recipe import Effort
 from npuviz.analysis.advice.trials import Trial
 
 # A smaller gain is within the error of the estimates.
-_WORTHWHILE = 0.03
+WORTHWHILE = 0.03
 _MOST_ON_THIS_HARDWARE = 5
 
 
@@ -16,7 +16,13 @@ def improves(trial: Trial, other: Trial) -> bool:
         return trial.fits
     if trial.cpu_operators < other.cpu_operators:
         return True
-    return saving(trial, other) >= _WORTHWHILE
+    return saving(trial, other) >= WORTHWHILE
+
+
+def needs_less(trial: Trial, other: Trial) -> bool:
+    """Whether `trial` clearly needs less SRAM, in npuviz's smallest schedule or in Vela's."""
+    pairs = [(trial.least_bytes, other.least_bytes), (trial.vela_bytes, other.vela_bytes)]
+    return any(new and old and new <= old * (1 - WORTHWHILE) for new, old in pairs)
 
 
 def saving(trial: Trial, other: Trial) -> float:
@@ -35,13 +41,26 @@ def saving(trial: Trial, other: Trial) -> float:
 def ranked(trials: Sequence[Trial], baseline: Trial) -> list[Trial]:
     """Best first. A trial goes if one that asks no more of the user does as well."""
     kept = [baseline]
-    for trial in sorted((trial for trial in trials if trial is not baseline), key=_burden):
+    for trial in sorted((trial for trial in trials if trial is not baseline), key=burden):
         rivals = [baseline] if trial.recipe.effort is Effort.HARDWARE else kept
         if all(improves(trial, rival) or _is_another_way(trial, rival) for rival in rivals):
             kept.append(trial)
     order = sorted(kept[1:], key=lambda trial: _rank(trial, baseline))
+    if not baseline.fits:
+        order = _without_half_measures(order, baseline)
     here = [trial for trial in order if trial.recipe.effort is not Effort.HARDWARE]
     return here[:_MOST_ON_THIS_HARDWARE] + order[len(here) :]
+
+
+def _without_half_measures(order: Sequence[Trial], baseline: Trial) -> list[Trial]:
+    """Of what still does not fit: the closest, unless something fits with the same weights and input."""
+    solved = any(trial.fits and trial.recipe.effort <= Effort.APPLICATION for trial in order)
+    misses = [trial for trial in order if not trial.fits and trial.recipe.effort is not Effort.HARDWARE]
+    helpful = [trial for trial in misses if trial.needed_bytes <= baseline.needed_bytes * (1 - WORTHWHILE)]
+    wanted = [] if solved else helpful[:1]
+    # What the network's author should know in any case.
+    wanted += [trial for trial in misses if trial.recipe.kinds[-1:] in (("channels",), ("quantise",))]
+    return [trial for trial in order if trial.fits or trial in wanted]
 
 
 def _is_another_way(trial: Trial, rival: Trial) -> bool:
@@ -49,14 +68,14 @@ def _is_another_way(trial: Trial, rival: Trial) -> bool:
     return trial.fits and not set(rival.recipe.kinds) <= set(trial.recipe.kinds)
 
 
-def _burden(trial: Trial) -> tuple[int, int, int]:
+def burden(trial: Trial) -> tuple[int, int, int]:
     return trial.recipe.effort, len(trial.recipe.changes), -len(trial.recipe.model.graph.nodes)
 
 
 def _rank(trial: Trial, baseline: Trial) -> tuple[float, ...]:
     other_hardware = trial.recipe.effort is Effort.HARDWARE
     if other_hardware:
-        return other_hardware, not trial.fits
+        return other_hardware, not trial.fits, trial.result.target.name != baseline.result.target.name
     if baseline.fits:
         return other_hardware, not trial.fits, trial.recipe.effort, -saving(trial, baseline)
     if trial.fits:

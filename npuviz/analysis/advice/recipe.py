@@ -73,6 +73,15 @@ class Recipe:
                 continue
         return recipe
 
+    def without(self, change: Change, options: Mapping[str, Any]) -> "Recipe":
+        """Take back a change that made no edit. `options` are those from before it."""
+        return replace(
+            self,
+            options={**self.options, **{key: options[key] for key in change.options}},
+            changes=tuple(each for each in self.changes if each is not change),
+            costs=tuple(cost for cost in self.costs if cost != change.cost),
+        )
+
     def _with(self, change: Change) -> "Recipe":
         model, options = self.model, {**self.options, **change.options}
         if edit := change.edit:
@@ -94,7 +103,8 @@ class Recipe:
     @property
     def title(self) -> str:
         *others, last = [change.title for change in self.changes] or ["the model as it is"]
-        text = f"{', '.join(others)} and {last}" if others else last
+        joint = ", and " if any(" and " in title for title in (*others, last)) else " and "
+        text = ", ".join(others) + joint + last if others else last
         return text[0].upper() + text[1:]
 
     @property

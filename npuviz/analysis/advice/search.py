@@ -1,11 +1,12 @@
 """The search for advice: cheap changes first, and dearer ones while the model still does not fit."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from npuviz.analysis.advice import changes, notes
-from npuviz.analysis.advice.hardware import hardware_changes
-from npuviz.analysis.advice.ranking import improves, ranked
+from npuviz.analysis.advice.hardware import hardware_recipes
+from npuviz.analysis.advice.ranking import WORTHWHILE, burden, improves, needs_less, ranked
 from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.advice.records import AdviceList, advice_from
 from npuviz.analysis.advice.smaller_input import shrink_until_it_fits, smaller_extents
@@ -20,8 +21,10 @@ from npuviz.results.model import ModelSource
 from npuviz.results.support import Pins
 from npuviz.units import format_bytes
 
-# Over its budget, Vela falls back on nearly its smallest schedule: `--optimise Size` gains only this much.
-_NEAR_MISS = 1.15
+# Each edit that is taken further costs up to three more compilations.
+_MOST_EDITS_PURSUED = 2
+_MOST_ROUNDS_OF_PINS = 2
+_NEAR_MISS = 1.5
 _ALREADY_COMPILED = "The file is already compiled, so nothing in it can change. Ask about the original model."
 
 
@@ -78,74 +81,92 @@ class _Search:
         bench.finish()
         # Vela's peak and placement may point to more than npuviz's own did.
         self._edit_the_ends(start)
-        self._move_temporaries(start)
+        bench.finish()
+        edited = [trial for trial in bench.trials if trial.recipe.model is not start.recipe.model]
+        promising = sorted((trial for trial in edited if needs_less(trial, start)), key=_by_need)
+        self._move_temporaries([start, *promising[:_MOST_EDITS_PURSUED]])
+        self._optimise_for_size(start)
         self._try([start.recipe.then(changes.narrow_padded(start))], start)
         bench.finish()
-        self._optimise_for_size(start)
-        here = list(bench.trials)
-        self._try([start.recipe.then(change) for change in hardware_changes(start)], start)
-        resized = None if any(trial.fits for trial in here) else self._shrink(here)
-        return self._conclude(start, resized)
+        here = [trial for trial in bench.trials if "channels" not in trial.recipe.kinds]
+        closest = None if any(trial.fits for trial in here) else self._find_floor(here)
+        self._try(hardware_recipes(start, closest), start)
+        return self._conclude(start, closest and self._shrink(closest, here))
 
     def _try(self, recipes: Iterable[Recipe], rival: Trial) -> list[Trial]:
-        """Vela is asked only about what could fit, and could be better than `rival`."""
-        trials = []
-        for recipe in recipes:
-            if trial := self._bench.attempt(recipe):
-                trials.append(trial)
-                if trial.result.fits and (improves(trial, rival) or not rival.fits):
-                    self._bench.ask_vela(trial)
+        """Vela is asked only about what could be better than `rival`."""
+        trials = [trial for recipe in recipes if (trial := self._bench.attempt(recipe))]
+        for trial in trials:
+            fits = trial.result.fits
+            if (fits and improves(trial, rival)) or (not rival.fits and (fits or needs_less(trial, rival))):
+                self._bench.ask_vela(trial)
         return trials
 
     def _edit_the_ends(self, start: Trial) -> None:
         front = [changes.cut_preprocessing(start), *changes.io_changes(start)]
-        self._try([start.recipe.then(tail, *front) for tail in changes.cut_tails(start)], start)
+        for tail in changes.cut_tails(start):
+            self._try([start.recipe.then(tail, *front)], start)
         uncut = start.recipe.then(*front)
-        # A compilation takes a while: skip one that could only rank below advice that fits.
-        if _may_fit(uncut, start) or not any(trial.fits for trial in self._bench.trials):
+        # A compilation takes a while: skip one that cannot fit, unless there is no cut to do better.
+        if _may_fit(uncut, start) or not any("cut" in trial.recipe.kinds for trial in self._bench.trials):
             self._try([uncut], start)
 
-    def _move_temporaries(self, start: Trial) -> None:
-        """On the model as it is, and on the edit that came closest if that was not enough."""
-        self._try([start.recipe.then(changes.pin_temporaries(start))], start)
-        edited = [trial for trial in self._bench.trials if trial.recipe.model is not start.recipe.model]
-        if edited and not any(trial.fits for trial in edited):
-            closest = min(edited, key=lambda trial: trial.needed_bytes)
-            self._try([closest.recipe.then(changes.pin_temporaries(closest))], closest)
-
-    def _optimise_for_size(self, start: Trial) -> None:
-        budget = start.result.budget_bytes
-        if start.result.optimise == "size" or start.result.target.memory.spills:
-            return
-        if budget is None:
-            self._try([start.recipe.then(changes.OPTIMISE_SIZE)], start)
-            return
-        missed = [trial for trial in self._bench.trials if trial.result.fits and not trial.fits]
-        if not start.fits and (
-            near := [trial for trial in missed if trial.needed_bytes <= budget * _NEAR_MISS]
-        ):
-            # Of those that Vela narrowly misses: the one that asks least, and the one that came closest.
-            for trial in dict.fromkeys([near[0], min(near, key=lambda trial: trial.needed_bytes)]):
-                self._try([trial.recipe.then(changes.OPTIMISE_SIZE)], trial)
+    def _move_temporaries(self, trials: list[Trial]) -> None:
+        """Moving the worst operators to the CPU can bare others, so this goes more than one round."""
+        for _ in range(_MOST_ROUNDS_OF_PINS):
+            # A model that fits as it is may still have much to gain.
+            wanting = [trial for trial in trials if not trial.fits or trial is self._bench.baseline]
+            trials = [
+                pinned
+                for trial in wanting
+                for pinned in self._try([trial.recipe.then(changes.pin_temporaries(trial))], trial)
+            ]
             self._bench.finish()
 
-    def _shrink(self, trials: list[Trial]) -> Trial | None:
-        """Nothing fits: find the floor, then the largest input that does."""
-        by_need = sorted(trials, key=lambda trial: trial.needed_bytes)
-        self._bench.ask_vela(by_need[0])
-        self._bench.finish(by_need[0])
-        asked = [trial for trial in by_need if trial.vela_bytes is not None]
-        closest = min(asked or by_need, key=lambda trial: trial.needed_bytes)
-        self._floor_bytes, too_large = closest.needed_bytes, notes.input_too_large(closest)
-        self._notes += [*filter(None, [too_large]), notes.floor(closest)]
-        why = too_large or f"At full size it needs at least {format_bytes(closest.needed_bytes)}."
-        for trial in dict.fromkeys([closest, *by_need]):
-            if "channels" not in trial.recipe.kinds and (
-                extents := smaller_extents(trial.recipe.model.graph)
-            ):
-                return shrink_until_it_fits(self._bench, trial, extents, why)
-        self._notes.append("Its graph does not allow a smaller input. Export it again at a smaller size.")
+    def _optimise_for_size(self, start: Trial) -> None:
+        """Even far over its budget, Vela's `Performance` can need a quarter more than its `Size`."""
+        if start.result.optimise == "size" or start.result.target.memory.spills:
+            return
+        if (budget := start.result.budget_bytes) is None:
+            self._try([start.recipe.then(changes.OPTIMISE_SIZE)], start)
+            return
+        trials = sorted(self._bench.trials, key=burden)
+        cheaper = takewhile(lambda trial: not trial.fits, trials)
+        # Those that only Vela misses: npuviz's own result is already its smallest when it does not fit.
+        missed = [trial for trial in cheaper if trial.result.fits]
+        near = [trial for trial in missed if trial.needed_bytes <= budget * _NEAR_MISS]
+        for trial in dict.fromkeys([*near[:_MOST_EDITS_PURSUED], *sorted(missed, key=_by_need)[:1]]):
+            self._try([trial.recipe.then(changes.OPTIMISE_SIZE)], trial)
+
+    def _find_floor(self, trials: list[Trial]) -> Trial:
+        """Nothing fits: the trial that came closest, by Vela's figure too wherever it gives one."""
+        while self._bench.ask_vela(closest := min(trials, key=_by_need)):
+            self._bench.finish(closest)
+        # A further change must earn its place.
+        closest = min((trial for trial in trials if _is_as_small(trial, closest)), key=burden)
+        self._floor_bytes = closest.needed_bytes
+        self._notes += filter(None, [notes.input_too_large(closest), notes.floor(closest)])
+        return closest
+
+    def _shrink(self, closest: Trial, trials: list[Trial]) -> Trial | None:
+        """The largest input that fits, on the closest trial whose graph allows another size."""
+        why = notes.input_too_large(closest)
+        why = why or f"At full size it needs at least {format_bytes(closest.needed_bytes)}."
+        for trial in dict.fromkeys([closest, *sorted(trials, key=_by_need)]):
+            if extents := smaller_extents(trial.recipe.model.graph):
+                resized = shrink_until_it_fits(self._bench, trial, extents, why)
+                return resized and self._at_full_speed(resized)
+        self._notes += filter(None, [notes.fixed_size(closest)])
         return None
+
+    def _at_full_speed(self, resized: Trial) -> Trial:
+        """The smaller input may leave room for the fast schedule again."""
+        if not resized.fits or changes.OPTIMISE_SIZE not in resized.recipe.changes:
+            return resized
+        recipe = resized.recipe.without(changes.OPTIMISE_SIZE, self._bench.baseline.recipe.options)
+        faster = self._try([recipe], self._bench.baseline)
+        self._bench.finish()
+        return next((trial for trial in faster if trial.fits), resized)
 
     def _conclude(self, start: Trial, resized: Trial | None) -> AdviceList:
         bench, baseline = self._bench, self._bench.baseline
@@ -174,6 +195,15 @@ class _Search:
             if baseline.result.fits and not baseline.fits and (peak := notes.velas_peak(baseline))
             else []
         )
+
+
+def _by_need(trial: Trial) -> tuple[int, ...]:
+    return trial.needed_bytes, trial.least_bytes, *burden(trial)
+
+
+def _is_as_small(trial: Trial, closest: Trial) -> bool:
+    as_well_known = trial.vela_bytes is not None or closest.vela_bytes is None
+    return as_well_known and closest.needed_bytes > trial.needed_bytes * (1 - WORTHWHILE)
 
 
 def _may_fit(recipe: Recipe, trial: Trial) -> bool:

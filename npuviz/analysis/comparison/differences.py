@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from npuviz.analysis.comparison.alignment import aligned
-from npuviz.analysis.text import counted
+from npuviz.analysis.text import counted, peak_text
 from npuviz.results import Result
 from npuviz.units import format_bytes, format_seconds
 
@@ -124,12 +124,5 @@ def _memory(names: Sequence[str], results: Sequence[Result], column: int) -> Ite
     before, after = results[0].sram_bytes, results[column].sram_bytes
     if before is not None and after is not None and before != after:
         text = f"It uses {format_bytes(abs(after - before))} {'more' if after > before else 'less'} SRAM"
-        peaks = [f"{place} in {names[each]}" for each in (0, column) if (place := _peak(results[each]))]
+        peaks = [f"{place} in {names[each]}" for each in (0, column) if (place := peak_text(results[each]))]
         yield f"{text}; the peak is at {' and at '.join(peaks)}." if peaks else f"{text}."
-
-
-def _peak(result: Result) -> str | None:
-    indices = result.peak.operators if result.peak else ()
-    if len(indices) > 1:
-        return f"#{indices[0]} to #{indices[-1]}"
-    return f"#{indices[0]} {result.operators[indices[0]].type}" if indices else None

@@ -110,7 +110,7 @@ def _at_same_stride(sides: Extent, old: Extent, new: Extent) -> Extent | None:
 def _followed(node: Node, replacements: dict[Tensor, Tensor], change: SizeChange) -> Node:
     """The node on its resized inputs. Its resized outputs join `replacements`."""
     moved = node.substituted(replacements)
-    if moved is node:
+    if moved is node and not change.must_follow(node):
         return node
     moved = change.fitted(node, moved)
     for old, inferred in zip(node.outputs, moved.op.infer(moved.inputs), strict=True):

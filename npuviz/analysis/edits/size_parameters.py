@@ -30,6 +30,11 @@ class SizeChange:
         if isinstance(node.op, Windowed | ops.ResizeBilinear | ops.ResizeNearest | ops.SpaceToDepth):
             self._extents.setdefault((old[1], old[2]), (new[1], new[2]))
 
+    def must_follow(self, node: Node) -> bool:
+        """A resize that spreads a pooled value over a feature map follows that map, not its own input."""
+        resizes = isinstance(node.op, ops.ResizeBilinear | ops.ResizeNearest)
+        return resizes and (node.output.shape[1], node.output.shape[2]) in self._extents
+
     def fitted(self, old: Node, new: Node) -> Node:
         """`new` is `old` with resized inputs; the result has parameters that suit them."""
         match old.op:

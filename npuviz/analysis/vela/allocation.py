@@ -46,29 +46,40 @@ def read_moments(printed: str, graph: Graph) -> tuple[Moment, ...]:
 
 
 def _operators_by_tick(allocations: Sequence[_Allocation], graph: Graph) -> dict[int, int]:
-    """Who writes at each tick. Temporaries belong to the operator whose output comes next."""
+    """Who writes at each tick. A temporary whose name says nothing belongs to the next operator."""
     writers: dict[int, list[tuple[int, int]]] = {}
     for each in allocations:
         if not each.is_weights:
             candidates = writers.setdefault(each.first_tick, [])
-            if (operator := _writer(graph, each.name)) is not None:
+            find = _writer if each.name in graph.tensors else _lowered_reader
+            if (operator := find(graph, each.name)) is not None:
                 candidates.append((each.start - each.end, operator))
     operators: dict[int, int] = {}
     following = None
     for tick in sorted(writers, reverse=True):
-        # A cascade starts several tensors at once: the largest speaks for it.
-        following = min(writers[tick])[1] if writers[tick] else following
-        if following is not None:
+        if writers[tick]:
+            # A cascade starts several tensors at once: the largest speaks for it, and the first runs first.
+            operators[tick], following = min(writers[tick])[1], min(index for _, index in writers[tick])
+        elif following is not None:
             operators[tick] = following
     return dict(sorted(operators.items()))
 
 
 def _writer(graph: Graph, name: str) -> int | None:
     """The operator that computes a tensor's bytes. Vela often names them after a later reshape."""
-    port = graph.producer(graph.tensors[name]) if name in graph.tensors else None
+    port = graph.producer(graph.tensors[name])
     while port and port.node.op.only_reshapes and (earlier := graph.producer(port.node.input())):
         port = earlier
     return port.node.sources[0] if port else None
+
+
+def _lowered_reader(graph: Graph, name: str) -> int | None:
+    """Vela names many temporaries after the input and the type of their operator: `logits_softmax_7`."""
+    for joint in reversed(list(re.finditer("_", name))):
+        if tensor := graph.tensors.get(name[: joint.start()]):
+            rest, readers = name[joint.end() :], [port.node for port in graph.consumers(tensor)]
+            return next((node.sources[0] for node in readers if rest.startswith(node.type.lower())), None)
+    return None
 
 
 def _covered_bytes(allocations: Sequence[_Allocation]) -> int:
