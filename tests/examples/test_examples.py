@@ -3,8 +3,10 @@ import pytest
 
 from npuviz import formats
 from npuviz.analysis import cut, run_vela
+from npuviz.compiler import ops
 from npuviz.errors import NpuvizError
 from npuviz.examples import example_graph, example_names
+from npuviz.examples.building import build_example
 from npuviz.results import Model
 from tests.litert import random_inputs, reference_tensors
 from tests.shared import shared_model
@@ -84,3 +86,13 @@ def test_the_detectors_box_head_and_tail_dominate_velas_sram():
     model = Model(example_graph("detector", 128))
     body = cut(model, ["box/logits", "class/scores"])
     assert vela_figures(model).sram_bytes > 2 * vela_figures(body).sram_bytes
+
+
+def test_the_weights_do_not_depend_on_how_a_machine_rounds_sums(monkeypatch):
+    def scales():
+        graph = build_example("resnet8", None)
+        return [node.input(1).quantisation for node in graph.nodes if node.op.weight_ports]
+
+    here, run_node = scales(), ops.run_node
+    monkeypatch.setattr(ops, "run_node", lambda *given: [x * (1 + 1e-6) for x in run_node(*given)])
+    assert scales() == here

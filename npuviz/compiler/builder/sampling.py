@@ -25,6 +25,7 @@ _MOST_SAMPLES = 4
 # Near 1, SiLU and its kin magnify any difference between one input and the next, layer upon layer.
 _GATES = (ops.Logistic, ops.HardSwish, ops.Gelu)
 _SPREAD_BEFORE_A_GATE = 3
+_GAIN_BITS = 5
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Sampler:
         spread = math.sqrt(np.mean([np.square(sample).mean() for sample in samples]))
         readers = self._draft.graph.consumers(node.output)
         wanted = _SPREAD_BEFORE_A_GATE if any(isinstance(port.node.op, _GATES) for port in readers) else 1
-        gain = np.float32(wanted / spread if 0 < spread < math.inf else 1)
+        gain = np.float32(_coarse(wanted / spread) if 0 < spread < math.inf else 1)
         for tensor in seeded:
             self.scaled[tensor] = self._draft.real[tensor] * gain
         return [[sample * gain for sample in samples]]
@@ -130,6 +131,12 @@ class Sampler:
             high = headroom * max(float(sample.max()) for sample in samples)
             self.ranges[tensor] = max(low, bounds[0]), min(high, bounds[1])
         self._samples[tensor] = samples
+
+
+def _coarse(gain: float) -> float:
+    """With few digits, so that another machine's last bits in a sum give the same seeded weights."""
+    mantissa, exponent = math.frexp(gain)
+    return math.ldexp(round(mantissa * 2**_GAIN_BITS), exponent - _GAIN_BITS)
 
 
 def _as_real(tensor: Tensor) -> Tensor:
