@@ -1,5 +1,7 @@
 """Unary operators."""
 
+import math
+
 import numpy as np
 
 from npuviz.compiler.ir import Array, Tensor
@@ -7,11 +9,12 @@ from npuviz.compiler.ops.arithmetic.encoding import (
     centred,
     dequantise,
     scale_of,
+    scale_ratio,
     stored_bounds,
     zero_point_of,
 )
 from npuviz.compiler.ops.arithmetic.fixed_point import Multiplier, rescale
-from npuviz.compiler.ops.arithmetic.tables import through_reals
+from npuviz.compiler.ops.arithmetic.tables import correctly_rounded, through_reals
 from npuviz.compiler.ops.arithmetic.transcendental import inverse_square_root
 from npuviz.compiler.ops.pointwise import Unary
 
@@ -23,7 +26,7 @@ class Abs(Unary):
         return np.abs(values)
 
     def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
-        return rescale(abs(centred(values, data)), scale_of(data) / scale_of(output)) + zero_point_of(output)
+        return rescale(abs(centred(values, data)), scale_ratio(data, output)) + zero_point_of(output)
 
 
 class Neg(Unary):
@@ -38,7 +41,7 @@ class Exp(Unary):
     work_kind = "lookup"
 
     def real(self, values: Array) -> Array:
-        return np.exp(values)
+        return correctly_rounded(np.exp, values)
 
 
 class Log(Unary):
@@ -46,11 +49,11 @@ class Log(Unary):
     work_kind = "lookup"
 
     def real(self, values: Array) -> Array:
-        return np.log(values)
+        return correctly_rounded(np.log, values)
 
     def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
         lowest = dequantise(np.array(stored_bounds(output)[0]), output)
-        return through_reals(lambda real: np.where(real > 0, np.log(real), lowest), values, data, output)
+        return through_reals(lambda real: np.where(real > 0, self.real(real), lowest), values, data, output)
 
 
 class Sqrt(Unary):
@@ -134,3 +137,13 @@ class Cos(Unary):
 
     def real(self, values: Array) -> Array:
         return np.cos(values)
+
+
+class Erf(Unary):
+    """ONNX has it, and TFLite does not."""
+
+    TYPE = "ERF"
+    work_kind = "lookup"
+
+    def real(self, values: Array) -> Array:
+        return np.vectorize(math.erf, [values.dtype])(values)
