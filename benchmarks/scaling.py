@@ -32,9 +32,8 @@ def main(target: str = "ethos-u55-128") -> None:
         times.append(min(compile_seconds(model, target) for _ in range(REPEATS)))
         print(f"{len(model.operators):5} operators: {times[-1]:.2f} s")
     peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"Ten times the operators take {times[1] / times[0]:.1f} times as long. Peak memory {peak_mib:.0f} MiB."
-    )
+    print(f"Ten times the operators take {times[1] / times[0]:.1f} times as long.")
+    print(f"Peak memory: {peak_mib:.0f} MiB")
 
 
 if __name__ == "__main__":

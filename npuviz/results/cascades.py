@@ -39,6 +39,8 @@ def walk_cascade(schedule: Schedule, cascade: Cascade) -> CascadeWalk:
 
 
 def _is_cascade(plan: Plan) -> bool:
+    if plan.walk.chain.inline.issuperset(plan.members):
+        return False
     cut = plan.banding.cut
     return (
         plan.first < plan.last or len(plan.heights(plan.last)) > 1 or (cut is not None and cut.axis == WIDTH)

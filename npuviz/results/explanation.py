@@ -20,7 +20,7 @@ _KINDS = {
 
 
 def explain(
-    peak: Peak, operators: Sequence[Operator], budget: int | None, is_smallest: bool
+    peak: Peak, sram_bytes: int, operators: Sequence[Operator], budget: int | None, is_smallest: bool
 ) -> tuple[str, ...]:
     sentences = []
     if peak.over_budget_bytes and budget is not None:
@@ -38,6 +38,8 @@ def explain(
         sentences.append(f"The peak, {format_bytes(peak.live_bytes)}, is at {where}: {_list(peak.buffers)}.")
     if padding := sum(buffer.padding_bytes for buffer in peak.buffers):
         sentences.append(f"{format_bytes(padding)} of the peak is padding to whole bricks.")
+    if gaps := sram_bytes - peak.live_bytes:
+        sentences.append(f"Gaps that allocation leaves between buffers add {format_bytes(gaps)} to the peak.")
     return tuple(sentences)
 
 

@@ -176,7 +176,11 @@ class Result(display.Explorable):
 
     @property
     def explanation(self) -> tuple[str, ...]:
-        return explain(self.peak, self.support.operators, self._limit, self.point == 0) if self.peak else ()
+        if self.peak is None:
+            return ()
+        return explain(
+            self.peak, self._scheduled.sram_bytes, self.support.operators, self._limit, self.point == 0
+        )
 
     def walk(self, cascade: int) -> records.CascadeWalk:
         """A cascade's tensors, parts and stripes, in run order."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from npuviz.compiler import partition
 from npuviz.compiler.ir import Graph, Precompiled
@@ -11,10 +11,14 @@ from npuviz.compiler.passes import PassManager
 from npuviz.compiler.pipeline import Checked, check_graph
 from npuviz.compiler.targets import get_target
 from npuviz.compiler.targets.target import Target
-from npuviz.results.display import Explorable
+from npuviz.results.display import Explorable, figure
 from npuviz.results.model import Model, ModelSource, as_model
 from npuviz.results.records import Operator, Partition
 from npuviz.results.table import Table, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 
@@ -78,6 +82,10 @@ class Support(Explorable):
         """The calls that TFLite Micro's operator resolver needs for this model."""
         return partition.resolver_entries(self.graph, self.target)
 
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """The graph, coloured by placement, as a matplotlib figure."""
+        return figure("graph", self, ax)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
@@ -107,14 +115,12 @@ def check_with(
     manager: PassManager, model: ModelSource, target: Target | str, cpu: Pins, quantise: str | None
 ) -> Support:
     target, model = get_target(target), as_model(model)
-    pins = (
-        tuple(cpu)
-        if isinstance(cpu, Iterable) and not isinstance(cpu, str)
-        else ()
-        if cpu is None
-        else (cpu,)
-    )
+    pins = _as_tuple(() if cpu is None else cpu)
     return Support(model, target, pins, quantise, check_graph(model.graph, target, manager, pins, quantise))
+
+
+def _as_tuple(pins: Pins) -> tuple[int | str, ...]:
+    return tuple(pins) if isinstance(pins, Iterable) and not isinstance(pins, str) else (pins,)
 
 
 def _json_value(value: object) -> object:

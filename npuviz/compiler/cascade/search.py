@@ -68,6 +68,9 @@ def _lone_plans(walk: Walk, residency: Residency, prices: Prices, trials: list[_
     if costing.least_buffered_cycles() * (1 + negligible) < streamed:
         for cut in weight_cuts(walk.chain.parts[walk.last]):
             plans += _cut_plans(walk, walk.last, cut, residency, prices)
+    if not plans:
+        for cut in band_cuts(walk.chain.parts[walk.last], prices.memory.weights.channel_group):
+            plans += _cut_plans(walk, walk.last, cut, residency, prices)
     # Every part must run somehow, even where the target allows none of the splits that suit it.
     return pareto(plans) or _plans(costing, any_split=True)
 
