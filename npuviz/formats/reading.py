@@ -1,5 +1,6 @@
 """Opening a model, whatever its format."""
 
+import importlib.util
 import os
 from os import PathLike
 from pathlib import Path
@@ -23,7 +24,7 @@ def read_model(
     if isinstance(source, bytes | bytearray | memoryview):
         name = name or "model"
         check_file_size(name, len(source))
-        contents = bytes(source)
+        contents, path = bytes(source), None
     elif isinstance(source, str | PathLike):
         path = Path(os.path.expanduser(source))
         contents, name = read_file(path), name or path.name
@@ -33,12 +34,20 @@ def read_model(
     kind = sniff(contents, name)
     try:
         if kind == "onnx":
-            raise NpuvizError("The ONNX reader is not written yet.")
+            return _read_onnx(contents, name, input_shapes, path)
         return read_tflite(contents, name, input_shapes)
     except DamagedFile as error:
         raise NpuvizError(
             f"{name!r} is truncated or corrupt: {error}. Download or export it again."
         ) from None
+
+
+def _read_onnx(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
+    if importlib.util.find_spec("onnx") is None:
+        raise NpuvizError(f"{name!r} is an ONNX model, which needs an extra: pip install 'npuviz[onnx]'.")
+    from npuviz.formats.onnx.reader import read_onnx
+
+    return read_onnx(contents, name, input_shapes, path)
 
 
 def format_of(graph: Graph) -> str:

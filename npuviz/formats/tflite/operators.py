@@ -94,6 +94,7 @@ def _activation(slot: int) -> Option:
 _WINDOW = {"padding": _choice(0, "SAME", "VALID"), "stride": _integer(2, 1)}
 _POOL = {**_WINDOW, "window": _integer(4, 3), "activation": _activation(5)}
 _FUSED = {"activation": _activation(0)}
+_ADDITIVE = {**_FUSED, "shift_int16": Option((1,), "?", True)}
 _REDUCER = {"keep_dims": _flag(0)}
 _OUTPUT_TYPE = {Option((0,), "b"): lambda node: TYPE_CODES[node.output.dtype]}
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
@@ -144,8 +145,8 @@ _ENCODINGS = (
         "BatchMatMulOptions",
         {"transpose_left": _flag(0), "transpose_right": _flag(1), "asymmetric_inputs": _flag(2)},
     ),
-    Encoding(ops.Add, "AddOptions", _FUSED),
-    Encoding(ops.Sub, "SubOptions", _FUSED),
+    Encoding(ops.Add, "AddOptions", _ADDITIVE),
+    Encoding(ops.Sub, "SubOptions", _ADDITIVE),
     Encoding(ops.Mul, "MulOptions", _FUSED),
     Encoding(ops.Div, "DivOptions", _FUSED),
     Encoding(ops.LeakyRelu, "LeakyReluOptions", {"alpha": _real(0)}),

@@ -42,7 +42,8 @@ class TableWriter:
             if code == REFERENCE:
                 self._builder.PrependUOffsetTRelativeSlot(slot, value, 0)
             else:
-                self._builder.PrependSlot(_FLAGS[code], slot, value, 0)
+                # A flag may default to true, so a false one is written too.
+                self._builder.PrependSlot(_FLAGS[code], slot, value, None if code == "?" else 0)
         return REFERENCE, self._builder.EndObject()
 
     def tables(self, tables: Sequence[Field]) -> Field:
