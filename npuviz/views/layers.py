@@ -164,9 +164,11 @@ def _column_rows(extents: Sequence[Sequence[float]], crossings: Sequence[int]) -
     if max(widths) > ideal * _ROW_PITCH * _ASPECT and total < 3 * ideal:
         ideal = total
     heights: list[int] = []
-    while (start := sum(heights)) + 1.2 * ideal < total:
-        candidates = range(math.ceil(0.75 * ideal), math.floor(1.15 * ideal) + 1)
-        heights.append(min(candidates, key=lambda rows: (crossings[start + rows - 1], abs(rows - ideal))))
+    while (start := sum(heights)) + 1.35 * ideal < total:
+        # Sharing out what is left keeps the last column from being a stub.
+        share = (total - start) / max(round((total - start) / ideal), 2)
+        candidates = range(math.ceil(0.8 * share), math.floor(1.15 * share) + 1)
+        heights.append(min(candidates, key=lambda rows: (crossings[start + rows - 1], abs(rows - share))))
     return (range(*ends) for ends in pairwise([0, *accumulate(heights), total]))
 
 

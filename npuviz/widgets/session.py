@@ -1,7 +1,7 @@
 """Carries out the requests of one explorer's front end."""
 
 from collections.abc import Sequence
-from threading import RLock
+from threading import Lock, RLock
 from typing import Any, Protocol
 
 from npuviz.analysis import with_vela
@@ -18,6 +18,9 @@ from npuviz.widgets.upload import Upload
 
 SLOW_REQUESTS = frozenset({"advise", "export", "frontiers", "vela", "vela_extremes"})
 """These run on a thread of their own, so that the slider and the notebook go on working."""
+
+# Running all of a notebook's cells would otherwise start a Vela for each at once.
+_vela_turn = Lock()
 
 
 class Host(Protocol):
@@ -73,8 +76,11 @@ class Session:
         return downloads.exported(self._host.result, kind, view)
 
     def _on_vela(self) -> None:
-        asked = self._host.result
-        figures = with_vela(asked).vela
+        with _vela_turn:
+            asked = self._host.result
+            if not isinstance(asked, Result):
+                return
+            figures = with_vela(asked).vela
         with self._changing:
             shown = self._host.result
             if self.data(shown)["question"] == self._adviser.question(asked):

@@ -43,7 +43,13 @@ def drawing(graph: Graph, groups: dict[str, list[Node]] | None = None) -> Data:
         "height": layout.height,
         "box_size": [layers.BOX_WIDTH, layers.BOX_HEIGHT],
         "boxes": [
-            {"kind": box.kind, "x": box.x, "y": box.y, "operators": box.operators, **_labels(box, titles)}
+            {
+                "kind": box.kind,
+                "x": box.x,
+                "y": box.y,
+                "operators": box.operators,
+                **_labels(graph, box, titles),
+            }
             for box in layout.boxes
         ],
         "edges": [
@@ -74,7 +80,7 @@ def folded(subject: Subject, by: str, everything: bool, toggled: Sequence[int]) 
     return drawing(support.model.graph, groups)
 
 
-def _labels(box: Box, titles: dict[Node, str]) -> Data:
+def _labels(graph: Graph, box: Box, titles: dict[Node, str]) -> Data:
     if box.tensor:
         detail = f"{box.tensor.dtype} {shape_label(box.tensor.shape)}"
         title, name = short_name(box.tensor.name, _DETAIL_LENGTH), short_name(box.tensor.name, 80)
@@ -84,7 +90,7 @@ def _labels(box: Box, titles: dict[Node, str]) -> Data:
         detail = wording.counted(len(box.operators), "operator")
         name = operators_label(box.operators)
         return {"title": titles[node], "detail": detail, "brief": titles[node], "name": name}
-    detail = " · ".join([operators_label(node.sources, limit=2), *_traits(node)])
+    detail = " · ".join([operators_label(node.sources, limit=2), *_traits(node), *_storage(graph, node)])
     return {"title": wording.one_line(node.type), "detail": detail, "brief": brief_type(node.type)}
 
 
@@ -99,13 +105,21 @@ def _traits(node: Node) -> list[str]:
         traits.append(shape_label(work.window) + (f" /{stride}" if stride > 1 else ""))
     if (activation := getattr(node.op, "activation", "NONE")) != "NONE":
         traits.append(str(activation).lower())
+    if (method := getattr(node.op, "method", "auto")) != "auto":
+        traits.append(str(method))
     return traits
 
 
+def _storage(graph: Graph, node: Node) -> list[str]:
+    """What the passes have done that leaves the graph's shape as it was."""
+    shared = {"in place": graph.overwrites, "view": graph.views}
+    return [word for word, tensors in shared.items() if any(tensor in tensors for tensor in node.outputs)]
+
+
 def _edge_labels(edges: Sequence[Edge]) -> list[str | None]:
-    """The edges from one box leave it at one point, so only the first has a label."""
-    firsts = {edge.source: edge for edge in reversed(edges)}
-    return [_edge_label(edge) if firsts[edge.source] is edge else None for edge in edges]
+    """The edges from one box leave it at one point, so only the one that is drawn last has a label."""
+    last = {edge.source: edge for edge in edges}
+    return [_edge_label(edge) if last[edge.source] is edge else None for edge in edges]
 
 
 def _edge_label(edge: Edge) -> str:

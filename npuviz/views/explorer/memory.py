@@ -2,7 +2,7 @@
 
 from npuviz.results import Result
 from npuviz.results.records import Buffer
-from npuviz.views import wording
+from npuviz.views import palette, wording
 from npuviz.views.explorer.common import Data
 from npuviz.views.labels import operators_label, short_name
 
@@ -25,7 +25,7 @@ def _memory(result: Result, name: str, label: str, size: int | None) -> Data:
         "ceiling": size or 1,
         "budget": None,
         "peak": None,
-        "buffers": [_buffer(buffer) for buffer in result.buffers if buffer.memory == name],
+        "buffers": [_buffer(result, buffer) for buffer in result.buffers if buffer.memory == name],
     }
 
 
@@ -35,14 +35,18 @@ def _sram_marks(result: Result) -> Data:
     if budget and size < budget <= _MOST_HEADROOM * size:
         marks["ceiling"] = budget
     if peak:
-        buffers = list(map(_buffer, peak.buffers))
+        buffers = [_buffer(result, buffer) for buffer in peak.buffers]
         marks["peak"] = {"step": peak.step, "live_bytes": peak.live_bytes, "buffers": buffers}
     return marks
 
 
-def _buffer(buffer: Buffer) -> Data:
-    copied = ("kind", "offset", "size", "first_step", "last_step", "padding_bytes", "operators")
+def _buffer(result: Result, buffer: Buffer) -> Data:
+    writers = {result.support.operators[index].placement for index in buffer.operators}
+    is_cpus = buffer.kind == "tensor" and writers == {"cpu"}
+    copied = ("offset", "size", "first_step", "last_step", "padding_bytes", "operators")
     return {field: getattr(buffer, field) for field in copied} | {
+        "kind": "CPU tensor" if is_cpus else buffer.kind,
+        "colour": palette.CPU[1] if is_cpus else palette.BUFFERS[buffer.kind],
         "label": short_name(buffer.tensors[0], 44) if buffer.tensors else buffer.kind,
         "owners": operators_label(buffer.operators),
     }

@@ -1,5 +1,7 @@
 """The graph before and after each pass, and each partition before and after lowering."""
 
+import re
+
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassRecord
@@ -9,9 +11,10 @@ from npuviz.results.records import FileOperator
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data, heading
 from npuviz.views.explorer.drawing import drawing
-from npuviz.views.labels import operators_label
+from npuviz.views.labels import operators_label, short_name
 
 _MOST_CHANGES = 300
+_LONG_NAME = re.compile(r"(?<= ')[^']{41,}(?=')")
 
 
 def stage_list(result: Result) -> Data:
@@ -87,6 +90,10 @@ def _counted_types(types: list[str]) -> str:
     return wording.type_counts(FileOperator(0, name, None) for name in types) or "nothing"
 
 
+def _shortened(description: str) -> str:
+    return _LONG_NAME.sub(lambda name: short_name(name[0], 40), description)
+
+
 def _stage(summary: str, before: Graph, after: Graph, changes: list[tuple[tuple[int, ...], str]]) -> Data:
     changed = {index for operators, _ in changes for index in operators}
     if len(changes) > _MOST_CHANGES:
@@ -97,7 +104,11 @@ def _stage(summary: str, before: Graph, after: Graph, changes: list[tuple[tuple[
         "after": drawing(after),
         "changed": sorted(changed),
         "changes": [
-            {"operators": operators, "label": operators_label(operators, limit=2), "description": description}
+            {
+                "operators": operators,
+                "label": operators_label(operators, limit=2),
+                "description": _shortened(description),
+            }
             for operators, description in changes[:_MOST_CHANGES]
         ],
     }

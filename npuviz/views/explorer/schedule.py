@@ -70,7 +70,7 @@ def _budget_stops(result: Result) -> list[int | None]:
     """The slider's positions: each frontier point, and the usual sizes from below the least to well above."""
     needs = [point.sram_bytes for point in result.frontier] or [result.sram_bytes or KIB]
     memory = result.target.memory
-    usual = (size for size in _USUAL_SIZES if needs[0] / 2 <= size <= 3 * needs[-1])
+    usual = (size for size in _USUAL_SIZES if needs[0] / 3 <= size <= 3 * needs[-1])
     sizes = {max(round_up(need, KIB), KIB) for need in needs}.union(
         usual, filter(None, [memory.default_budget])
     )

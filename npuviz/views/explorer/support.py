@@ -81,14 +81,15 @@ def _operator(operator: Operator, is_pinned: bool) -> Data:
 def _groups(support: Support) -> list[Data]:
     groups = [
         {
-            "title": reasons[0].message.rstrip(".") if reasons else "On the CPU",
+            "title": f"On the CPU because of {wording.type_counts(roots, limit=3)}",
+            "reasons": plain(reasons),
             "device": "cpu",
             "operators": [operator.index for operator in (*roots, *followers)],
         }
         for roots, followers, reasons in cpu_causes(support.operators)
     ]
     on_npu = [operator.index for operator in support.operators if operator.placement == "npu"]
-    return [*groups, {"title": "On the NPU", "device": "npu", "operators": on_npu}]
+    return [*groups, {"title": "On the NPU", "reasons": [], "device": "npu", "operators": on_npu}]
 
 
 def _verdict(support: Support) -> Data:

@@ -62,5 +62,7 @@ export function createApp(host) {
 
 /** The app as one part sees it: its effects run only while `isActive(state)`. */
 export function scoped(app, isActive) {
-  return { ...app, watch: (keys, apply) => app.watch(keys, apply, () => isActive(app.state)) };
+  const watch = (keys, apply, isAlsoActive = () => true) =>
+    app.watch(keys, apply, () => isActive(app.state) && isAlsoActive());
+  return { ...app, watch };
 }

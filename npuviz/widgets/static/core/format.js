@@ -4,7 +4,12 @@ const KIB = 1024;
 const MIB = KIB * KIB;
 const UNKNOWN = "unknown";
 
-const rounded = (value, digits) => Number(value.toFixed(digits));
+// Ties go to the even digit, as in Python, so that one size never shows as two.
+const ROUNDERS = [0, 1, 2].map(
+  (maximumFractionDigits) =>
+    new Intl.NumberFormat("en", { maximumFractionDigits, roundingMode: "halfEven", useGrouping: false }),
+);
+const rounded = (value, digits) => ROUNDERS[digits].format(value);
 
 export function formatBytes(count) {
   if (count === null) return UNKNOWN;

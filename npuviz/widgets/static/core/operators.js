@@ -39,10 +39,12 @@ export function matchesQuery({ model, support }, index, query) {
 }
 
 export function reasonCard({ message, actual, allowed, hint }) {
+  const isSpeltOut = message.includes(actual) && message.includes(allowed);
   return div(
     "nv-reason",
     div("", message),
-    div("nv-limits", span("nv-muted", "Actual "), actual, span("nv-muted", " · Allowed "), allowed),
+    !isSpeltOut &&
+      div("nv-limits", span("nv-muted", "Actual "), actual, span("nv-muted", " · Allowed "), allowed),
     hint && div("nv-hint", hint),
   );
 }

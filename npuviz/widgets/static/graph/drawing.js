@@ -61,15 +61,20 @@ function renderBox(box, width, height) {
     "data-operator": box.operators[0],
   };
   const outline = { x: -width / 2, y: -height / 2, width, height };
-  // Capitals are about two thirds as wide as they are tall.
-  const sizeToFit = (text, largest) => Math.min(largest, (width - 10) / (0.68 * text.length)).toFixed(1);
+  // Bold capitals are about 0.7 times as wide as they are tall.
+  const sizeToFit = (text, largest, aspect = 0.7) =>
+    Math.min(largest, (width - 10) / (aspect * text.length)).toFixed(1);
   return svg(
     "g",
     attributes,
     box.kind === "group" && svg("rect", { ...outline, class: "nv-stack", transform: "translate(5 5)" }),
     svg("rect", outline),
     svg("text", { class: "nv-near nv-title", y: -2, "font-size": sizeToFit(box.title, 12) }, box.title),
-    svg("text", { class: "nv-near nv-detail", y: 11 }, box.detail),
+    svg(
+      "text",
+      { class: "nv-near nv-detail", y: 11, "font-size": sizeToFit(box.detail, 9.5, 0.52) },
+      box.detail,
+    ),
     svg("text", { class: "nv-far", dy: "0.36em", "font-size": sizeToFit(box.brief, 23) }, box.brief),
   );
 }

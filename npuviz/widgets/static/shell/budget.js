@@ -6,7 +6,8 @@ import { latestOnly } from "../core/store.js";
 
 export function budgetControl(app) {
   let stops = [];
-  let requestsOpen = 0;
+  // Whether a request is under way, and whether the slider has moved on since it was made.
+  let [isAsking, hasMovedOn] = [false, false];
   const slider = html("input", {
     type: "range",
     min: 0,
@@ -22,10 +23,10 @@ export function budgetControl(app) {
   const element = span("nv-field nv-budget", span("nv-muted", app.live ? "SRAM" : "Schedule"), slider, size);
 
   const send = latestOnly(async (name, args) => {
-    requestsOpen += 1;
-    const isDone = await app.act(name, args, "Scheduling");
-    requestsOpen -= 1;
-    if (!isDone) showState(app.state);
+    [isAsking, hasMovedOn] = [true, false];
+    await app.act(name, args, "Scheduling");
+    isAsking = false;
+    if (!hasMovedOn) showState(app.state);
   });
 
   function showSize(bytes) {
@@ -41,7 +42,7 @@ export function budgetControl(app) {
       : setup.saved_points.map((point) => schedule.frontier.points[point].sram_bytes);
     assign(slider, { max: Math.max(stops.length - 1, 0), disabled: stops.length < 2 });
     // An answer to an earlier position must not pull the thumb from under the pointer.
-    if (requestsOpen > 0 && document.activeElement === slider) return;
+    if (isAsking) return;
     const bytes = app.live ? schedule.budget_bytes : (schedule.current?.sram_bytes ?? null);
     const above = stops.findIndex((stop) => (stop ?? Infinity) >= (bytes ?? Infinity));
     slider.value = above < 0 ? stops.length - 1 : above;
@@ -49,6 +50,7 @@ export function budgetControl(app) {
   }
 
   slider.addEventListener("input", () => {
+    hasMovedOn = true;
     showSize(stops[slider.value]);
     if (app.live) send("set_budget", { sram: stops[slider.value] });
     else send("adopt", { point: app.state.setup.saved_points[slider.value] });

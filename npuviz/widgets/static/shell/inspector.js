@@ -39,7 +39,7 @@ function modelSections(app) {
   const { model, support, schedule } = app.state;
   const { target } = support;
   return [
-    div("nv-title-row", html("h3", {}, model.name)),
+    div("nv-title-row", html("h3", {}, app.state.setup.mode === "alone" ? model.name : "The whole model")),
     div(
       "nv-muted",
       `${plural(model.operators.length, "operator")} in ${plural(support.partitions.length, "partition")}. Select one to inspect it.`,
@@ -108,7 +108,10 @@ function costFacts(app, cost) {
   return facts([
     ["Time", formatSeconds(cost.seconds)],
     ["NPU", cost.npu_cycles > 0 && formatCycles(cost.npu_cycles)],
-    ["Bound by", cost.bound],
+    [
+      "Bound by",
+      cost.bound !== "cpu" && cost.bound?.replace(/^(mac|sram|dram)$/, (name) => name.toUpperCase()),
+    ],
     ["MACs", cost.macs > 0 && formatCount(cost.macs)],
     ["MAC use", cost.mac_use > 0 && formatPercent(cost.mac_use)],
     ["Block", cost.block],

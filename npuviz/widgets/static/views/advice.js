@@ -1,6 +1,6 @@
 // The Advice view: changes to the model or its settings, each compiled, best first.
 
-import { button, emptyMessage, toolbar } from "../core/controls.js";
+import { button, emptyMessage } from "../core/controls.js";
 import { div, fill, html, span } from "../core/dom.js";
 import { download } from "../shell/files.js";
 
@@ -49,7 +49,7 @@ export function adviceView(app) {
     render();
   });
 
-  return [toolbar(heading, span("nv-push", undo)), body];
+  return [div("nv-advice-heading", heading, undo), body];
 }
 
 function adviceCard(app, advice, index, isApplied) {

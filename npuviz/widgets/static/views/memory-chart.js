@@ -21,7 +21,6 @@ export function bufferAt(frame, memory, x, y) {
 export function paintMemory(context, frame, theme, { setup: { palette }, schedule, selected }, memory) {
   const yOf = addressScale(frame, memory);
   paintAxes(context, frame, theme, schedule.steps, memory);
-  if (memory.peak) paintPeak(context, frame, theme, memory.peak);
 
   const hatching = makeHatching(context, theme);
   const outlines = [];
@@ -33,7 +32,7 @@ export function paintMemory(context, frame, theme, { setup: { palette }, schedul
     const [width, height] = [right - left, bottom - top].map((side) =>
       side > 3 ? side - 1 : Math.max(side, 0.7),
     );
-    const colour = palette.buffers[buffer.kind];
+    const { colour } = buffer;
     fillBox(context, colour, 0.92, left, bottom - height, width, height);
     fillBox(
       context,
@@ -48,6 +47,7 @@ export function paintMemory(context, frame, theme, { setup: { palette }, schedul
     if (height > 13) drawFitting(context, labels, left, right, bottom - 7, inkFor(colour));
     if (buffer.operators.includes(selected)) outlines.push([left, bottom - height, width, height]);
   }
+  if (memory.peak) paintPeak(context, frame, theme, memory.peak);
   Object.assign(context, { strokeStyle: theme.text, lineWidth: 2 });
   outlines.forEach((box) => context.strokeRect(...box));
   if (memory.budget !== null) paintBudget(context, frame, palette.over, memory);
@@ -81,7 +81,9 @@ function paintAxes(context, frame, theme, steps, memory) {
 function paintPeak(context, frame, theme, peak) {
   const [left, right] = frame.clip(peak.step, peak.step + 1);
   if (right <= left) return;
-  fillBox(context, theme.text, 0.1, left, frame.top, Math.max(right - left, 2), frame.height);
+  fillBox(context, theme.text, 0.12, left, frame.top + 9, right - left, frame.height - 9);
+  for (const x of [left - 1, right - 1])
+    fillBox(context, theme.text, 0.7, x, frame.top + 9, 1, frame.height - 9);
   const label = `Peak: ${formatBytes(peak.live_bytes)} live`;
   const isNearEnd = left + context.measureText(label).width > frame.right;
   drawText(

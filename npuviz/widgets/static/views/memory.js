@@ -28,10 +28,10 @@ export function memoryView(app) {
   function render() {
     const { palette } = app.state.setup;
     const memory = shownMemory();
-    const kinds = [...new Set(memory.buffers.map(({ kind }) => kind))];
+    const colours = new Map(memory.buffers.map(({ kind, colour }) => [kind, colour]));
     fill(
       legend,
-      kinds.map((kind) => legendEntry(kind, palette.buffers[kind])),
+      [...colours.keys()].sort().map((kind) => legendEntry(kind, colours.get(kind))),
       memory.buffers.some((buffer) => buffer.padding_bytes > 0) &&
         legendEntry("padding", palette.neutral, "nv-hatched"),
     );
@@ -67,12 +67,12 @@ function describeBuffer(buffer) {
 
 function peakTable(app, { peak }) {
   if (!peak) return null;
-  const rows = peak.buffers.map(({ label, kind, size, operators }) => {
+  const rows = peak.buffers.map(({ label, kind, colour, size, operators }) => {
     return html(
       "tr",
       {},
       html("td", { class: "nv-number" }, formatBytes(size)),
-      html("td", {}, legendEntry(kind, app.state.setup.palette.buffers[kind])),
+      html("td", {}, legendEntry(kind, colour)),
       html("td", { class: "nv-wide" }, label),
       html(
         "td",

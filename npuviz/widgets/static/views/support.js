@@ -25,7 +25,7 @@ export function supportView(app) {
   }
 
   function render() {
-    const columns = tableColumns(app, table.verdicts);
+    const columns = tableColumns(app, table.verdicts, table.sort ? new Map() : groupsByOperator(app.state));
     const entries = listEntries(app.state, columns, table.sort, isShown);
     const limit = Math.max(table.limit, entries.indexOf(app.state.selected) + 20);
     const rows = entries.slice(0, limit).map((entry) => {
@@ -88,7 +88,7 @@ export function supportView(app) {
 }
 
 /** Each column has a `title`, a `cell(index)` and, if it can be sorted, a `key(index)`. */
-function tableColumns(app, verdicts) {
+function tableColumns(app, verdicts, groups) {
   const { model, support, schedule } = app.state;
   const placed = (title, operators) => ({
     title,
@@ -107,7 +107,7 @@ function tableColumns(app, verdicts) {
     {
       title: "Operator",
       key: (index) => model.operators[index].type,
-      cell: (index) => operatorCell(app, index),
+      cell: (index) => operatorCell(app, index, groups.get(index)),
       kind: "nv-wide",
     },
     placed(verdicts.length > 0 ? support.target.name : "Runs on", support.operators),
@@ -122,12 +122,24 @@ function tableColumns(app, verdicts) {
   ].filter(Boolean);
 }
 
-function operatorCell(app, index) {
+function groupsByOperator({ support }) {
+  return new Map(support.groups.flatMap((group) => group.operators.map((index) => [index, group])));
+}
+
+/** What a reason adds to those in its group's heading: nothing, its own limits, or all of it. */
+function beyondHeading(reason, group) {
+  const shared = group?.reasons.find(({ rule }) => rule === reason.rule);
+  if (!shared) return [reason];
+  const isCovered = shared.actual.includes(reason.actual) && shared.allowed === reason.allowed;
+  return isCovered ? [] : [{ ...reason, hint: reason.hint !== shared.hint && reason.hint }];
+}
+
+function operatorCell(app, index, group) {
   const { type, name } = app.state.model.operators[index];
   const { reasons, warnings } = app.state.support.operators[index];
   return [
     div("", html("strong", {}, type), " ", span("nv-muted", name)),
-    reasons.map(reasonCard),
+    reasons.flatMap((reason) => beyondHeading(reason, group)).map(reasonCard),
     warnings.map((warning) => div("nv-hint", `Warning: ${warning}`)),
   ];
 }
@@ -152,12 +164,13 @@ function columnHeading({ title, key, kind }, sort, sortBy) {
   return html("th", { class: kind, scope: "col", "aria-sort": direction }, label);
 }
 
-function headingRow({ title, device, operators }, width) {
+function headingRow({ title, device, operators, reasons }, width) {
   const cell = html(
     "th",
     { colspan: width },
     title,
     span("nv-muted", ` · ${plural(operators.length, "operator")}`),
+    reasons.map(reasonCard),
   );
   return html("tr", { class: `nv-heading nv-${device}` }, cell);
 }

@@ -27,7 +27,7 @@ export function renderChart(app, size, { series, vela, field, title }) {
     MARGINS.top,
   );
   const place = (point) => [x.of(point.sram_bytes), y.of(point[field])];
-  const note = createNotes(place, x.to);
+  const note = createNotes(place, x);
   return [
     axes(x, y, title),
     budget !== null && budgetLine(x, y, budget, setup.palette.over),
@@ -146,24 +146,23 @@ function mark(shape, [x, y], name, point) {
   return assign(shape, { ...attributes, "data-lines": lines.join("\n") });
 }
 
-/** Labels beside points. One that would cover an earlier one moves below its point, or is left out. */
-function createNotes(place, rightEdge) {
+/** Labels beside points, each at the first corner that is free. One with no free corner is left out. */
+function createNotes(place, { from, to }) {
   const taken = [];
   return (point, label) => {
     const [x, y] = place(point);
     const width = label.length * 6.4;
-    const left = x + 12 + width > rightEdge ? x - 12 - width : x + 12;
-    const isFree = (top) =>
-      !taken.some(
-        (other) => Math.abs(other.top - top) < 14 && left < other.right && other.left < left + width,
-      );
-    const top = [y - 10, y + 20].find(isFree);
-    if (top === undefined) return null;
-    taken.push({ left, right: left + width, top });
-    return svg(
-      "text",
-      { class: "nv-note", y: top, ...(left < x ? { x: x - 12, "text-anchor": "end" } : { x: left }) },
-      label,
+    const corners = [x + 12, x - 12 - width].flatMap((left) =>
+      [y - 10, y + 20].map((top) => ({ left, right: left + width, top })),
     );
+    const overlap = (one, other) =>
+      Math.abs(one.top - other.top) < 14 && one.left < other.right && other.left < one.right;
+    const free = corners.find(
+      (corner) => corner.left > from && corner.right < to && !taken.some((other) => overlap(corner, other)),
+    );
+    if (!free) return null;
+    taken.push(free);
+    const side = free.left < x ? { x: free.right, "text-anchor": "end" } : { x: free.left };
+    return svg("text", { class: "nv-note", y: free.top, ...side }, label);
   };
 }
