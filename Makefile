@@ -3,7 +3,7 @@ BIN := .venv/bin
 EXAMPLE := mobilenet_v2
 CHIP := --target ethos-u55-128 --sram 400KiB
 
-.PHONY: run test lint
+.PHONY: run test lint release-check
 
 run: .venv/has-all
 	$(BIN)/npuviz report $(EXAMPLE) $(CHIP)
@@ -20,7 +20,10 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm install --no-package-lock --no-audit --no-fund
-	npx eslint .
+	npm run lint
+
+release-check: .venv/has-dev
+	$(BIN)/python .ci/check_release.py
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"

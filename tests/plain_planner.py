@@ -59,7 +59,7 @@ def window(node):
 class PlainPlanner:
     def __init__(self, nodes, weight_bytes, graph, target):
         self.nodes, self.weight_bytes, self.graph, self.target = nodes, weight_bytes, graph, target
-        self.born = {tensor: -1 for tensor in graph.inputs} | {node.output: i for i, node in enumerate(nodes)}
+        self.born = dict.fromkeys(graph.inputs, -1) | {node.output: i for i, node in enumerate(nodes)}
         self.dies = {tensor: i for i, node in enumerate(nodes) for tensor in node.runtime_inputs}
         self.dies |= dict.fromkeys(graph.outputs, len(nodes))
         self.stripe_cycles = cache(self._stripe_cycles)
@@ -101,7 +101,8 @@ class PlainPlanner:
             ticks.append({index: range(done[index], reached[index]) for index in run})
             done = reached
             if done == rows:
-                return ticks
+                break
+        return ticks
 
     def readers(self, tensor, run):
         return [index for index in run if tensor in self.nodes[index].runtime_inputs]

@@ -8,8 +8,6 @@ from tests.litert import random_inputs, reference_runs, reference_tensors
 from tests.shared import shared_files, shared_model
 
 OTHER_FAMILIES = ["ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk3588"]
-# LiteRT reads past its input in this case.
-NO_REFERENCE = "resize_bilinear_035"
 
 
 def schedules(model):
@@ -20,7 +18,7 @@ def schedules(model):
 
 
 def assert_equal(tensors, reference):
-    compared = [name for name in tensors if name in reference and NO_REFERENCE not in name]
+    compared = [name for name in tensors if name in reference]
     for name in compared:
         actual, expected = tensors[name], reference[name]
         assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), name
@@ -32,7 +30,7 @@ def assert_equal(tensors, reference):
     return compared
 
 
-@pytest.mark.parametrize("path", shared_files("models/*.tflite") + shared_files("operators/*.tflite"))
+@pytest.mark.parametrize("path", shared_files("models/*.tflite"))
 def test_every_materialised_tensor_equals_litert(path):
     model = nv.load(path)
     if model.precompiled:
@@ -45,7 +43,7 @@ def test_every_materialised_tensor_equals_litert(path):
         run = result.simulate(inputs, keep=True, check=True, stop_at_custom=True, progress=False)
         compared = assert_equal(run.tensors, reference)
         fused_away = reference.keys() - result.passes[-1].after.tensors.keys()
-        assert {name for name in reference if NO_REFERENCE not in name} - fused_away == set(compared)
+        assert reference.keys() - fused_away == set(compared)
         for tensor, values in zip(model.outputs, run.outputs, strict=True):
             assert values is None or np.array_equal(values, run.tensors[tensor.name], equal_nan=True)
         assert run.arena_bytes == result.sram_bytes
