@@ -53,8 +53,8 @@ def _answer(seed: int, target: str) -> Answer:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Compare verdicts with the installed Vela's on new cases.")
-    parser.add_argument("first_seed", type=int, nargs="?", default=100_000)
-    parser.add_argument("count", type=int, nargs="?", default=500)
+    parser.add_argument("first_seed", type=int, nargs="?", default=300_000)
+    parser.add_argument("count", type=int, nargs="?", default=1000)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.count)
     met = [report(target, [_answer(seed, target) for seed in seeds]) for target in _TARGETS]

@@ -12,7 +12,8 @@ from npuviz.errors import NpuvizError, choose
 
 Pins = int | str | Iterable[int | str] | None
 
-_NUMBERS = re.compile(r"\s*#?[-+]?[0-9]{1,18}(\s+#?[-+]?[0-9]{1,18})*\s*")
+# An index or a range, as reports print them: "12", "#12" or "#89-90".
+_INDICES = re.compile(r"#?([-+]?[0-9]{1,18})(?:-#?([0-9]{1,18}))?")
 
 
 class Pinned(NamedTuple):
@@ -23,7 +24,7 @@ class Pinned(NamedTuple):
 
 def pinned_operators(graph: Graph, cpu: Pins) -> Pinned:
     pins = list(_single_pins(cpu))
-    operators = {_checked_index(graph, pin) for pin in pins if isinstance(pin, int)}
+    operators = {index for pin in pins if isinstance(pin, range) for index in _checked(graph, pin)}
     names = [pin for pin in pins if isinstance(pin, str)]
     present = _operators_by_name(graph) if names else {}
     absent = []
@@ -35,12 +36,13 @@ def pinned_operators(graph: Graph, cpu: Pins) -> Pinned:
     return Pinned(frozenset(operators), tuple(dict.fromkeys(absent)))
 
 
-def _single_pins(cpu: object) -> Iterator[int | str]:
+def _single_pins(cpu: object) -> Iterator[range | str]:
     if isinstance(cpu, str):
         for piece in filter(str.strip, cpu.lstrip("\ufeff").split(",")):
-            yield from map(int, piece.replace("#", "").split()) if _NUMBERS.fullmatch(piece) else [piece]
+            words = [_INDICES.fullmatch(word) for word in piece.split()]
+            yield from map(_span, filter(None, words)) if all(words) else [piece]
     elif isinstance(cpu, Integral) and not isinstance(cpu, bool):
-        yield int(cpu)
+        yield range(int(cpu), int(cpu) + 1)
     elif isinstance(cpu, Iterable) and not isinstance(cpu, bytes):
         for member in cpu:
             yield from _single_pins(member)
@@ -48,11 +50,17 @@ def _single_pins(cpu: object) -> Iterator[int | str]:
         raise NpuvizError(f"cpu= takes operator indices and types, such as [3, 'SOFTMAX'], not {cpu!r}.")
 
 
-def _checked_index(graph: Graph, index: int) -> int:
-    if not 0 <= index < len(graph.operators):
-        valid = f"operators 0 to {len(graph.operators) - 1}" if graph.operators else "no operators"
-        raise NpuvizError(f"cpu= names operator {index}, but the model has {valid}.")
-    return index
+def _span(typed: re.Match[str]) -> range:
+    first, last = sorted(map(int, (typed[1], typed[2] or typed[1])))
+    return range(first, last + 1)
+
+
+def _checked(graph: Graph, indices: range) -> range:
+    for index in (indices[0], indices[-1]):
+        if not 0 <= index < len(graph.operators):
+            valid = f"operators 0 to {len(graph.operators) - 1}" if graph.operators else "no operators"
+            raise NpuvizError(f"cpu= names operator {index}, but the model has {valid}.")
+    return indices
 
 
 def _operators_by_name(graph: Graph) -> dict[str, set[int]]:

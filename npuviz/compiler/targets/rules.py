@@ -25,7 +25,7 @@ _MALFORMED = Reason(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     """One limit of an NPU.
 
@@ -60,10 +60,10 @@ class Rule:
         """What reports call it: "pool-window"."""
         return re.sub(r"\W+", "-", self.what.casefold()).strip("-")
 
-    def check(self, node: Node) -> Reason | None:
+    def check(self, node: Node, graph: Graph | None = None) -> Reason | None:
         """Why the node breaks this rule; None if it does not."""
         try:
-            measured = self.measure(node)
+            measured = self._measured(node, graph)
             if measured is None:
                 return None
             values = measured if isinstance(measured, list) else (measured,)
@@ -75,6 +75,9 @@ class Rule:
             ) from error
         return self._reason(node, refused) if refused else None
 
+    def _measured(self, node: Node, graph: Graph | None) -> Any:
+        return self.measure(node)
+
     def _reason(self, node: Node, refused: Sequence[object]) -> Reason:
         words = list(dict.fromkeys(map(shown, refused)))
         actual = ", ".join(words[:_MOST_VALUES_SHOWN]) + (", ..." if len(words) > _MOST_VALUES_SHOWN else "")
@@ -83,13 +86,23 @@ class Rule:
         return Reason(self.name, message, actual, str(self.allowed), hint)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fatal(Rule):
     """A limit at which the vendor's compiler fails the whole model instead of falling back to the CPU."""
 
     warning: str
     while_reading: bool = False
     """It fails before its other checks; otherwise only on an operator that passed them all."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FatalInGraph(Fatal):
+    """One that depends on an operator's surroundings. It also holds for types that the NPU lacks."""
+
+    measure: Callable[[Node, Graph], Any]  # type: ignore[assignment]
+
+    def _measured(self, node: Node, graph: Graph | None) -> Any:
+        return None if graph is None else self.measure(node, graph)
 
 
 @dataclass(frozen=True)
@@ -139,22 +152,23 @@ class RuleSet:
             self._by_type[operator] = tuple(rule for rule in self.rules if _covers(rule, operator))
         return self._by_type[operator]
 
-    def judge(self, node: Node) -> Verdict:
+    def judge(self, node: Node, graph: Graph | None = None) -> Verdict:
         """The verdict on one operator, with every rule that it breaks."""
+        rules = self.rules_for(node.type)
         if self.operators is not None and node.type not in self.operators:
-            return Verdict(Level.UNSUPPORTED, (self._missing(node),))
+            failed = _failed((rule for rule in rules if isinstance(rule, FatalInGraph)), node, graph)
+            return Verdict(Level.UNSUPPORTED, (self._missing(node), *failed.values()), _stops(list(failed)))
         if self.operators is not None and _is_malformed(node):
             return Verdict(Level.UNSUPPORTED, (_MALFORMED,))
-        failed = [(rule, reason) for rule in self.rules_for(node.type) if (reason := rule.check(node))]
-        if not failed:
+        if not (failed := _failed(rules, node, graph)):
             return Verdict(warnings=self._warnings(node))
-        rules, reasons = zip(*failed, strict=True)
-        estimable = all(rule.level is Level.ESTIMATE_ONLY for rule in rules)
-        return Verdict(Level.ESTIMATE_ONLY if estimable else Level.UNSUPPORTED, reasons, _stops(rules))
+        estimable = all(rule.level is Level.ESTIMATE_ONLY for rule in failed)
+        level = Level.ESTIMATE_ONLY if estimable else Level.UNSUPPORTED
+        return Verdict(level, tuple(failed.values()), _stops(list(failed)))
 
     def judge_graph(self, graph: Graph) -> dict[Node, Verdict]:
         """Every node's verdict. Override it for an NPU that takes some operators only in a pattern."""
-        return {node: self.judge(node) for node in graph.nodes}
+        return {node: self.judge(node, graph) for node in graph.nodes}
 
     def markdown(self) -> str:
         """The support tables: the operators, then a row for each rule and each warning."""
@@ -172,6 +186,10 @@ class RuleSet:
     def _warnings(self, node: Node) -> tuple[str, ...]:
         relevant = (caveat for caveat in self._caveats if _covers(caveat, node.type))
         return tuple(caveat.text for caveat in relevant if caveat.applies is None or caveat.applies(node))
+
+
+def _failed(rules: Iterable[Rule], node: Node, graph: Graph | None) -> dict[Rule, Reason]:
+    return {rule: reason for rule in rules if (reason := rule.check(node, graph))}
 
 
 def _is_malformed(node: Node) -> bool:

@@ -5,6 +5,7 @@ from npuviz.compiler.targets.ethos_u.rules_layers import layer_rules
 from npuviz.compiler.targets.ethos_u.rules_movement import movement_rules
 from npuviz.compiler.targets.ethos_u.rules_resize import resize_rules
 from npuviz.compiler.targets.ethos_u.rules_stops import stop_rules
+from npuviz.compiler.targets.ethos_u.rules_surroundings import surrounding_rules
 from npuviz.compiler.targets.ethos_u.rules_tensors import tensor_rules
 from npuviz.compiler.targets.ethos_u.rules_weights import weight_rules
 from npuviz.compiler.targets.operator_types import (
@@ -40,7 +41,7 @@ def ethos_u_rules(family: str) -> RuleSet:
     """`family` is "u55", "u65" or "u85"."""
     u85 = choose("Ethos-U family", family, ("u55", "u65", "u85")) == "u85"
     operators = _U85_OPERATORS if u85 else _U55_OPERATORS
-    groups = (weight_rules, layer_rules, resize_rules, movement_rules, stop_rules)
+    groups = (weight_rules, layer_rules, resize_rules, movement_rules, stop_rules, surrounding_rules)
     return DilatingRuleSet(
         operators, [*tensor_rules(operators, u85), *(rule for of in groups for rule in of(u85))]
     )

@@ -169,7 +169,7 @@ _U55_RULES = [
         "stride with padding or dilation",
         _stride_that_cannot_be_unrolled,
         U55_STRIDES,
-        "Use VALID padding after an explicit PAD and no dilation, or two layers with smaller strides.",
+        "Use VALID padding and no dilation, or two layers with smaller strides.",
         operators=("CONV_2D", *POOLS),
     ),
     Rule(

@@ -12,7 +12,7 @@ from npuviz.compiler.targets.ethos_u.rules_resize import interpolates
 from npuviz.compiler.targets.operator_types import CONVOLUTIONS, POOLS, RELUS, RESHAPES, RESIZES, SPLITS
 from npuviz.compiler.targets.rules import Fatal, Rule
 
-_WARNING = (
+STOP_WARNING = (
     "Vela 5.2 stops with an error on this operator instead of leaving it to the CPU, "
     "so the model does not compile until the operator is changed."
 )
@@ -32,7 +32,7 @@ def _stop(
     while_reading: bool = False,
 ) -> Fatal:
     return Fatal(
-        what, measure, allowed, hint, operators=operators, warning=_WARNING, while_reading=while_reading
+        what, measure, allowed, hint, operators=operators, warning=STOP_WARNING, while_reading=while_reading
     )
 
 
@@ -54,7 +54,7 @@ def _splits_first_axis_from_the_end(node: Node) -> list[int]:
 
 _WHILE_READING = [
     _stop(
-        ("ARG_MAX", "MEAN", "PAD", "REDUCE_MAX", "REDUCE_MIN", "SUM", *SPLITS),
+        ("ARG_MAX", "MEAN", "PAD", "REDUCE_MAX", "REDUCE_MIN", "REVERSE_V2", "SUM", "TILE", *SPLITS),
         "parameter tensor",
         measures.parameter_sources,
         OneOf("constant"),
@@ -213,7 +213,7 @@ _U55_STOPS = [
 
 def _unscaled_wide_input(node: Node) -> str | None:
     data = node.input()
-    return "missing" if data.dtype == "int32" and data.quantisation is None else None
+    return "missing" if data.dtype in ("int32", "int64") and data.quantisation is None else None
 
 
 _U85_STOPS = [
@@ -225,7 +225,7 @@ _U85_STOPS = [
     _input_bits(
         (
             *(*CONVOLUTIONS, *POOLS, *RELUS, *RESIZES),
-            *("BATCH_MATMUL", "EXP", "LOGISTIC", "PRELU", "SOFTMAX", "SQUARED_DIFFERENCE", "TANH"),
+            *("BATCH_MATMUL", "EXP", "LOGISTIC", "PRELU", "SOFTMAX", "TANH"),
         ),
         16,
     ),
@@ -237,10 +237,10 @@ _U85_STOPS = [
         32,
     ),
     _stop(
-        "QUANTIZE",
-        "quantisation of an int32 input",
+        ("QUANTIZE", "SQUARED_DIFFERENCE"),
+        "quantisation of a 32-bit or 64-bit input",
         _unscaled_wide_input,
         only("a scale and a zero point"),
-        "Give the input a scale, or use CAST.",
+        "Give the input a scale. For plain integers, use CAST, or SUB and MUL.",
     ),
 ]
