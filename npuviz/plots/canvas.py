@@ -4,8 +4,10 @@ All of it belongs to the axes, so a view looks the same as one panel of a user's
 """
 
 import io
+import math
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubplotParams
@@ -32,6 +34,10 @@ _LEGEND_HANDLE_POINTS = 36
 
 class NotebookFigure(Figure):
     """Shows itself in a notebook, which a plain figure does only once pyplot has set up its backend."""
+
+    def __repr__(self) -> str:
+        titles = (one_line(ax.get_title("left")) for ax in self.axes)
+        return f"<Figure: {', '.join(filter(None, titles))}>"
 
     def _repr_png_(self) -> bytes:
         return png_bytes(self)
@@ -105,9 +111,7 @@ def _add_legend(ax: Axes, handles: Sequence[Artist], drop: float) -> float:
     """Returns its height in points."""
     labels = [one_line(str(handle.get_label())) for handle in handles]
     widths = [estimated_width(label, SMALL_POINTS) + _LEGEND_HANDLE_POINTS for label in labels]
-    room = size_in_points(ax)[0]
-    count = len(handles) if sum(widths) <= room else max(int(room / max(widths)), 1)
-    rows = -(-len(handles) // count)
+    columns = _most_columns(widths, size_in_points(ax)[0])
     legend = ax.legend(
         handles,
         labels,
@@ -115,7 +119,7 @@ def _add_legend(ax: Axes, handles: Sequence[Artist], drop: float) -> float:
         bbox_to_anchor=(0, 0),
         bbox_transform=ax.transAxes
         + ScaledTranslation(0, -drop / POINTS_PER_INCH, ax.figure.dpi_scale_trans),
-        ncols=-(-len(handles) // rows),
+        ncols=columns,
         fontsize=SMALL_POINTS,
         frameon=False,
         borderpad=0,
@@ -126,7 +130,15 @@ def _add_legend(ax: Axes, handles: Sequence[Artist], drop: float) -> float:
         labelspacing=0.5,
     )
     literal(*legend.get_texts())
-    return rows * SMALL_POINTS * 1.6
+    return math.ceil(len(handles) / columns) * SMALL_POINTS * 1.6
+
+
+def _most_columns(widths: Sequence[float], room: float) -> int:
+    """Matplotlib fills a legend column by column."""
+    for count in range(len(widths), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, count)) <= room:
+            return count
+    return 1
 
 
 def _add_text(ax: Axes, lines: Sequence[str], corner: tuple[int, int], rise: float, size: float) -> Text:

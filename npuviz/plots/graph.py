@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
-from npuviz.plots.canvas import SIZE, axes_for, finish, size_in_points
+from npuviz.plots.canvas import axes_for, finish, size_in_points
 from npuviz.plots.lettering import POINTS_PER_INCH, ScaledLabel, add_label, estimated_width
 from npuviz.plots.marks import INK, add_boxes, tint
 from npuviz.results import Result, Support
@@ -30,6 +30,7 @@ _LARGEST_POINTS = (14 * POINTS_PER_INCH, 10 * POINTS_PER_INCH)
 _DENSEST = 0.25
 """Boxes never cover more of a layout than this, so a graph with more need not be laid out to tell."""
 _FOLD_FACTOR = 4
+_LEAST_INCHES = 8
 _CAPTION_INCHES = 1.3
 _TYPE_PIXELS = 13
 _DETAIL_PIXELS = 11.5
@@ -93,7 +94,7 @@ def _scale(layout: Layout, room: tuple[float, float]) -> float:
 
 def _figure_size(layout: Layout) -> tuple[float, float]:
     inches = _scale(layout, _LARGEST_POINTS) / POINTS_PER_INCH
-    return max(layout.width * inches, SIZE[0]), layout.height * inches + _CAPTION_INCHES
+    return max(layout.width * inches, _LEAST_INCHES), layout.height * inches + _CAPTION_INCHES
 
 
 def _device(box: Box) -> str | None:

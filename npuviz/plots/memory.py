@@ -63,7 +63,9 @@ def memory_figure(result: Result, ax: Axes | None = None) -> Figure:
         label = f"{name}, {format_bytes(size)}"
         legend.append(ax.axhline(size / unit, color=colour, linestyle=style, linewidth=1.2, label=label))
     top = max(size for size, *_ in levels) / unit
-    ax.set(ylim=(0, top * 1.05), ylabel=f"SRAM address ({unit_name})")
+    # Panels that share their y axis must all keep their tops.
+    others = [each for each in ax.get_shared_y_axes().get_siblings(ax) if each is not ax and each.has_data()]
+    ax.set(ylim=(0, max(top * 1.05, ax.get_ylim()[1] if others else 0)), ylabel=f"SRAM address ({unit_name})")
     _label_steps(ax, result.steps, frame.edges)
     return finish(ax, title, findings, legend, (*result.notes, wording.BOOKKEEPING))
 

@@ -48,6 +48,7 @@ def operator_name(operator: FileOperator) -> str:
 def type_counts(operators: Iterable[FileOperator], limit: int = 5) -> str:
     """Such as "3 CONV_2D, ADD", commonest first."""
     counts = Counter(operator.type for operator in operators).most_common()
+    limit += len(counts) == limit + 1  # Naming one more is no longer than counting it.
     named = [name if count == 1 else f"{count} {name}" for name, count in counts[:limit]]
     rest = sum(count for _, count in counts[limit:])
     return ", ".join(named) + (f" and {rest} more" if rest else "")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import npuviz as nv
@@ -94,3 +95,12 @@ def test_a_large_graph_folds_the_npus_operators_and_shows_each_of_the_cpus():
     assert any(label.startswith("CONV_2D +") for label in labels)
     on_cpu = {f"#{operator.index}" for operator in support.operators if operator.placement == "cpu"}
     assert on_cpu <= {label.split()[0] for label in labels}
+
+
+def test_panels_that_share_an_axis_keep_the_taller_ones_top():
+    large, small = awkward_result().at_point(-1), awkward_result().at_point(0)
+    figure = Figure()
+    left, right = figure.subplots(1, 2, sharey=True)
+    large.plot("memory", ax=left)
+    small.plot("memory", ax=right)
+    assert left.get_ylim()[1] * KIB > large.sram_bytes > 64 * KIB
