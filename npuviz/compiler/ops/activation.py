@@ -11,6 +11,7 @@ from npuviz.compiler.ops.arithmetic.encoding import (
     Bounds,
     centred,
     scale_of,
+    scale_ratio,
     stored_bounds,
     zero_point_of,
 )
@@ -27,6 +28,7 @@ from npuviz.compiler.ops.arithmetic.misreadings import (
     with_per_tensor_slope,
 )
 from npuviz.compiler.ops.arithmetic.tables import (
+    correctly_rounded,
     logistic_int16,
     tanh_int16,
 )
@@ -42,7 +44,7 @@ class _Clamp(Unary):
         return np.clip(values, *self.bounds)
 
     def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
-        steps = rescale(centred(values, data), scale_of(data) / scale_of(output))
+        steps = rescale(centred(values, data), scale_ratio(data, output))
         return np.clip(steps + zero_point_of(output), *stored_bounds(output, self.bounds))
 
 
@@ -72,7 +74,7 @@ class Logistic(Unary):
     fixed_quantisation = ZERO_TO_ONE
 
     def real(self, values: Array) -> Array:
-        return 1 / (1 + np.exp(-values))
+        return 1 / (1 + correctly_rounded(np.exp, -values))
 
     def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
         if data.dtype == "int16" and output.quantisation == self.fixed_quantisation["int16"]:
@@ -86,7 +88,7 @@ class Tanh(Unary):
     fixed_quantisation = MINUS_ONE_TO_ONE
 
     def real(self, values: Array) -> Array:
-        return np.tanh(values)
+        return correctly_rounded(np.tanh, values)
 
     def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
         if data.dtype == "int16" and output.quantisation == self.fixed_quantisation["int16"]:
@@ -132,8 +134,8 @@ class LeakyRelu(Unary):
 
     def quantised(self, values: Array, data: Tensor, output: Tensor) -> Array:
         steps = centred(values, data)
-        above = rescale(steps, scale_of(data) / scale_of(output))
-        below = rescale(steps, scale_of(data) * abs(self.alpha) / scale_of(output))
+        above = rescale(steps, scale_ratio(data, output))
+        below = rescale(steps, scale_ratio(data, output) * float(np.float32(abs(self.alpha))))
         return np.where(steps >= 0, above, below if self.alpha >= 0 else -below) + zero_point_of(output)
 
 
@@ -154,7 +156,8 @@ class Gelu(Unary):
 
     def real(self, values: Array) -> Array:
         if self.approximate:
-            return 0.5 * values * (1 + np.tanh(math.sqrt(2 / math.pi) * (values + 0.044715 * values**3)))
+            cubic = values + 0.044715 * values * values * values
+            return 0.5 * values * (1 + correctly_rounded(np.tanh, math.sqrt(2 / math.pi) * cubic))
         return 0.5 * values * np.vectorize(math.erfc, [values.dtype])(values * -math.sqrt(0.5))
 
 
@@ -167,7 +170,7 @@ class Prelu(Binary):
         return np.where(left >= 0, left, left * right)
 
     def quantised(self, node: Node) -> Operation:
-        data_scale, slope_scale, output_scale = scales_of(node)
+        data_scale, slope_scale, output_scale = map(float, scales_of(node))
         above = Multiplier.of(data_scale / output_scale)
         below = Multiplier.of(data_scale * slope_scale / output_scale)
         return lambda data, slope: np.where(data >= 0, above.apply(data), below.apply(data * slope))

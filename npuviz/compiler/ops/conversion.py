@@ -13,6 +13,7 @@ from npuviz.compiler.ops.arithmetic.encoding import (
     quantised_steps,
     saturator,
     scale_of,
+    scale_ratio,
     zero_point_of,
 )
 from npuviz.compiler.ops.arithmetic.fixed_point import rescale
@@ -47,7 +48,7 @@ class Quantize(_Conversion):
             return [saturate(quantised_steps(inputs[0], scales) + zero_points)]
 
         def requantise(values: Array) -> Array:
-            steps = rescale(centred(values, data), float(scale_of(data)) / float(scale_of(output)))
+            steps = rescale(centred(values, data), scale_ratio(data, output))
             return saturate(steps + zero_point_of(output))
 
         if data.is_float:

@@ -11,6 +11,8 @@ from npuviz.compiler.ops.arithmetic.fixed_point import (
     bit_length,
     divide_towards_zero,
     fraction_product,
+    power_of_two,
+    rounding_shift,
 )
 from npuviz.compiler.ops.arithmetic.transcendental import reciprocal
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel
@@ -26,8 +28,14 @@ class _Activated(Binary):
         return activation_bounds(self.activation)
 
 
+@dataclass(frozen=True)
 class _Additive(_Activated):
+    shift_int16: bool = True
+    """Whether int16 inputs are only shifted to the output's scale, where all three are powers of two."""
+
     def quantised(self, node: Node) -> Operation:
+        if self.shift_int16 and (shifts := _shifts_to_output(node)):
+            return lambda left, right: self.real(*map(rounding_shift, (left, right), shifts))
         return _on_common_scale(node, extra_bits=20 if node.input().itemsize == 1 else 15)
 
 
@@ -53,6 +61,14 @@ class SquaredDifference(Binary):
 
     def quantised(self, node: Node) -> Operation:
         return _on_common_scale(node, extra_bits=7 if node.input().itemsize == 1 else 0, degree=2)
+
+
+def _shifts_to_output(node: Node) -> tuple[int, int] | None:
+    """LiteRT's shifting kernel needs one input at the output's scale, and the other no coarser."""
+    left, right, output = (power_of_two(float(scale)) for scale in scales_of(node))
+    if node.output.dtype != "int16" or left is None or right is None or output != max(left, right):
+        return None
+    return max(right - left, 0), max(left - right, 0)
 
 
 def _on_common_scale(node: Node, extra_bits: int, degree: int = 1) -> Operation:
@@ -87,14 +103,17 @@ class Div(_Activated):
         return left / right if left.dtype.kind == "f" else divide_towards_zero(left, right)
 
     def quantised(self, node: Node) -> Operation:
-        left_scale, right_scale, output_scale = scales_of(node)
+        left_scale, right_scale, output_scale = map(float, scales_of(node))
         multiplier = Multiplier.of(left_scale / (right_scale * output_scale))
 
         def divide(left: Array, right: Array) -> Array:
             dividend, inverse = np.where(right < 0, -left, left), reciprocal(np.maximum(abs(right), 1))
             headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
             quotient = fraction_product(dividend << headroom, inverse.mantissa)
-            return multiplier.shifted(inverse.exponent - headroom).apply(quotient)
+            to_output = multiplier.shifted(inverse.exponent - headroom)
+            # For the smallest quotients LiteRT shifts by 32 bits or more, and the count wraps.
+            product, shift = fraction_product(quotient, to_output.mantissa), -to_output.exponent
+            return np.where(shift < 32, to_output.apply(quotient), (product >> shift % 32) + (product >= 0))
 
         return divide
 

@@ -25,10 +25,13 @@ class _Predicate(Binary):
         return [Inferred(super().infer(inputs)[0].shape, "bool")]
 
     def kernel(self, node: Node) -> Kernel:
+        # LiteRT orders int16 by the stored values, whatever their scales.
+        as_stored = node.input().dtype == "int16" and self.test not in (np.equal, np.not_equal)
+
         def compare(inputs: Sequence[Array], region: Region) -> list[Array]:
             left, right = (
                 rescale(centred(values, tensor) << _COMPARED_BITS, scale_of(tensor))
-                if is_quantised(tensor)
+                if is_quantised(tensor) and not as_stored
                 else values
                 for values, tensor in zip(inputs, map(node.input, (0, 1)), strict=True)
             )

@@ -157,5 +157,5 @@ class BatchMatMul(Op):
         if not is_quantised(output):
             return saturator(output)
         stage = output_stage.rounded_once if left.dtype == "int16" else output_stage.rounded_twice
-        scales = effective_scales(left, np.array([scale_of(right)]), output, in_float32=True)
+        scales = effective_scales(left, np.array([scale_of(right)]), output)
         return stage(scales, np.zeros(1, np.int64), output, UNBOUNDED)

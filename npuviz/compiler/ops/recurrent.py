@@ -11,6 +11,7 @@ from npuviz.compiler.ops.arithmetic.encoding import (
     centred,
     saturator,
     scale_of,
+    scale_ratio,
     zero_point_of,
 )
 from npuviz.compiler.ops.arithmetic.fixed_point import rescale
@@ -114,7 +115,7 @@ class Svdf(Op):
             return steps @ weights.T * (scales * weight_scale)
         if source.is_float:
             return data @ weights.T
-        scale = scale_of(source) * weight_scale / scale_of(state)
+        scale = scale_ratio(source, state) * float(weight_scale)
         return saturator(state)(rescale(centred(data, source) @ weights.T, scale) + zero_point_of(state))
 
     def _output(self, node: Node, history: Array, weights: Array, bias: Array | None) -> Array:
@@ -124,9 +125,8 @@ class Svdf(Op):
         if output.is_float:
             return saturator(output, activation_bounds(self.activation))(sums)
         # LiteRT's integer kernel leaves the activation to the output's range.
-        return saturator(output)(
-            rescale(sums, scale_of(state) * time_scale / scale_of(output)) + zero_point_of(output)
-        )
+        steps = rescale(sums, scale_ratio(state, output) * float(time_scale))
+        return saturator(output)(steps + zero_point_of(output))
 
     def kernel(self, node: Node) -> Kernel:
         def run(inputs: Sequence[Array], region: Region) -> list[Array]:

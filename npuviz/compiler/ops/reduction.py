@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from npuviz.compiler.ir import Node, Shape
+from npuviz.compiler.ir import Array, Node, Shape
 from npuviz.compiler.ops.arithmetic.encoding import (
+    centred,
     is_quantised,
     saturator,
     scale_of,
+    scale_ratio,
     zero_point_of,
 )
 from npuviz.compiler.ops.arithmetic.fixed_point import (
@@ -25,7 +27,6 @@ from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand
 from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, region_shape
-from npuviz.errors import NpuvizError
 
 
 class Reduction(Op):
@@ -136,9 +137,21 @@ class ReduceProd(_Fold):
     TYPE = "REDUCE_PROD"
 
     def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
-        if is_quantised(node.input()):
-            raise NpuvizError(f"npuviz has no kernel for a quantised {self.type}.")
-        return lambda values: values.prod(axes)
+        data, output, saturate = node.input(), node.output, saturator(node.output)
+        if not is_quantised(data):
+            return lambda values: values.prod(axes)
+        # Each factor takes an equal share of the output's scale, so that the product stays in range.
+        count = math.prod(data.shape[axis] for axis in axes)
+        share = Multiplier.of(float(scale_of(data)) / float(scale_of(output)) ** (1 / count))
+
+        def multiply(values: Array) -> Array:
+            factors = np.moveaxis(centred(values, data), axes, range(len(axes))).reshape(count, -1)
+            product = factors[0]
+            for factor in factors[1:]:
+                product = share.apply_wide(product * factor).astype(np.int32)
+            return saturate(share.apply_wide(product).astype(np.int32) + zero_point_of(output))
+
+        return multiply
 
 
 class ReduceAny(_Fold):
@@ -183,7 +196,7 @@ class ArgMin(_Position):
 
 
 def _output_multiplier(node: Node) -> Multiplier:
-    return Multiplier.of(float(scale_of(node.input())) / float(scale_of(node.output)))
+    return Multiplier.of(scale_ratio(node.input(), node.output))
 
 
 def _scaled_sum(node: Node, axes: tuple[int, ...], multiplier: Multiplier) -> Function:

@@ -54,7 +54,7 @@ class Softmax(AcrossChannels):
         unit = np.float64(1 / 65535)
         exp_curve = sampled_curve(np.exp, (10 * unit, 32767), (2 * unit, 0))
         inverse_curve = sampled_curve(lambda x: 1 / (1 + x), (unit, -32768), (2 * unit, 0))
-        to_curve = Multiplier.of(float(scale_of(data) * np.float32(self.beta)) / (10 / 65535))
+        to_curve = Multiplier.of(float(scale_of(data)) * self.beta / (10 / 65535))
 
         def softmax(values: Array) -> Array:
             powers = interpolate(exp_curve, np.maximum(to_curve.apply(-_gaps(values)) + 32767, -32768))

@@ -6,13 +6,23 @@ from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.ops.arithmetic.layer import Layer
 from npuviz.compiler.ops.arithmetic.output_stage import Stage
 from npuviz.compiler.ops.arithmetic.windows import Windows
-from npuviz.compiler.stripes import Region, region_shape
+from npuviz.compiler.stripes import Region, region_shape, slices
 
 # A tall stripe is computed in bands of about this many outputs, so that the temporaries stay in the cache.
 _BAND_ELEMENTS = 1 << 15
 
 
-class _Sliding(Layer):
+class _Spatial(Layer):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self._rows, self._columns = node.op.spatial_axes(node)
+
+    def read_part(self, data: Array, region: Region) -> Array:
+        spans = self._rows.read(region[1], data.shape[1]), self._columns.read(region[2], data.shape[2])
+        return data[:, *slices(spans)]
+
+
+class _Sliding(_Spatial):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self._windows = Windows(node)
@@ -71,12 +81,11 @@ class Depthwise(_Sliding):
         return np.einsum("nhwijc,ijc->nhwc", windows, weights[0])
 
 
-class Transposed(Layer):
+class Transposed(_Spatial):
     """Each tap of the window scatters the input to every stride-th output."""
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self._rows, self._columns = node.op.spatial_axes(node)
         self._pads = node.op.pads(node)
 
     def compute(self, data: Array, weights: Array, finish: Stage, region: Region) -> Array:

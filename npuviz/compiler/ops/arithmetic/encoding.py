@@ -24,6 +24,11 @@ def scale_of(tensor: Tensor) -> np.float32:
     return np.float32((tensor.quantisation or _UNSCALED).scale)
 
 
+def scale_ratio(data: Tensor, output: Tensor) -> float:
+    """Output steps per input step, in double precision."""
+    return float(scale_of(data)) / float(scale_of(output))
+
+
 def zero_point_of(tensor: Tensor) -> int:
     return 0 if tensor.is_float else (tensor.quantisation or _UNSCALED).zero_point
 

@@ -1,5 +1,6 @@
 """Integer multiplication by real numbers. Values are held in int64, so that products cannot overflow."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,12 @@ def fraction_product(left: Array, right: Integers, bits: int = 32) -> Array:
     return (left * right + (1 << bits - 2)) >> bits - 1
 
 
+def power_of_two(scale: float) -> int | None:
+    """The exponent, if the scale is as near to a power of two as LiteRT asks."""
+    exponent = math.log2(scale)
+    return round(exponent) if abs(exponent - round(exponent)) < 1e-3 else None
+
+
 def bit_length(values: Array) -> Array:
     return np.frexp(values)[1].astype(np.int64)
 
@@ -65,8 +72,19 @@ class Multiplier(NamedTuple):
 
     def apply(self, values: Array) -> Array:
         """Rounds twice: after the mantissa's product, and again after the shift."""
-        product = fraction_product(values, self.mantissa << np.maximum(self.exponent, 0))
-        return rounding_shift(product, np.maximum(-self.exponent, 0))
+        if (self.exponent > 0).any():
+            values = _wrapping_shift(values, np.maximum(self.exponent, 0))
+        return rounding_shift(fraction_product(values, self.mantissa), np.maximum(-self.exponent, 0))
+
+    def apply_wide(self, values: Array) -> Array:
+        """For values of up to 48 bits, which leave room for a mantissa of only 16. Rounds once."""
+        shift = 15 - self.exponent
+        return (values * self.short_mantissa + (1 << shift - 1)) >> shift
+
+
+def _wrapping_shift(values: Array, shift: Array) -> Array:
+    """In a 32-bit register, as in LiteRT. It shows where calibration gave a dead tensor a tiny scale."""
+    return np.asarray(values << shift % 32).astype(np.int32).astype(np.int64)
 
 
 def rescale(values: Array, real: npt.ArrayLike) -> Array:

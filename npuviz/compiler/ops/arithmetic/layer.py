@@ -47,12 +47,18 @@ class Layer:
     def compute(self, data: Array, weights: Array, finish: Stage, region: Region) -> Array:
         raise NotImplementedError
 
+    def read_part(self, data: Array, region: Region) -> Array:
+        """Hybrid data comes whole, to find its scale. This is the part that `region` reads."""
+        return data
+
     def __call__(self, inputs: Sequence[Array], region: Region) -> list[Array]:
         weights, scales, finish = self._filters(inputs[1], inputs[2] if len(inputs) > 2 else None, region[-1])
         if not self._hybrid:
             return [self.compute(inputs[0], weights, finish, region)]
         steps, data_scales = quantise_batches(inputs[0], self.asymmetric_inputs)
-        sums = self.compute(steps, weights, lambda sums: sums.astype(np.float32), region)
+        sums = self.compute(
+            self.read_part(steps, region), weights, lambda sums: sums.astype(np.float32), region
+        )
         return [finish(sums * (data_scales * scales))]
 
     def _filters(self, weights: Array, bias: Array | None, channels: range) -> Filters:

@@ -150,10 +150,11 @@ class IntegerCell:
     def _output(self, products: Array) -> Array:
         node, hidden = self._node, self._intermediate(_HIDDEN)
         values = rescale(products, np.float32(2.0**-30 / hidden.scale))
-        values = np.clip(values + hidden.zero_point, -128, 127)
         if PROJECTION not in self._ports:
-            return values
-        sums = (values - hidden.zero_point) @ self._ports[PROJECTION].T + self._ports.get(PROJECTION_BIAS, 0)
+            return np.clip(values + hidden.zero_point, -128, 127)
+        # Before a projection LiteRT negates the zero point, which moves the range that is kept.
+        values = np.clip(values - hidden.zero_point, -128, 127) + hidden.zero_point
+        sums = values @ self._ports[PROJECTION].T + self._ports.get(PROJECTION_BIAS, 0)
         projected = rescale(sums, self._scale(PROJECTION) * hidden.scale / self._scale(OUTPUT_STATE))
         stored = np.clip(projected + zero_point_of(node.input(OUTPUT_STATE)), -128, 127)
         return _clipped(stored, int(min(node.op.projection_clip / scale_of(node.output), 127)))

@@ -16,11 +16,11 @@ def rounded_twice(scales: Array, bias: Array, output: Tensor, bounds: Bounds) ->
 
     Most of a simulation's time is spent here, so every step is in place.
     """
-    mantissa, exponent = Multiplier.of(scales)
-    shift = np.maximum(-exponent, 0)
-    factor = mantissa << np.maximum(exponent, 0)
+    multiplier, narrow = Multiplier.of(scales), _narrowing(output, bounds)
+    factor, shift = multiplier.mantissa, -multiplier.exponent
+    if shift.min(initial=0) < 0:
+        return lambda sums: narrow(multiplier.apply(sums.astype(np.int64) + bias))
     rounding = (1 << 30) + ((1 << shift) >> 1 << 31)
-    narrow = _narrowing(output, bounds)
     # Negative halves round down, unless the activation discards every negative value anyway.
     keeps_negatives = stored_bounds(output, bounds)[0] < zero_point_of(output)
     downwards = np.where(shift > 0, -1 << 31, 0)
@@ -42,10 +42,9 @@ def rounded_twice(scales: Array, bias: Array, output: Tensor, bounds: Bounds) ->
 
 
 def rounded_once(scales: Array, bias: Array, output: Tensor, bounds: Bounds) -> Stage:
-    """For sums of 64 bits, which leave room for a mantissa of only 16."""
+    """For sums of 64 bits."""
     multiplier, narrow = Multiplier.of(scales), _narrowing(output, bounds)
-    factor, shift = multiplier.short_mantissa, 15 - multiplier.exponent
-    return lambda sums: narrow(((sums.astype(np.int64) + bias) * factor + (1 << shift - 1)) >> shift)
+    return lambda sums: narrow(multiplier.apply_wide(sums.astype(np.int64) + bias))
 
 
 def rounded_in_float(scales: Array, bias: Array, output: Tensor, bounds: Bounds) -> Stage:

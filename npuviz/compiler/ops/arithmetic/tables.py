@@ -6,7 +6,7 @@ import numpy as np
 
 from npuviz.compiler.ir import Array, Tensor
 from npuviz.compiler.ops.arithmetic.encoding import dequantise, scale_of, zero_point_of
-from npuviz.compiler.ops.arithmetic.fixed_point import round_half_away
+from npuviz.compiler.ops.arithmetic.fixed_point import power_of_two, round_half_away
 
 Function = Callable[[Array], Array]
 Encoding = tuple[np.floating, int]
@@ -36,6 +36,11 @@ def tabulated_pairs(
     """For two 8-bit tensors."""
     table = function(every_value(left)[:, None], every_value(right)).ravel()
     return lambda row, column: table.take(row.view(np.uint8) * np.uint16(256) + column.view(np.uint8))
+
+
+def correctly_rounded(function: Function, values: Array) -> Array:
+    """NumPy's float32 functions can be a bit or two off C's, which is enough to change a table's entry."""
+    return function(values.astype(np.float64)).astype(values.dtype)
 
 
 def through_reals(function: Function, values: Array, data: Tensor, output: Tensor) -> Array:
@@ -71,20 +76,22 @@ def interpolate(curve: Array, values: Array) -> Array:
 
 
 def logistic_int16(values: Array, scale: float) -> Array:
-    positions = _curve_positions(values, scale)
+    positions = _curve_positions(values, scale, exact_exponents=(-12,))
     upper = _logistic_curve(np.abs(positions), fraction_bits=9, ceiling=0x7FFF << 10)
     return (np.where(positions >= 0, upper, (1 << 25) - upper - 1) + (1 << 9)) >> 10
 
 
 def tanh_int16(values: Array, scale: float) -> Array:
     """From tanh(x) = 2 * logistic(2 * x) - 1."""
-    positions = _curve_positions(values, scale)
+    positions = _curve_positions(values, scale, exact_exponents=(-12, -11))
     upper = _logistic_curve(np.abs(positions), fraction_bits=8, ceiling=0xFFFF << 8) - (1 << 23)
     return (np.where(positions >= 0, upper, -upper - 1) + (1 << 7)) >> 8
 
 
-def _curve_positions(values: Array, scale: float) -> Array:
+def _curve_positions(values: Array, scale: float, exact_exponents: tuple[int, ...]) -> Array:
     """The values in steps of 1 / (3 * 4096), by a multiplier of 15 bits."""
+    if (exponent := power_of_two(scale)) in exact_exponents:
+        scale = 2.0**exponent
     multiplier, shift = scale * 4096 * 3, 0
     while multiplier <= 32767 / 2 and shift <= 30:
         multiplier, shift = multiplier * 2, shift + 1
