@@ -24,6 +24,16 @@ def _random_values(tensor, generator):
     return generator.integers(limits.min, limits.max, tensor.shape, dtype, endpoint=True)
 
 
+def agrees(actual, expected):
+    """Integers bit for bit, and floats to a ten-thousandth of the largest."""
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+        return False
+    if expected.dtype.kind != "f":
+        return np.array_equal(actual, expected)
+    tolerance = 1e-4 * np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)
+    return np.allclose(actual, expected, rtol=0, atol=tolerance, equal_nan=True)
+
+
 def reference_interpreter(model_bytes, keep_tensors=True):
     interpreter = Interpreter(
         model_content=model_bytes,
@@ -50,9 +60,7 @@ def reference_runs(model_bytes, runs):
         for tensor, index in zip(node.outputs, operator.outputs if node.outputs else (), strict=True)
         if tensor.dtype != "resource"
     ]
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    interpreter = reference_interpreter(bytes(builder.Output()))
+    interpreter = reference_interpreter(_packed(model))
     results = []
     for inputs in runs:
         for index, values in zip(main.inputs, inputs, strict=True):
@@ -60,6 +68,24 @@ def reference_runs(model_bytes, runs):
         interpreter.invoke()
         results.append({name: interpreter.get_tensor(index) for name, index in computed})
     return results
+
+
+def with_intermediates(model_bytes, quantisations):
+    """The model with the tensors in which a converter leaves an integer LSTM's inner scales."""
+    model = schema.ModelT.InitFromPackedBuf(model_bytes)
+    main = model.subgraphs[0]
+    main.operators[0].intermediates = list(range(len(main.tensors), len(main.tensors) + len(quantisations)))
+    for number, each in enumerate(quantisations):
+        encoding = schema.QuantizationParametersT(scale=[each.scale], zeroPoint=[each.zero_point])
+        name = f"intermediate_{number}"
+        main.tensors.append(schema.TensorT([0], schema.TensorType.INT16, name=name, quantization=encoding))
+    return _packed(model)
+
+
+def _packed(model):
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
 
 
 def _runnable_part(model_bytes):

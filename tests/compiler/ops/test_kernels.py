@@ -1,0 +1,80 @@
+"""Every operator's kernel against LiteRT's, on drawn shapes, attributes and quantisations."""
+
+import math
+
+import numpy as np
+import pytest
+
+import npuviz as nv
+from benchmarks.exactness import TARGETS, compare
+from npuviz.compiler import ops
+from tests.compiler.ops.cases import FORMS, drawn_case
+from tests.litert import agrees, reference_runs, reference_tensors
+
+SEEDS = 8
+CHECKED_OTHERWISE = (ops.Erf, ops.LocalResponseNormalization)
+WITH_REFERENCE = [pytest.param(kind, id=kind.TYPE) for kind in FORMS if kind not in CHECKED_OTHERWISE]
+
+
+def outputs(case):
+    values = ops.evaluate(case.graph, case.inputs)
+    return [values[tensor] for tensor in case.graph.outputs]
+
+
+def test_every_operator_has_cases():
+    exported = (getattr(ops, name) for name in ops.__all__)
+    operators = {kind for kind in exported if isinstance(kind, type) and getattr(kind, "TYPE", "")}
+    variables = {ops.VarHandle, ops.ReadVariable, ops.AssignVariable, ops.CallOnce}
+    assert operators - variables - {ops.Copy} == set(FORMS)
+
+
+@pytest.mark.parametrize("kind", WITH_REFERENCE)
+def test_kernel_equals_litert(kind):
+    for dtype in FORMS[kind]:
+        for seed in range(SEEDS):
+            case = drawn_case(kind, dtype, seed)
+            reference = reference_tensors(case.tflite(), case.inputs)
+            for tensor, actual in zip(case.graph.outputs, outputs(case), strict=True):
+                expected = reference[tensor.name]
+                if (case.node.op, dtype) == (ops.Gelu(approximate=True), "int16"):
+                    # This table shows the last bit of the C library's `tanhf`.
+                    assert np.abs(actual.astype(int) - expected).max() <= 1, str(case)
+                else:
+                    assert agrees(actual, expected), str(case)
+
+
+@pytest.mark.parametrize("kind", WITH_REFERENCE)
+def test_saved_case_equals_litert_when_compiled(kind):
+    for number, dtype in enumerate(FORMS[kind]):
+        case = drawn_case(kind, dtype, SEEDS)
+        contents, target = case.tflite(), TARGETS[(number + len(kind.TYPE)) % len(TARGETS)]
+        trial = nv.load(contents), case.inputs, reference_tensors(contents, case.inputs)
+        counts, faults = compare(trial, [target])
+        assert counts["tensors"] and not faults, str(case)
+
+
+@pytest.mark.parametrize("kind", [ops.Lstm, ops.Svdf])
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_state_carries_over_as_in_litert(kind, dtype):
+    for seed in range(4):
+        case = drawn_case(kind, dtype, seed)
+        simulator = nv.compile(nv.load(case.tflite()), "ethos-u55-128").simulator()
+        for reference in reference_runs(case.tflite(), [case.inputs] * 3):
+            run = simulator.run(case.inputs, check=True, progress=False)
+            assert agrees(run.outputs[0], reference["output_0"]), str(case)
+
+
+def test_erf_equals_its_definition():
+    case = drawn_case(ops.Erf, "float32", 0)
+    expected = [math.erf(value) for value in case.inputs[0].ravel()]
+    np.testing.assert_allclose(outputs(case)[0].ravel(), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_local_response_sums_both_ends_of_its_window(seed):
+    """LiteRT's reference kernel leaves out the last channel. Its other kernel and ONNX do not."""
+    case = drawn_case(ops.LocalResponseNormalization, "float32", seed)
+    op, (data,) = case.node.op, case.inputs
+    windows = [data[..., max(c - op.radius, 0) : c + op.radius + 1] for c in range(data.shape[-1])]
+    squares = np.stack([(window**2).sum(axis=-1) for window in windows], axis=-1)
+    assert agrees(outputs(case)[0], data / (op.bias + op.alpha * squares) ** op.beta)
