@@ -41,6 +41,10 @@ def describe_npu(
         raise NpuvizError(f"An NPU needs a name, not {name!r}.")
     if not hasattr(rules, "judge"):
         raise NpuvizError(f"rules must be a RuleSet, not {type(rules).__name__}.")
+    if cost is not None and not all(hasattr(cost, part) for part in ("macs_per_cycle", "stripe", "transfer")):
+        raise NpuvizError(f"cost must have macs_per_cycle, stripe and transfer, which {cost!r} has not.")
+    if not callable(lower):
+        raise NpuvizError(f"lower must be a function from a node to nodes, not {lower!r}.")
     macs = max(round(number("macs_per_cycle", macs_per_cycle)), 1)
     lanes = max(round(number("channel_multiple", channel_multiple)), 1)
     megahertz = number("clock_mhz", clock_mhz)

@@ -19,7 +19,8 @@ def port_cycles(
     """By memory, per row of the stripe."""
     result, work, output = query.result(), query.work, query.output
     elements = _row_elements(query, output)
-    waste = _burst_waste(result, output, blocks.width, blocks.depth)
+    # The output unit finishes a brick's depth across the block before it starts on the next.
+    waste = _burst_waste(result, output, blocks.width, np.minimum(blocks.depth, BRICK_DEPTH))
     ports: dict[str, Array] = {
         output.memory.name: waste * (elements * result.itemsize / output.memory.write_bytes_per_cycle)
     }
@@ -62,12 +63,12 @@ def _burst_waste(tensor: Tensor, access: Access, width: Array, depth: Array) -> 
     """A run of bytes that is shorter than a burst holds the memory for as long as a whole one.
 
     In NHWC, a run goes on to the next pixel only if the block holds all channels and they fill their
-    slots, or there is only one. So an RGB image moves a pixel at a time, which is slow in DRAM.
+    slots. So an RGB image moves a pixel at a time, which is slow in DRAM.
     """
     channels = plane(tensor.shape)[2]
     if access.bricked:
         run = width * BRICK_DEPTH
-    elif channels > 1 and channels % PIXEL_SLOT:
+    elif channels % PIXEL_SLOT:
         run = np.clip(depth, PIXEL_SLOT, round_up(channels, PIXEL_SLOT))
     else:
         run = np.where(depth >= channels, width * channels, depth)
