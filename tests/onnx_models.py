@@ -9,6 +9,8 @@ import onnx.parser
 import onnxruntime
 from onnxruntime import quantization
 
+onnxruntime.set_default_logger_severity(3)
+
 LIGHT_MODELS = Path(onnx.__file__).parent / "backend/test/data/light"
 
 

@@ -88,7 +88,7 @@ class IntegerConstants:
         return self._with_bias(node, data, self.encoded(weights, encoding), offsets)
 
     def _scaling(self, node: Node, op: ops.Op, data: Tensor, gains: Array, offsets: Array) -> Node | None:
-        """A depthwise convolution with one gain for each channel, which that channel's scale holds exactly."""
+        """A depthwise convolution with a gain per channel, held exactly by that channel's scale."""
         assert data.quantisation is not None
         gain = np.abs(gains[0, 0, 0])
         smallest = np.maximum(np.abs(offsets) / (data.quantisation.scale * _BIAS_LIMIT), 1e-12)

@@ -117,6 +117,11 @@ class _Rewriter:
         return Encoding(form.dtype, Quantisation.per_tensor(scale, zero_point)) if readers else None
 
     def _arithmetic(self, node: Node, dtype: str) -> Node | None:
+        divisor = node.input(1) if isinstance(node.op, ops.Div) else None
+        if divisor and divisor.is_constant and divisor.size == 1 and divisor.values.item():
+            # NPUs multiply, and few divide.
+            factor = replace(divisor, data=1 / divisor.values, origin=None)
+            node = replace(node, op=ops.Mul(), inputs=(node.input(), factor))
         inputs = []
         for tensor in filter(None, node.inputs):
             form = tensor

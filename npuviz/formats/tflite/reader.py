@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from npuviz.compiler import ops
+from npuviz.compiler.builder.inference import can_be_inferred
 from npuviz.compiler.ir import Array, Graph, Node, SourceOperator, Tensor
 from npuviz.formats.input_shapes import InputShapes, asking_for_shape, check_rank, shapes_by_input
 from npuviz.formats.notes import opaque_notes
@@ -81,10 +82,10 @@ def _read_subgraph(
         ),
         notes=(*requests, *opaque_notes(reader.problems)),
     )
-    arenas = _arenas(graph)
-    graph = graph.substituted(arenas)
+    changed = _arenas(graph) | (_fixed_sizes(graph) if input_shapes and not requests else {})
+    graph = graph.substituted(changed)
     _check_order(graph)
-    every_tensor = tuple(arenas.get(tensor, tensor) for tensor in tensors)
+    every_tensor = tuple(changed.get(tensor, tensor) for tensor in tensors)
     return replace(
         graph, origin=GraphOrigin(graph.name, every_tensor, graph.nodes, graph.inputs, graph.outputs)
     )
@@ -108,6 +109,17 @@ def _resize_inputs(
             tensors[number] = replace(tensor, shape=shape)
             resized.add(tensors[number])
     return resized, notes
+
+
+def _fixed_sizes(graph: Graph) -> dict[Tensor, Tensor]:
+    """Once the user has given the inputs' sizes, those that follow from them are no longer dynamic."""
+    fixed = {tensor: replace(tensor, dynamic_axes=()) for tensor in graph.inputs if tensor.dynamic_axes}
+    for node in graph.nodes:
+        if can_be_inferred(node) and all(
+            each in fixed or not each.dynamic_axes for each in node.runtime_inputs
+        ):
+            fixed |= {each: replace(each, dynamic_axes=()) for each in node.outputs if each.dynamic_axes}
+    return fixed
 
 
 def _arenas(graph: Graph) -> dict[Tensor, Tensor]:

@@ -53,8 +53,8 @@ class TensorWriter:
             TensorSlot.HAS_RANK: ("?", origin.has_rank if origin else True),
         }
         if origin and len(origin.shape_signature) == tensor.rank > 0:
-            sizes = zip(origin.shape_signature, tensor.shape, strict=True)
-            fields[TensorSlot.SHAPE_SIGNATURE] = out.numbers([-1 if old < 0 else new for old, new in sizes])
+            sizes = [-1 if axis in tensor.dynamic_axes else size for axis, size in enumerate(tensor.shape)]
+            fields[TensorSlot.SHAPE_SIGNATURE] = out.numbers(sizes)
         if origin and tensor.data is origin.data and tensor.data is not None:
             fields[TensorSlot.BUFFER] = "I", self.buffer(origin.stored)
             fields[TensorSlot.SPARSITY] = self._sparsity(origin.sparsity) if origin.sparsity else None

@@ -6,10 +6,12 @@ from npuviz.formats.onnx.call import Call, Converter
 from npuviz.formats.onnx.converters.pointwise import applied
 from npuviz.formats.onnx.converters.shaping import reshaped, transposed
 from npuviz.formats.onnx.emitter import Emitter
-from npuviz.formats.onnx.values import Value, file_order
+from npuviz.formats.onnx.values import Unconvertible, Value, file_order
 
 
 def _product(graph: Emitter, left: Value, right: Value, bias: Tensor | None = None) -> Value:
+    if left.shape[-1] != right.shape[-2]:
+        raise Unconvertible(f"It multiplies the shapes {list(left.shape)} and {list(right.shape)}.")
     if _has_weights(left, right):
         order = left.order_ending_in(left.rank - 1)
         op = ops.FullyConnected(keep_dims=left.rank != 2)

@@ -42,6 +42,8 @@ def _pair(sizes: tuple[int, ...] | list[int], missing: int) -> Pair:
 
 def _geometry(call: Call, image: Tensor, window: Pair) -> _Geometry:
     stride, dilation = (_pair(call.integers(name, ()), 1) for name in ("strides", "dilations"))
+    if min(*window, *stride, *dilation) < 1:
+        raise Unconvertible("It needs a window, a dilation and a stride of at least 1.")
     mode, pads = call.word("auto_pad", "NOTSET"), call.integers("pads", ())
     before, after = _pair(pads[: len(pads) // 2], 0), _pair(pads[len(pads) // 2 :], 0)
     if mode.startswith("SAME"):
