@@ -3,7 +3,7 @@ BIN := .venv/bin
 EXAMPLE := mobilenet_v2
 CHIP := --target ethos-u55-128 --sram 400KiB
 
-.PHONY: run test lint release-check
+.PHONY: run test lint notebooks release-check
 
 run: .venv/has-all
 	$(BIN)/npuviz report $(EXAMPLE) $(CHIP)
@@ -24,6 +24,10 @@ lint: .venv/has-dev
 
 release-check: .venv/has-dev
 	$(BIN)/python .ci/check_release.py
+
+# Runs the tutorials and saves their outputs, which `make test` compares.
+notebooks: .venv/has-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" python docs/notebooks.py
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
