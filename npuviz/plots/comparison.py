@@ -1,5 +1,7 @@
 """A comparison: the time of the operators that differ most, with a bar for each result."""
 
+from typing import Any
+
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,7 +20,7 @@ _TITLE = "The operators whose time differs most"
 _MOST_BARS = 28
 _MOST_OPERATORS = 12
 _GROUP_HEIGHT = 0.8
-_ON_CPU = {"hatch": "////", "edgecolor": "white", "linewidth": 0}
+_ON_CPU: dict[str, Any] = {"hatch": "////", "edgecolor": "white", "linewidth": 0}
 
 
 def comparison_figure(comparison: Comparison, ax: Axes | None = None) -> Figure:

@@ -53,7 +53,8 @@ def _variants(target: Target) -> Iterator[Target]:
 
 
 def _more_sram(trial: Trial) -> Change | None:
-    size, capacity = round_up(trial.needed_bytes, _SRAM_STEP), trial.result.target.memory.capacity
+    step = _SRAM_STEP if trial.needed_bytes > 4 * _SRAM_STEP else KIB
+    size, capacity = round_up(trial.needed_bytes, step), trial.result.target.memory.capacity
     if capacity is not None and size > capacity:
         return None
     opening = "Even then" if trial.recipe.changes else "As it is,"
@@ -72,7 +73,7 @@ def _spills(trial: Trial, others: list[Target]) -> Change | None:
         return None
     other = next((other for other in others if other.memory.spills), None)
     why = "There, whole tensors live in DRAM and the SRAM is only a cache."
-    return other and _move(trial, other, why, "A system with DRAM.")
+    return _move(trial, other, why, "A system with DRAM.") if other else None
 
 
 def _weights_in_sram(trial: Trial, others: list[Target]) -> Change | None:
@@ -83,10 +84,9 @@ def _weights_in_sram(trial: Trial, others: list[Target]) -> Change | None:
     same_npu = [other for other in others if other.name == result.target.name]
     other = next((other for other in same_npu if _reads_weights_at_sram_speed(other)), None)
     why = f"The weights fit in the SRAM beside the tensors: about {format_bytes(together)} together."
-    cost = "The weights must be copied to SRAM at start-up."
-    return other and _move(
-        trial, other, why, cost, sram=(result.budget_bytes or 0) - (result.flash_bytes or 0)
-    )
+    left = (result.budget_bytes or 0) - (result.flash_bytes or 0)
+    cost = f"The weights must be copied to SRAM at start-up, which leaves {format_bytes(left)} for tensors."
+    return _move(trial, other, why, cost, sram=left) if other else None
 
 
 def _reads_weights_at_sram_speed(target: Target) -> bool:
@@ -118,4 +118,6 @@ def _faster(trial: Trial, others: list[Target]) -> Change | None:
 
 def _move(trial: Trial, other: Target, why: str, cost: str, **options: Any) -> Change:
     title = f"use {target_label(other)}"
+    if other.memory.default_budget is None:
+        options = {"sram": trial.result.budget_bytes} | options
     return Change("hardware", Effort.HARDWARE, title, why, cost, options={"target": other, **options})

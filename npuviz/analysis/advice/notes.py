@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from npuviz.analysis.advice import structure
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.edits.resolution import image_extent, resized_graph
-from npuviz.analysis.edits.rewiring import shape_text
+from npuviz.analysis.edits.rewiring import shape_text, shortened
 from npuviz.analysis.text import peak_text
 from npuviz.errors import NpuvizError
 from npuviz.units import format_bytes
 
 _MOST_ISLANDS_NAMED = 3
 _MOST_BUFFERS_NAMED = 2
-_LONGEST_NAME = 48
 
 
 def input_too_large(trial: Trial) -> str | None:
@@ -36,8 +35,9 @@ def floor(trial: Trial) -> str:
     if trial.vela_bytes is not None:
         figures += f" and Vela {format_bytes(trial.vela_bytes)}"
     return (
-        f"Nothing that was tried fits at this input size. The floor is {format_bytes(trial.needed_bytes)}, "
-        f"{how}. There, {figures}. {velas_peak(trial) if limited_by_vela else _own_peak(trial)}"
+        "Nothing that was tried fits with the same layers and input size. "
+        f"The floor is {format_bytes(trial.needed_bytes)}, {how}. "
+        f"There, {figures}. {velas_peak(trial) if limited_by_vela else _own_peak(trial)}"
     ).strip()
 
 
@@ -46,7 +46,7 @@ def _own_peak(trial: Trial) -> str:
     if smallest.peak is None or not smallest.peak.buffers:
         return ""
     held = [
-        f"{buffer.kind} {buffer.tensors[0][-_LONGEST_NAME:]!r} ({format_bytes(buffer.size)})"
+        f"{buffer.kind} {shortened(buffer.tensors[0])} ({format_bytes(buffer.size)})"
         for buffer in smallest.peak.buffers[:_MOST_BUFFERS_NAMED]
         if buffer.tensors
     ]
@@ -86,7 +86,8 @@ def cpu_islands(trial: Trial) -> Iterator[str]:
     movable = {index for node in structure.head(graph) | structure.tail(graph) for index in node.sources}
     by_rule: dict[tuple[str, str], list[int]] = {}
     for operator in trial.result.support.operators:
-        if operator.root_cause == operator.index and not operator.supported and operator.index not in movable:
+        is_cause = operator.root_cause == operator.index and not operator.supported
+        if is_cause and operator.output and operator.index not in movable:
             by_rule.setdefault((operator.type, operator.reasons[0].rule), []).append(operator.index)
     for (kind, _), indices in list(by_rule.items())[:_MOST_ISLANDS_NAMED]:
         reason = trial.result.support.operators[indices[0]].reasons[0]

@@ -57,14 +57,18 @@ def _advice_details(advice: "Advice", number: str, is_open: bool) -> str:
 def heading_of(advice: "AdviceList") -> str:
     result, before = advice.baseline, advice.before
     subject = f"{result.model.name} on {target_label(result.target)}"
+    whose = "its compiled arena" if result.precompiled else "npuviz's schedule"
     if result.budget_bytes is None:
-        return f"{subject}, with no SRAM limit: npuviz's schedule uses {format_bytes(before.sram_bytes)}."
-    verdicts = [_need("npuviz's schedule", before.fits, before.sram_bytes)]
+        vela = f", and Vela {format_bytes(before.vela_sram_bytes)}" if before.vela_sram_bytes else ""
+        return f"{subject}, with no SRAM limit: {whose} uses {format_bytes(before.sram_bytes)}{vela}."
+    verdicts = [_need(whose, before.fits, before.sram_bytes)]
     verdicts += [_need("Vela", before.vela_fits, before.vela_sram_bytes)] if before.vela_sram_bytes else []
     return f"{subject} with {format_bytes(result.budget_bytes)} of SRAM: {'; '.join(verdicts)}."
 
 
 def _need(whose: str, fits: bool | None, size: int | None) -> str:
+    if size is None:
+        return f"{whose} is of unknown size"
     return f"{whose} fits in {format_bytes(size)}" if fits else f"{whose} needs {format_bytes(size)}"
 
 

@@ -14,9 +14,15 @@ def improves(trial: Trial, other: Trial) -> bool:
     """Whether `trial` is clearly better than `other` in some way, whatever it costs in the others."""
     if trial.fits != other.fits:
         return trial.fits
-    if trial.cpu_operators < other.cpu_operators:
+    if trial.fits and trial.recipe.effort is Effort.HARDWARE:
+        return _is_faster(trial, other)
+    if trial.cpu_operators < other.cpu_operators and trial.result.target.has_npu:
         return True
     return saving(trial, other) >= WORTHWHILE
+
+
+def _is_faster(trial: Trial, other: Trial) -> bool:
+    return (trial.result.latency_seconds or 0) <= (other.result.latency_seconds or 0) * (1 - WORTHWHILE)
 
 
 def needs_less(trial: Trial, other: Trial) -> bool:
@@ -28,12 +34,14 @@ def needs_less(trial: Trial, other: Trial) -> bool:
 def saving(trial: Trial, other: Trial) -> float:
     """The largest share that `trial` saves of `other`'s SRAM, DRAM or time."""
     ours, theirs = trial.result, other.result
-    pairs = [(ours.latency_seconds, theirs.latency_seconds), (ours.dram_bytes, theirs.dram_bytes)]
+    pairs: list[tuple[float | None, float | None]] = [(ours.dram_bytes, theirs.dram_bytes)]
+    if trial.cpu_operators <= other.cpu_operators:
+        pairs.append((ours.latency_seconds, theirs.latency_seconds))
     if ours.budget_bytes is None:
         pairs.append((ours.sram_bytes, theirs.sram_bytes))
     if not ours.target.memory.spills or not other.fits:
         pairs.append((trial.least_bytes, other.least_bytes))
-    if not other.fits:
+    if not other.fits or ours.budget_bytes is None:
         pairs.append((trial.vela_bytes, other.vela_bytes))
     return max((1 - new / old for new, old in pairs if new is not None and old), default=0.0)
 
@@ -42,7 +50,8 @@ def ranked(trials: Sequence[Trial], baseline: Trial) -> list[Trial]:
     """Best first. A trial goes if one that asks no more of the user does as well."""
     kept = [baseline]
     for trial in sorted((trial for trial in trials if trial is not baseline), key=burden):
-        rivals = [baseline] if trial.recipe.effort is Effort.HARDWARE else kept
+        # Retraining and other hardware are choices of another kind, worth knowing of in any case.
+        rivals = [baseline] if trial.recipe.effort >= Effort.RETRAINING else kept
         if all(improves(trial, rival) or _is_another_way(trial, rival) for rival in rivals):
             kept.append(trial)
     order = sorted(kept[1:], key=lambda trial: _rank(trial, baseline))

@@ -131,7 +131,15 @@ def _target_code(target: Target) -> str:
 
 def _carried_pins(pins: Pins, before: Model, after: Model) -> tuple[int | str, ...]:
     """The user's pins on an edited model, in which operators have new indices or are gone."""
-    outputs = {before.operators[index].output for index in pinned_operators(before.graph, pins).operators}
-    free_types = {operator.type for operator in after.operators if operator.output not in outputs}
-    pinned = [operator for operator in after.operators if operator.output in outputs]
+    indices = pinned_operators(before.graph, pins).operators
+    nodes = [node for node in before.graph.nodes if node.sources[0] in indices]
+    outputs = {node.output.name for node in nodes if node.outputs}
+    # An edit may hand an operator's output the name that the application knows.
+    renamed = [node.op for node in nodes if not node.outputs or node.output.name not in after.graph.tensors]
+    pinned = [
+        operator
+        for operator, node in zip(after.operators, after.graph.nodes, strict=True)
+        if operator.output in outputs or any(node.op is op for op in renamed)
+    ]
+    free_types = {operator.type for operator in after.operators if operator not in pinned}
     return tuple(dict.fromkeys(each.index if each.type in free_types else each.type for each in pinned))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any
 
-from npuviz.analysis.advice import changes, notes
+from npuviz.analysis.advice import changes, ends, notes
 from npuviz.analysis.advice.hardware import hardware_recipes
 from npuviz.analysis.advice.ranking import WORTHWHILE, burden, improves, needs_less, ranked
 from npuviz.analysis.advice.recipe import Recipe
@@ -86,6 +86,10 @@ class _Search:
         promising = sorted((trial for trial in edited if needs_less(trial, start)), key=_by_need)
         self._move_temporaries([start, *promising[:_MOST_EDITS_PURSUED]])
         self._optimise_for_size(start)
+        bench.finish()
+        if not any(trial.fits for trial in bench.trials):
+            self._cut_deeper(start)
+            self._optimise_for_size(start)
         self._try([start.recipe.then(changes.narrow_padded(start))], start)
         bench.finish()
         here = [trial for trial in bench.trials if "channels" not in trial.recipe.kinds]
@@ -103,8 +107,8 @@ class _Search:
         return trials
 
     def _edit_the_ends(self, start: Trial) -> None:
-        front = [changes.cut_preprocessing(start), *changes.io_changes(start)]
-        for tail in changes.cut_tails(start):
+        front = ends.io_changes(start)
+        for tail in ends.cut_tails(start):
             self._try([start.recipe.then(tail, *front)], start)
         uncut = start.recipe.then(*front)
         # A compilation takes a while: skip one that cannot fit, unless there is no cut to do better.
@@ -114,14 +118,24 @@ class _Search:
     def _move_temporaries(self, trials: list[Trial]) -> None:
         """Moving the worst operators to the CPU can bare others, so this goes more than one round."""
         for _ in range(_MOST_ROUNDS_OF_PINS):
-            # A model that fits as it is may still have much to gain.
-            wanting = [trial for trial in trials if not trial.fits or trial is self._bench.baseline]
+            # This is for SRAM alone: the CPU's times are too rough to promise a gain in speed.
+            wanting = [trial for trial in trials if not trial.fits or trial.result.budget_bytes is None]
             trials = [
                 pinned
                 for trial in wanting
                 for pinned in self._try([trial.recipe.then(changes.pin_temporaries(trial))], trial)
             ]
             self._bench.finish()
+
+    def _cut_deeper(self, start: Trial) -> None:
+        """The cuts that ask more of the application, where they touch what is still too large."""
+        closest = self._closest(self._bench.trials)
+        if decoding := ends.cut_box_decoding(start, closest):
+            self._try([start.recipe.then(decoding, *ends.io_changes(start))], closest)
+            closest = self._closest(self._bench.trials)
+        if not closest.fits:
+            self._try([closest.recipe.then(ends.cut_crowded_preprocessing(closest))], closest)
+        self._bench.finish()
 
     def _optimise_for_size(self, start: Trial) -> None:
         """Even far over its budget, Vela's `Performance` can need a quarter more than its `Size`."""
@@ -138,12 +152,16 @@ class _Search:
         for trial in dict.fromkeys([*near[:_MOST_EDITS_PURSUED], *sorted(missed, key=_by_need)[:1]]):
             self._try([trial.recipe.then(changes.OPTIMISE_SIZE)], trial)
 
-    def _find_floor(self, trials: list[Trial]) -> Trial:
-        """Nothing fits: the trial that came closest, by Vela's figure too wherever it gives one."""
+    def _closest(self, trials: list[Trial]) -> Trial:
+        """The trial that needs least, by Vela's figure too wherever it gives one."""
+        self._bench.finish()
         while self._bench.ask_vela(closest := min(trials, key=_by_need)):
             self._bench.finish(closest)
         # A further change must earn its place.
-        closest = min((trial for trial in trials if _is_as_small(trial, closest)), key=burden)
+        return min((trial for trial in trials if _is_as_small(trial, closest)), key=burden)
+
+    def _find_floor(self, trials: list[Trial]) -> Trial:
+        closest = self._closest(trials)
         self._floor_bytes = closest.needed_bytes
         self._notes += filter(None, [notes.input_too_large(closest), notes.floor(closest)])
         return closest
@@ -190,11 +208,9 @@ class _Search:
         obstacle = result.vela.error if result.vela else why_vela_does_not_apply(result.model, result.target)
         if obstacle:
             return [f"{obstacle.rstrip('.')}. Where Vela's figure is missing, a fit is only npuviz's."]
-        return (
-            [peak]
-            if baseline.result.fits and not baseline.fits and (peak := notes.velas_peak(baseline))
-            else []
-        )
+        # The note on the floor names the peak too.
+        only_vela_misses = baseline.result.fits and not baseline.fits and self._floor_bytes is None
+        return list(filter(None, [notes.velas_peak(baseline)])) if only_vela_misses else []
 
 
 def _by_need(trial: Trial) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from npuviz.analysis.advice.changes import OPTIMISE_SIZE
 from npuviz.analysis.advice.recipe import Change, Edit, Effort
 from npuviz.analysis.advice.trials import Bench, Trial
 from npuviz.analysis.edits import resize_input
@@ -14,6 +15,7 @@ from npuviz.compiler.ops import Windowed
 from npuviz.errors import NpuvizError
 
 _MOST_TRIALS = 5
+_OVERSHOOT = 1.1
 _STEPS = range(8, 33)
 _SMALLEST_SIDE = 16
 
@@ -58,15 +60,23 @@ def shrink_until_it_fits(bench: Bench, start: Trial, extents: Sequence[Extent], 
         last = bench.attempt(start.recipe.then(_resize(old, extents[index], why)))
         if last is None:
             break
-        if last.fits:
-            bench.ask_vela(last)
-            bench.finish(last)
+        last = _confirmed(bench, last)
         if last.fits:
             best, high = last, index
         else:
             misses.append((extents[index], last.needed_bytes))
             low = index + 1
     return best or last
+
+
+def _confirmed(bench: Bench, trial: Trial) -> Trial:
+    """Vela can overshoot its arena by a little, and a slower schedule is better than a smaller image."""
+    if trial.fits and bench.ask_vela(trial):
+        bench.finish(trial)
+        near = trial.needed_bytes <= (trial.result.budget_bytes or 0) * _OVERSHOOT
+        if near and not trial.fits and (smallest := bench.attempt(trial.recipe.then(OPTIMISE_SIZE))):
+            return smallest if _confirmed(bench, smallest).fits else trial
+    return trial
 
 
 def _area_expected_to_fit(misses: Sequence[tuple[Extent, int]], budget: int) -> float:

@@ -3,12 +3,15 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+import numpy as np
+
 from npuviz.analysis.edits.rewiring import ancestors, descendants, find_tensors, first_name
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
 
 _LONGEST_NAME_IN_CODE = 40
+_FEWEST_BINS = 6
 
 
 def is_learned(graph: Graph, node: Node) -> bool:
@@ -30,15 +33,27 @@ def _is_fixed(graph: Graph, tensor: Tensor) -> bool:
     return tensor.is_constant or bool(port and port.node.inputs and not port.node.runtime_inputs)
 
 
-def _essential(graph: Graph) -> list[Node]:
+def is_expectation(node: Node) -> bool:
+    """A layer whose one filter is 0, 1, 2 and so on: detectors turn bins into a distance with it."""
+    if not isinstance(node.op, ops.Conv2D | ops.FullyConnected) or not node.input(1).is_constant:
+        return False
+    weights = node.input(1)
+    if weights.size != weights.shape[-1] or weights.size < _FEWEST_BINS:
+        return False
+    ramp = weights.values.ravel().astype(float)
+    ramp -= ramp[0]
+    return bool(ramp[-1] > 0 and np.allclose(ramp / ramp[-1], np.linspace(0, 1, len(ramp)), atol=0.01))
+
+
+def _essential(graph: Graph, fixed: Collection[Node] = ()) -> list[Node]:
     """Learned layers, and the operators that keep state for them."""
-    learned = [node for node in graph.nodes if is_learned(graph, node)]
+    learned = [node for node in graph.nodes if is_learned(graph, node) and node not in fixed]
     return learned and learned + [node for node in graph.nodes if not node.outputs]
 
 
-def tail(graph: Graph) -> set[Node]:
-    """The operators that no learned layer depends on. None in a model without any."""
-    essential = _essential(graph)
+def tail(graph: Graph, fixed: Collection[Node] = ()) -> set[Node]:
+    """The operators that no learned layer depends on, if there is any. `fixed` layers were not learned."""
+    essential = _essential(graph, fixed)
     body = {*essential, *ancestors(graph, [tensor for node in essential for tensor in node.runtime_inputs])}
     return descendants(graph, graph.inputs) - body if essential else set()
 
@@ -84,7 +99,8 @@ def _place(graph: Graph, tensor: Tensor) -> str | int:
     """The tensor as a person would type it: by a short name, or else by its operator."""
     names = [name for name in (tensor.name, first_name(tensor)) if len(name) <= _LONGEST_NAME_IN_CODE]
     port = graph.producer(tensor)
-    for place in (*names, *(port.node.sources[:1] if port else ())):
+    candidates: list[str | int] = [*names, *(port.node.sources[:1] if port else ())]
+    for place in candidates:
         with suppress(NpuvizError):
             if find_tensors(graph, [place]) == (tensor,):
                 return place

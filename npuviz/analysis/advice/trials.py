@@ -1,6 +1,7 @@
 """Compiling recipes: with npuviz in the caller's thread, and with Vela beside it."""
 
 import os
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.progress import Progress
 from npuviz.analysis.vela.allocation import Moment
 from npuviz.analysis.vela.runner import VelaRun, run_like, why_vela_does_not_apply
+from npuviz.compiler.ir import Node
 from npuviz.errors import NpuvizError
 from npuviz.results import Result, compile
 
@@ -47,6 +49,26 @@ class Trial:
     @cached_property
     def cpu_operators(self) -> int:
         return sum(operator.placement == "cpu" for operator in self.result.support.operators)
+
+    def crowded_operators(self) -> set[int]:
+        """Those over the budget, in npuviz's schedule or in Vela's; if none is, those at the peak."""
+        result = self.result
+        budget = result.budget_bytes
+        if not self.fits and budget is not None:
+            crowded = {index for step in result.steps if step.live_bytes > budget for index in step.operators}
+            crowded |= {moment.operator for moment in self.moments if moment.live_bytes > budget}
+            if crowded:
+                return crowded
+        peak = result.at_point(0).peak
+        at_velas_peak = result.vela.peak_operator if result.vela and not result.vela.fits else None
+        return {*(peak.operators if peak else ()), *([] if at_velas_peak is None else [at_velas_peak])}
+
+    def on_cpu(self, nodes: Iterable[Node]) -> set[Node]:
+        """Of the model's nodes, those that npuviz or Vela leaves on the CPU."""
+        result = self.result
+        indices = {operator.index for operator in result.support.operators if operator.placement == "cpu"}
+        indices.update(result.vela.cpu_operators or () if result.vela else ())
+        return {node for node in nodes if node.sources[0] in indices}
 
 
 class Bench:

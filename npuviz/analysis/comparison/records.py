@@ -80,7 +80,7 @@ def compare(
     given: Any = results[0] if len(results) == 1 and isinstance(results[0], Iterable) else results
     if isinstance(given, Mapping):
         given, names = given.values(), names or list(given)
-    listed = [given] if isinstance(given, str | bytes) else list(given)
+    listed: list[Any] = [given] if isinstance(given, str | bytes) else list(given)
     for each in listed:
         if not isinstance(each, Result):
             raise NpuvizError(f"compare takes the results of nv.compile, not a {type(each).__name__}.")

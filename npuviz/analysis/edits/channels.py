@@ -29,7 +29,7 @@ def narrow_channels(model: ModelSource, tensors: Places, channels: int | None = 
     """
     graph = editable_graph(model)
     widths: dict[Tensor, int] = {}
-    changes = []
+    changes: list[str] = []
     for tensor in find_tensors(graph, tensors):
         group, old = channel_group(graph, tensor), tensor.shape[-1]
         new = (old - 1) // _USUAL_MULTIPLE * _USUAL_MULTIPLE if channels is None else channels

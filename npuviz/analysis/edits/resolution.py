@@ -9,6 +9,7 @@ from npuviz.analysis.edits.rewiring import editable_graph, edited_model, name_te
 from npuviz.analysis.edits.size_parameters import Extent, SizeChange
 from npuviz.compiler.ir import Graph, Layout, Node, Tensor
 from npuviz.compiler.ir.limits import MAX_TENSOR_BYTES
+from npuviz.compiler.ops import Windowed
 from npuviz.errors import NpuvizError
 from npuviz.results.model import Model, ModelSource
 from npuviz.units import format_bytes
@@ -63,17 +64,19 @@ def image_extent(graph: Graph) -> Extent:
         raise NpuvizError(
             f"{graph.name} has no image to resize: that needs an input of rank 4, not {shapes}."
         )
-    return _extent(max(images, key=lambda tensor: tensor.size))
+    return _extent(graph, max(images, key=lambda tensor: tensor.size))
 
 
-def _height_axis(image: Tensor) -> int:
+def _height_axis(graph: Graph, image: Tensor) -> int:
     """TFLite files do not record a layout, so an image with few channels in front counts as NCHW."""
     channels_first = image.shape[1] <= _MOST_IMAGE_CHANNELS < min(image.shape[2:])
+    # Convolutions and pools take channels last.
+    channels_first &= not any(isinstance(port.node.op, Windowed) for port in graph.consumers(image))
     return 2 if image.layout is Layout.NCHW or channels_first else 1
 
 
-def _extent(image: Tensor) -> Extent:
-    axis = _height_axis(image)
+def _extent(graph: Graph, image: Tensor) -> Extent:
+    axis = _height_axis(graph, image)
     return image.shape[axis], image.shape[axis + 1]
 
 
@@ -82,8 +85,8 @@ def resized_graph(graph: Graph, extent: Extent) -> Graph:
     change = SizeChange(graph, {old: extent})
     replacements = {}
     for image in graph.inputs:
-        if image.rank == 4 and (sides := _at_same_stride(_extent(image), old, extent)):
-            axis = _height_axis(image)
+        if image.rank == 4 and (sides := _at_same_stride(_extent(graph, image), old, extent)):
+            axis = _height_axis(graph, image)
             replacements[image] = _reshaped(image, (*image.shape[:axis], *sides, *image.shape[axis + 2 :]))
     nodes = []
     for node in graph.nodes:

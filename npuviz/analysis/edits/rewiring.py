@@ -139,8 +139,11 @@ def first_name(tensor: Tensor) -> str:
 
 
 def name_text(tensor: Tensor) -> str:
+    return shortened(tensor.name if len(tensor.name) <= _LONGEST_NAME else first_name(tensor))
+
+
+def shortened(name: str) -> str:
     """Quoted, and shortened from the front, since the end of a long name tells it apart."""
-    name = tensor.name if len(tensor.name) <= _LONGEST_NAME else first_name(tensor)
     return repr(name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :])
 
 

@@ -91,7 +91,7 @@ def _row(case: Case, result: Result) -> SweepRow:
         latency_seconds=result.latency_seconds,
         latency_is_partial=result.latency_is_partial,
         cpu_operators=sum(operator.placement == "cpu" for operator in result.support.operators),
-        vela_fits=vela and vela.fits,
-        vela_sram_bytes=vela and vela.sram_bytes,
-        error=vela and vela.error,
+        vela_fits=vela.fits if vela else None,
+        vela_sram_bytes=vela.sram_bytes if vela else None,
+        error=vela.error if vela else None,
     )

@@ -1,0 +1,89 @@
+import shlex
+import sys
+
+import pytest
+
+import npuviz as nv
+from benchmarks.common import read_csv
+from npuviz.analysis import vela_args, vela_command
+from tests.analysis.networks import U55, softmax_head, two_convolutions, wrapped_in_float
+from tests.shared import shared_model
+
+
+@pytest.fixture
+def stand_in(tmp_path, monkeypatch):
+    """Puts a script of our own in Vela's place."""
+
+    def install(code):
+        script = tmp_path / "vela"
+        opening = "import sys, time\nif '--version' in sys.argv: sys.exit(print('9.9'))\n"
+        script.write_text(f"#!{sys.executable}\n{opening}{code}\n")
+        script.chmod(0o755)
+        monkeypatch.setenv("NPUVIZ_VELA", str(script))
+
+    return install
+
+
+def test_the_figures_are_those_recorded_for_the_model():
+    figures = nv.run_vela(shared_model("mlperf_kws"), U55, optimise="size")
+    rows = [row for row in read_csv("reference/vela-networks.csv") if row["model"] == "mlperf_kws"]
+    recorded = {(int(row["sram_bytes"]), int(row["cycles"])) for row in rows}
+    assert (figures.sram_bytes, figures.npu_cycles) in recorded
+    assert (figures.version, figures.cpu_operators, figures.error) == ("5.2.0", (), None)
+
+
+def test_a_result_is_run_with_its_own_budget_goal_and_pins():
+    result = nv.with_vela(nv.compile(softmax_head(), U55, "8KiB", "size", cpu="softmax"))
+    flags = ("--optimise", "Size", "--arena-cache-size", "8192", "--ignore-ops", "SOFTMAX")
+    assert result.vela.args[-6:] == vela_args(result) == flags
+    assert result.vela.cpu_operators == (1,)
+    assert result.vela.fits is False
+    assert result.to_dict()["vela"]["sram_bytes"] > 8192
+
+
+def test_temporaries_are_blamed_on_their_own_operator_and_not_the_next():
+    model = softmax_head()
+    assert model.operators[nv.run_vela(model, U55).peak_operator].type == "SOFTMAX"
+
+
+def test_when_vela_compiles_nothing_its_figures_are_unknown():
+    b = nv.GraphBuilder(dtype="float32")
+    figures = nv.run_vela(b.build(b.conv2d(b.input((1, 4, 4, 3)), 4)), U55)
+    assert (figures.sram_bytes, figures.npu_cycles, figures.fits) == (None, None, None)
+    assert "compiled nothing" in figures.error
+
+
+def test_the_command_keeps_an_awkward_name_as_one_file_name():
+    result = nv.compile(wrapped_in_float(), U55)
+    assert shlex.split(vela_command(result, "-a b;$(c).tflite"))[:2] == ["vela", "./-a b;$(c).tflite"]
+    assert vela_command(result.recompiled(target="rk3588")) is None
+
+
+@pytest.mark.parametrize(
+    ("code", "timeout", "message"),
+    [
+        ("raise ValueError('bad\\x1b stride')", 60, "exit code 1: ValueError: bad stride"),
+        ("time.sleep(60)", 0.2, "did not finish within 0.2 s"),
+        ("pass", float("inf"), "left no summary"),
+    ],
+)
+def test_a_failing_vela_is_reported_and_the_result_stands(stand_in, code, timeout, message):
+    stand_in(code)
+    result = nv.with_vela(nv.compile(two_convolutions(8, side=8), U55), timeout)
+    assert message in result.vela.error
+    assert (result.fits, result.vela.fits, result.vela.version) == (True, None, "9.9")
+
+
+def test_without_vela_advice_goes_on_and_says_whose_fit_it_is(tmp_path, monkeypatch):
+    monkeypatch.setenv("NPUVIZ_VELA", str(tmp_path / "absent"))
+    assert not nv.vela_available()
+    advice = nv.advise(wrapped_in_float(64), U55, "60KiB")
+    assert advice[0].fits
+    assert "Vela is not installed" in advice.notes[0]
+    assert "confirmed by Vela" not in repr(advice)
+
+
+@pytest.mark.parametrize("timeout", [0, -1, float("nan"), "soon", None])
+def test_a_bad_time_limit_is_refused(timeout):
+    with pytest.raises(nv.NpuvizError, match="time limit"):
+        nv.run_vela(two_convolutions(8, side=8), U55, timeout=timeout)
