@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from npuviz.compiler.cascade.allocation import Effort
 from npuviz.compiler.cascade.bands import UNCUT
@@ -29,6 +28,10 @@ _THOROUGH = Effort(attempts=18, tolerance=0)
 _SLACKS = (0, 0.2)
 _HOPELESS = 0.97
 
+Point = tuple[int, int, Joiner]
+"""A budget, the fewest cycles within it, and the joiner that found them."""
+Placer = Callable[[Joiner, Effort, tuple[Plan, ...]], Schedule]
+
 
 @dataclass(frozen=True)
 class Frontier:
@@ -51,16 +54,10 @@ def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> 
     points = pareto(point for joiner in joiners for point in joiner.points())
     points = [point for point in points if point[0] <= (memory.capacity or point[0])] or points[:1]
 
-    schedules: list[Schedule] = []
-    exhaustive = is_small(chains[0])
-    for budget, _, joiner in points if exhaustive else _thinned(points, landmarks):
-        # A point that would have to pack much better than the last one did is not worth allocating.
-        if exhaustive or not schedules or budget > schedules[-1].sram_bytes * _HOPELESS:
-            effort = _THOROUGH if exhaustive or not schedules else _QUICK
-            place = partial(
-                Schedule, residency=joiners[joiner], prices=prices, constants=constants, effort=effort
-            )
-            schedules += _allocated(joiner, budget, place, prices, _SLACKS if not schedules else (0,))
+    def place(joiner: Joiner, effort: Effort, plans: tuple[Plan, ...]) -> Schedule:
+        return Schedule(plans, joiners[joiner], prices, constants, effort)
+
+    schedules = _allocate_points(points, landmarks, is_small(chains[0]), place, prices)
     allocated = pareto((schedule.sram_bytes, schedule.cycles, schedule) for schedule in schedules)
     usable = [point for point in allocated if point[0] <= (memory.capacity or point[0])] or allocated[:1]
 
@@ -80,25 +77,28 @@ def make_joiners(
     return joiners
 
 
-def _allocated(
-    joiner: Joiner,
-    budget: int,
-    place: Callable[[tuple[Plan, ...]], Schedule],
-    prices: Prices,
-    slacks: Sequence[float],
+def _allocate_points(
+    points: list[Point], landmarks: Sequence[int], exhaustive: bool, place: Placer, prices: Prices
 ) -> Iterator[Schedule]:
-    """Schedules for one point, until one of them packs well."""
-    for slack in slacks:
-        for plans in slide_choices(joiner.candidate(budget, slack).plans, prices):
-            schedule = place(plans)
-            yield schedule
-            if schedule.sram_bytes <= budget * (1 + schedule.effort.tolerance):
-                return
+    achieved: list[int] = []
+    for point in points if exhaustive else _thinned(points, landmarks):
+        budget, _, joiner = point
+        # Where the last two points packed this badly, the next would only be dominated.
+        hopeless = len(achieved) > 1 and budget < min(achieved[-2:]) * _HOPELESS
+        if hopeless and not exhaustive and point is not points[-1]:
+            continue
+        effort = _THOROUGH if exhaustive or not achieved else _QUICK
+        candidates = (joiner.candidate(budget, slack) for slack in ((0,) if achieved else _SLACKS))
+        sizes = []
+        for plans in (plans for each in candidates for plans in slide_choices(each.plans, prices)):
+            yield (schedule := place(joiner, effort, plans))
+            sizes.append(schedule.sram_bytes)
+            if sizes[-1] <= budget * (1 + effort.tolerance):
+                break
+        achieved.append(min(sizes))
 
 
-def _thinned(
-    points: list[tuple[int, int, Joiner]], landmarks: Sequence[int]
-) -> list[tuple[int, int, Joiner]]:
+def _thinned(points: list[Point], landmarks: Sequence[int]) -> list[Point]:
     """Without the points that gain least, since each one kept must be allocated."""
     protected = {0, len(points) - 1}
     protected |= {
