@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import fields
+from typing import Any, NamedTuple
 
 from npuviz.compiler.cascade.schedule import Schedule
 from npuviz.compiler.cascade.shares import Share, plan_shares
@@ -39,8 +40,8 @@ def host_time(networks: Sequence[Network], target: Target) -> HostTime:
 
 def uncosted_operators(support: Support) -> Table[CostedOperator]:
     """For a file that is already compiled."""
-    unknown = dict.fromkeys(("npu_cycles", "seconds", "mac_use", "bound", "block", "cascade"))
-    return Table(CostedOperator(**vars(row), **unknown, macs=0, sram_bytes=0) for row in support.operators)
+    unknown: dict[str, Any] = dict.fromkeys(field.name for field in fields(CostedOperator))
+    return Table(CostedOperator(**(unknown | vars(row))) for row in support.operators)
 
 
 def costed_operators(

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
 class Summarised:
     """A short summary, in a terminal and in a notebook."""
 
-    def __repr__(self) -> str:
+    def __repr__(self: Any) -> str:
         from npuviz.views import text
 
         return text.summary(self)
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self: Any) -> str:
         from npuviz.views import html
 
         return html.summary(self)
@@ -26,15 +26,15 @@ class Explorable:
 
     __repr__ = Summarised.__repr__
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
+    def _repr_mimebundle_(self: Any, **options: Any) -> Any:
         from npuviz import widgets
 
         return widgets.mimebundle(self, **options)
 
-    def _ipython_display_(self) -> None:
+    def _ipython_display_(self: Any) -> None:
         from npuviz import widgets
 
-        widgets.Explorer(self)._ipython_display_()  # type: ignore[arg-type]
+        widgets.Explorer(self)._ipython_display_()
 
 
 def figure(name: str, subject: Any, ax: "Axes | None" = None, **options: Any) -> "Figure":

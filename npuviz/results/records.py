@@ -29,17 +29,19 @@ class Operator(FileOperator):
 
 @dataclass(frozen=True)
 class CostedOperator(Operator):
+    """In a file that is already compiled, all these are None."""
+
     npu_cycles: int | None
-    """Its share of the NPU's cycles. None in a file that is already compiled."""
+    """Its share of the NPU's cycles."""
     seconds: float | None
     """On whichever device runs it. None when unknown."""
-    macs: int
+    macs: int | None
     mac_use: float | None
     """The fraction of the MAC units at work."""
     bound: str | None
     """What limits it: "mac", "post-processing", "sram", "dram", "flash", "overhead" or "cpu"."""
     block: Shape | None
-    sram_bytes: int
+    sram_bytes: int | None
     """The most bytes live while it runs."""
     cascade: int | None
 

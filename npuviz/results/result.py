@@ -219,7 +219,7 @@ class Result(display.Explorable):
     def recompiled(self, **changes: Any) -> "Result":
         """Compile again, with some of `compile`'s arguments changed."""
         own_budget = None if self.budget_bytes == self.target.memory.default_budget else self.budget_bytes
-        arguments = {
+        arguments: dict[str, Any] = {
             "model": self.model,
             "target": self.target,
             "sram": own_budget,

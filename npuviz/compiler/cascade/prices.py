@@ -134,7 +134,9 @@ class Prices:
         tensor = part.operands[position]
         extents: list[int | Array] = list(tensor.shape)
         if part.divisible and part.shape:
-            stripe = [1, query.rows, query.columns] if part.striped else list(part.shape[:-1])
+            stripe: list[int | Array] = (
+                [1, query.rows, query.columns] if part.striped else list(part.shape[:-1])
+            )
             stripe.append(query.channels)
             extents = _read_extents(part.reads[position].propagator, stripe, tensor) if is_read else stripe
         nbytes = _staged_bytes(extents, operand.brick, tensor.itemsize) + np.zeros_like(query.rows)

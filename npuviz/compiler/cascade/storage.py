@@ -101,7 +101,7 @@ def _renames_bytes(node: Node, views: Mapping[Tensor, View], reshapes: Mapping[T
     if not node.outputs or not node.inputs:
         return False
     splits = all(tensor in views and views[tensor].parent is node.inputs[0] for tensor in node.outputs)
-    joins = all(tensor in views and views[tensor].parent is node.output for tensor in node.inputs)
+    joins = all(t is not None and t in views and views[t].parent is node.output for t in node.inputs)
     return splits or joins or node.output in reshapes
 
 

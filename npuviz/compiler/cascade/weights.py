@@ -5,7 +5,6 @@ the same, so its size estimates theirs, and the simulator has real bytes to move
 """
 
 import itertools
-import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npuviz.compiler.ir import Array, Role, Tensor
+from npuviz.compiler.ir import Array, Role, Shape, Tensor
 from npuviz.compiler.targets.memory import WeightFormat
 from npuviz.units import round_up
 
@@ -32,6 +31,9 @@ class WeightInput(NamedTuple):
 class _Group(NamedTuple):
     data: bytes
     coded: bool
+    header_bytes: int
+    shapes: list[Shape]
+    """Of its part of each input."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +69,10 @@ class WeightStream:
 
     def decode(self, data: bytes, channels: range) -> dict[int, Array]:
         """The values of `channels` by port, from the bytes of their `byte_range`."""
-        pieces = []
-        for index in self._groups_of(channels):
-            start = self._offsets[index] - self.byte_range(channels).start
-            pieces.append(self._decode_group(index, data[start : start + len(self._groups[index].data)]))
+        pieces, start, indices = [], 0, self._groups_of(channels)
+        for group in self._groups[indices.start : indices.stop]:
+            pieces.append(self._decode_group(group, data[start : start + len(group.data)]))
+            start += len(group.data)
         return {
             source.port: np.concatenate(parts, axis=source.channel_axis or 0)
             for source, parts in zip(self.inputs, zip(*pieces, strict=True), strict=True)
@@ -106,17 +108,15 @@ class WeightStream:
             coder = zlib.compressobj(wbits=_RAW_DEFLATE, strategy=zlib.Z_RLE)
             body = min(raw, coder.compress(raw) + coder.flush(), key=len)
         data = header + body
-        return _Group(data.ljust(round_up(len(data), self.alignment), b"\0"), coded=body is not raw)
+        aligned = data.ljust(round_up(len(data), self.alignment), b"\0")
+        return _Group(aligned, body is not raw, len(header), [part.shape for part in (weights, *biases)])
 
-    def _decode_group(self, index: int, data: bytes) -> list[Array]:
-        # Only the shapes and types of the originals are used here.
-        weights, *biases = self._group_values(index)
-        body = data[self._header_bytes(index, biases) :]
-        if self._groups[index].coded:
+    def _decode_group(self, group: _Group, data: bytes) -> list[Array]:
+        body = data[group.header_bytes :]
+        if group.coded:
             body = zlib.decompressobj(_RAW_DEFLATE).decompress(body)
-        starts = [0, *itertools.accumulate(bias.nbytes for bias in biases)]
-        sources = [body, *(data[start:] for start in starts[:-1])]
-        return [
-            np.frombuffer(source, like.dtype, math.prod(like.shape)).reshape(like.shape)
-            for source, like in zip(sources, (weights, *biases), strict=True)
-        ]
+        parts, start = [np.ndarray(group.shapes[0], self.inputs[0].tensor.numpy_dtype, body)], 0
+        for source, shape in zip(self.inputs[1:], group.shapes[1:], strict=True):
+            parts.append(np.ndarray(shape, source.tensor.numpy_dtype, data, start))
+            start += parts[-1].nbytes
+        return parts

@@ -24,7 +24,7 @@ _NUMPY_TYPES = {
     for name in names
 }
 # How the types that NumPy lacks are held. Any other, such as "string", is held as bytes.
-_CARRIERS = {"int4": np.dtype("int8"), "bfloat16": np.dtype("uint16"), "resource": np.dtype("int32")}
+_CARRIERS: dict[str, np.dtype] = {"int4": np.dtype("int8"), "bfloat16": np.dtype("uint16"), "resource": np.dtype("int32")}
 
 
 class Role(StrEnum):

@@ -37,7 +37,8 @@ def refusal(node: Node) -> NpuvizError:
 
 def unreachable(nodes: Iterable[Node], stops: Collection[Node]) -> tuple[set[Node], set[Tensor]]:
     """The nodes that cannot run without `stops`, and the tensors that they would write."""
-    skipped, missing = set(), set()
+    skipped: set[Node] = set()
+    missing: set[Tensor] = set()
     for node in nodes:
         if node in stops or not missing.isdisjoint(node.inputs):
             skipped.add(node)

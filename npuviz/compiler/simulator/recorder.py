@@ -1,6 +1,7 @@
 """Copies of inner tensors, taken stripe by stripe as commands write them."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -30,5 +31,7 @@ class Recorder:
 
     def _box(self, tensor: Tensor, region: Region) -> Array:
         _, frame, start = self._placements[tensor]
-        box = [slice(span.start + by, span.stop + by) for span, by in zip(region, start, strict=True)]
+        box: list[Any] = [
+            slice(span.start + by, span.stop + by) for span, by in zip(region, start, strict=True)
+        ]
         return self._copies[self._owner(tensor)].reshape(frame)[(*box, ...)]

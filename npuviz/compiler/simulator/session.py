@@ -79,7 +79,9 @@ class Session:
             if t.stateful
         }
         with backend_session(self._target) as backend, np.errstate(all="ignore"):
-            arrays = {name: backend.allocate(name, size) for name, size in stream.memory_bytes.items()}
+            arrays: dict[str, Array] = {
+                name: backend.allocate(name, size) for name, size in stream.memory_bytes.items()
+            }
             memories = CheckedMemories(arrays, placements) if check else Memories(arrays)
             machine = Machine(stream, memories, self._kernel_of, recorder.record)
             machine.load({**state, **inputs})
