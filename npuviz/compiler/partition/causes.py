@@ -7,9 +7,14 @@ from dataclasses import replace
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
 from npuviz.compiler.partition.placement import Placement
+from npuviz.compiler.targets.common_rules import QUANTISE
 from npuviz.compiler.targets.verdict import Reason
 
 _CONVERSIONS = (ops.Quantize, ops.Dequantize, ops.Cast)
+_LEFT_IN_FLOAT = (
+    "This step was left in float. Quantise it too, or, if it is at an end of the model, cut it off "
+    "(nv.cut) and do it in the application."
+)
 
 
 def group_float_work(placement: Placement) -> str | None:
@@ -21,20 +26,36 @@ def group_float_work(placement: Placement) -> str | None:
     weighted = [node for node in placement.graph.nodes if node.op.weight_ports]
     if layers and len(layers) >= len(weighted):
         root = next((layer for layer in layers if layer in followers), layers[0])
+        followers.update(filter(_folds_away, floating))
         placement.blamed.update((node, root) for node in followers - {root})
     else:
         followers.difference_update(layers)
         _blame_neighbours(placement, floating, followers)
+        for node in set(floating).difference(layers):
+            placement.reasons[node] = list(map(_in_a_quantised_model, placement.reasons[node]))
     return _float_note(layers, weighted) if layers else None
 
 
 def _blame_neighbours(placement: Placement, floating: Sequence[Node], followers: set[Node]) -> None:
-    """A stretch of float work is blamed on what the NPU lacks, or else its arithmetic, or else its cast."""
+    """Float work is blamed on what the NPU lacks; failing that on arithmetic, a movement or a cast."""
     _spread_blame(placement, [node for node in floating if node not in followers], followers)
-    for node in sorted(floating, key=lambda node: isinstance(node.op, _CONVERSIONS)):
+    for node in sorted(floating, key=_innocence):
         if node in followers and not isinstance(node.op, ops.Quantize | ops.Dequantize):
             followers.remove(node)
             _spread_blame(placement, [node], followers)
+
+
+def _innocence(node: Node) -> tuple[bool, bool]:
+    return isinstance(node.op, _CONVERSIONS), node.op.carries_quantisation
+
+
+def _folds_away(node: Node) -> bool:
+    """Converters rewrite these as they quantise."""
+    return node.type == "BATCH_NORM" or (isinstance(node.op, ops.Div) and node.input(1).is_constant)
+
+
+def _in_a_quantised_model(reason: Reason) -> Reason:
+    return replace(reason, hint=_LEFT_IN_FLOAT) if reason.hint.startswith(QUANTISE) else reason
 
 
 def _is_about_floats(reason: Reason) -> bool:

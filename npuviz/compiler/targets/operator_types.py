@@ -19,7 +19,7 @@ VARIABLES = ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE")
 _AT_AN_END = "move it to the start or the end of the model, where it does not split the NPU's work."
 _STATIC = "Export the model with fixed shapes, so that the converter folds it into a constant."
 _HINTS = {
-    "ARG_MAX": "End the model before it, and take the largest score in the application.",
+    "ARG_MAX": "Cut the model before it, and find the largest score in the application.",
     "BATCH_NORM": "Fold it into the convolution before it; converters do so when they quantise.",
     "CALL_ONCE": "Nothing is needed: it runs once, to give the variables their first values.",
     "CAST": "Convert the data in the application, or keep it in one quantised type.",
@@ -33,7 +33,7 @@ _HINTS = {
     "GELU": "Retrain with RELU or RELU6.",
     "HARD_SWISH": "Retrain with RELU6, or write it as x * RELU6(x + 3) / 6.",
     "L2_NORMALIZATION": "End the model before it, and normalise in the application.",
-    "LOG_SOFTMAX": "End the model before it: it does not change which score is the largest.",
+    "LOG_SOFTMAX": "If it ends the model, drop it: it does not change which score is the largest.",
     "PACK": "Use RESHAPE and CONCATENATION.",
     "UNPACK": "Use SPLIT and RESHAPE.",
     "PADV2": "Use PAD, which fills with zeros.",
@@ -45,7 +45,7 @@ _HINTS = {
     "SHAPE": _STATIC,
     "FILL": _STATIC,
     "RANGE": _STATIC,
-    "SOFTMAX": "End the model before it: it does not change which score is the largest.",
+    "SOFTMAX": "If it ends the model, drop it: it does not change which score is the largest.",
     "SPACE_TO_BATCH_ND": "Export the dilated convolution as one operator with a dilation.",
     "BATCH_TO_SPACE_ND": "Export the dilated convolution as one operator with a dilation.",
     "SPACE_TO_DEPTH": "Use a convolution whose kernel and stride equal the block size.",

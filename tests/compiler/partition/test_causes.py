@@ -5,7 +5,7 @@ import pytest
 import npuviz as nv
 from npuviz.compiler import ops
 from tests.shared import shared_model
-from tests.single_operators import data, failed_rules, layer, model, node
+from tests.single_operators import constant, data, failed_rules, layer, model, node
 
 U55 = "ethos-u55-128"
 CONVOLUTION = ops.Conv2D()
@@ -44,6 +44,19 @@ def test_a_follower_keeps_its_reason_and_points_only_to_the_root():
     follower = _chain(ops.Dequantize(), ops.Sqrt(), ops.Quantize()).operators[2]
     assert failed_rules(follower) == ["activation-type", "float-neighbour"]
     assert all("operator 1 (SQRT)" in reason.hint for reason in follower.reasons)
+
+
+def test_a_float_tail_is_blamed_on_its_arithmetic_and_can_be_cut_off():
+    support = _chain(CONVOLUTION, ops.Dequantize(), ops.Squeeze(), ops.Exp())
+    assert _roots(support) == [None, 3, 3, 3]
+    assert "cut it off" in support.operators[3].reasons[0].hint
+
+
+def test_what_quantising_folds_away_is_no_cause_in_a_float_model():
+    first = layer(CONVOLUTION, image=data(dtype="float32"))
+    by_constant = node(ops.Div(), first.output, constant((1,), "float32"))
+    by_data = node(ops.Div(), by_constant.output, first.output)
+    assert _roots(nv.check(model(first, by_constant, by_data), U55)) == [0, 0, 2]
 
 
 def test_a_cast_is_the_cause_of_the_conversion_beside_it():

@@ -56,7 +56,7 @@ def _odd_int32_transpose(node: Node) -> str | None:
     if order is None or node.input().dtype != "int32":
         return None
     batch, height, width, depth = measures.nhwc(node.input().shape)
-    fits = {
+    fits: dict[tuple[int, ...], bool] = {
         _IDENTITY: depth <= 1 << 15,
         _SWAP_HEIGHT_WIDTH: batch == 1 and max(height, width) <= _SIDE and depth <= 1 << 14,
         _SWAP_WIDTH_DEPTH: max(batch * height, width, depth) <= _SIDE,

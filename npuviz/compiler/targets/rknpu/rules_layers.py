@@ -113,7 +113,7 @@ _RK3588_RULES = [
         "length of the softmax axis",
         lambda node: measures.nhwc(node.input().shape)[3],
         Between(None, SIDE),
-        "End the model before it: it does not change which score is the largest.",
+        "If it ends the model, drop it: it does not change which score is the largest.",
         operators="SOFTMAX",
     ),
     Rule(
