@@ -14,7 +14,7 @@ from npuviz.compiler.targets.rules import Fatal, Rule
 
 STOP_WARNING = (
     "Vela 5.2 stops with an error on this operator instead of leaving it to the CPU, "
-    "so the model does not compile until the operator is changed."
+    "so the model does not compile as it is."
 )
 _KEEP_TYPE = "Keep one type through the operator, and convert with a QUANTIZE."
 

@@ -40,7 +40,7 @@ _RULES: list[Rule] = [
         "stride after a PAD",
         measure=_stride_after_a_folded_pad,
         allowed=U55_STRIDES,
-        hint="Pad the input in the application, or use two layers with smaller strides.",
+        hint="Pad the input in the application, use smaller strides, or give Vela --ignore-ops PAD.",
         operators="CONV_2D",
         warning=STOP_WARNING,
     ),

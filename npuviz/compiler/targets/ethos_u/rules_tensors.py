@@ -44,7 +44,7 @@ def tensor_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
             "dynamic axis",
             _dynamic_axes,
             Where("axis 0 only", lambda axis: axis == 0),
-            "Export the model with fixed sizes; only the batch may stay open.",
+            "Export the model with fixed sizes, or load it with input_shapes= and save it.",
         ),
         *_scale_rules(operators),
         *(_u85_zero_point_rules(offset) if u85 else _u55_zero_point_rules(offset)),
