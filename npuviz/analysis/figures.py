@@ -40,5 +40,10 @@ def figures_of(result: Result) -> Figures:
     )
 
 
+def caveats(result: Result) -> tuple[str, ...]:
+    """What a reader of its figures must know, such as that the quantisation is made up."""
+    return tuple(note for note in result.support.notes if note not in result.model.notes)
+
+
 def both_fit(figures: Figures) -> bool | None:
     return False if figures.vela_fits is False else figures.fits

@@ -27,8 +27,9 @@ def comparison_figure(comparison: Comparison, ax: Axes | None = None) -> Figure:
     count = len(comparison.results)
     most = min(max(_MOST_BARS // count, 3), _MOST_OPERATORS)
     layers = [layer for layer in comparison.operators[:most] if layer.difference_seconds]
+    notes = [*comparison.explanation, " ".join(comparison.notes)]
     if not layers:
-        return message_figure(ax, _TITLE, "No operator's known time differs.", comparison.explanation)
+        return message_figure(ax, _TITLE, "No operator's known time differs.", notes)
     ax, height = axes_for(ax, (SIZE[0], 6.4)), _GROUP_HEIGHT / count
     per_time, time_name = time_unit(max(seconds or 0 for layer in layers for seconds in layer.seconds))
     legend: list[Artist] = []
@@ -51,4 +52,4 @@ def comparison_figure(comparison: Comparison, ax: Axes | None = None) -> Figure:
     literal(*ax.get_yticklabels())
     ax.set(ylim=(len(layers) - 0.5, -0.5), xlabel=f"Estimated time ({time_name})")
     ax.grid(axis="x", alpha=0.3, linewidth=0.6)
-    return finish(ax, _TITLE, legend=legend, notes=comparison.explanation)
+    return finish(ax, _TITLE, legend=legend, notes=notes)

@@ -1,6 +1,7 @@
 """A sweep: SRAM against latency, with a colour for each target and a marker for each model and size."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -11,17 +12,21 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from npuviz.analysis.sweeps import Sweep
 from npuviz.analysis.sweeps.cases import SweepRow, fits_both
-from npuviz.analysis.sweeps.records import FOOTNOTE, grouped
-from npuviz.plots.canvas import axes_for, finish, message_figure
+from npuviz.analysis.sweeps.records import footnote, grouped
+from npuviz.plots.canvas import SMALL_POINTS, axes_for, finish, message_figure
+from npuviz.plots.lettering import literal
 from npuviz.plots.marks import byte_unit, time_unit
 from npuviz.units import format_seconds
 from npuviz.views import palette
+from npuviz.views.wording import one_line
 
 _TITLE = "SRAM against latency across the sweep"
 _MARKERS = "os^DvPX<>p*h"
 # Values that span more than this factor would crowd one end of a linear axis.
-_LINEAR_SPAN = 12
+_LINEAR_SPAN = 8
 _MOST_VERDICTS = 3
+_TOLD_BY_COLOUR = 3
+_MOST_LABELS = 24
 
 
 def sweep_figure(sweep: Sweep, ax: Axes | None = None, deadline: float | None = None) -> Figure:
@@ -45,6 +50,14 @@ def sweep_figure(sweep: Sweep, ax: Axes | None = None, deadline: float | None = 
             for row, point in zip(line, points, strict=True):
                 fill = "full" if fits_both(row) else "none"
                 ax.plot(*point, color=colour, marker=markers[name], markersize=7, fillstyle=fill)
+            if points and len(targets) > _TOLD_BY_COLOUR and len(targets) * len(subjects) <= _MOST_LABELS:
+                style: dict[str, Any] = {
+                    "color": colour,
+                    "fontsize": SMALL_POINTS,
+                    "textcoords": "offset points",
+                }
+                literal(ax.annotate(one_line(target), points[-1], (7, 2), **style))
+    ax.margins(x=0.12)
     legend = list(_keys(colours, markers, rows))
     if deadline:
         label = f"Limit, {format_seconds(deadline)}"
@@ -82,7 +95,7 @@ def _plain_ticks(axis: Axis) -> None:
 
 
 def _notes(sweep: Sweep, drawn: Sequence[SweepRow]) -> Iterator[str]:
-    yield FOOTNOTE
+    yield footnote(drawn)
     if len(drawn) < len(sweep.table):
         yield f"Not drawn, for want of figures: {len(sweep.table) - len(drawn)} of {len(sweep.table)} rows."
     if any(row.latency_is_partial for row in drawn):

@@ -47,8 +47,8 @@ def test_the_operator_that_moved_accounts_for_the_difference():
     first = comparison.operators[0]
     assert (first.type, first.indices, first.placements) == ("SOFTMAX", (1, 1), ("npu", "cpu"))
     assert first.seconds == tuple(result.operators[1].seconds for result in results.values())
-    assert "On the CPU only in pinned: 1 operator (SOFTMAX)" in comparison.explanation[0]
-    assert "the peak is at #1 SOFTMAX in npu" in comparison.explanation[0]
+    assert "On the CPU only in 'pinned': 1 operator (SOFTMAX)" in comparison.explanation[0]
+    assert "the peak is at #1 SOFTMAX in 'npu'" in comparison.explanation[0]
 
 
 def test_an_edit_is_explained_by_the_operators_that_it_removed():
@@ -59,7 +59,7 @@ def test_an_edit_is_explained_by_the_operators_that_it_removed():
         "QUANTIZE",
         "DEQUANTIZE",
     }
-    assert "less than wrapped" in comparison.explanation[0]
+    assert "less than 'wrapped'" in comparison.explanation[0]
     assert "absent" in repr(comparison)
 
 
@@ -68,13 +68,13 @@ def test_names_are_what_sets_the_results_apart():
     assert nv.compare([result, result.recompiled(target="rk3588")]).names == (U55, "rk3588")
     assert nv.compare(result, result.with_sram("8K")).names == ("no limit", "8 KiB")
     assert nv.compare(result, result).names == ("chain", "chain (2)")
-    assert nv.compare(result, result).explanation == ("chain (2) takes as long as chain.",)
+    assert nv.compare(result, result).explanation == ("'chain (2)' takes as long as 'chain'.",)
 
 
 def test_a_compiled_file_has_an_unknown_latency():
     files = ("person_detect", "person_detect_vela")
     comparison = nv.compare(nv.compile(shared_model(name), U55) for name in files)
-    assert "person_detect_vela is unknown" in comparison.explanation[0]
+    assert "'person_detect_vela' is unknown" in comparison.explanation[0]
     assert json.loads(json.dumps(comparison.to_dict()))["results"][1]["latency_seconds"] is None
     assert "unknown" in repr(comparison)
 

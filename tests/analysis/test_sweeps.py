@@ -126,6 +126,19 @@ def test_names_stay_text_in_the_page_and_the_plot():
     assert sweep.plot("1ms")._repr_png_().startswith(b"\x89PNG")
 
 
+def test_made_up_quantisation_is_declared_in_every_output():
+    b = nv.GraphBuilder(dtype="float32")
+    model = b.build(b.conv2d(b.input((1, 8, 8, 3)), 4))
+    result = nv.compile(model, U55, quantise="int8")
+    note = next(note for note in result.notes if note not in nv.compile(model, U55).notes)
+    sweep, comparison = nv.sweep(model, U55, quantise="int8"), nv.compare(result, result)
+    for shown in (sweep, comparison, nv.advise(result, vela=False)):
+        assert note in " ".join(repr(shown).split())
+        assert note in json.dumps(shown.to_dict())
+    for figure in (sweep.plot(), comparison.plot()):
+        assert any(note in " ".join(text.get_text().split()) for text in figure.axes[0].texts)
+
+
 def test_the_plot_has_a_marker_for_each_row_hollow_where_it_does_not_fit(swept):
     markers = [line for line in swept.plot().axes[0].lines if line.get_marker() != "None"]
     assert sorted(line.get_fillstyle() for line in markers) == ["full"] * 6 + ["none"] * 6

@@ -86,7 +86,9 @@ def _rank(trial: Trial, baseline: Trial) -> tuple[float, ...]:
     if other_hardware:
         return other_hardware, not trial.fits, trial.result.target.name != baseline.result.target.name
     if baseline.fits:
-        return other_hardware, not trial.fits, trial.recipe.effort, -saving(trial, baseline)
+        # It fits already, so speed matters more than SRAM.
+        only_smaller = not _is_faster(trial, baseline) and trial.cpu_operators >= baseline.cpu_operators
+        return other_hardware, not trial.fits, only_smaller, trial.recipe.effort, -saving(trial, baseline)
     if trial.fits:
         return other_hardware, 0, trial.recipe.effort, len(trial.recipe.changes), -saving(trial, baseline)
     return other_hardware, 1, trial.needed_bytes, trial.recipe.effort

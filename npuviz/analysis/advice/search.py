@@ -11,7 +11,7 @@ from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.advice.records import AdviceList, advice_from
 from npuviz.analysis.advice.smaller_input import shrink_until_it_fits, smaller_extents
 from npuviz.analysis.advice.trials import Bench, Trial
-from npuviz.analysis.figures import figures_of
+from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.progress import Progress, reporting
 from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT, why_vela_does_not_apply
 from npuviz.compiler.targets import Target
@@ -197,7 +197,8 @@ class _Search:
             bench.finish(*unconfirmed)
         before = figures_of(baseline.result)
         advice = [advice_from(trial.recipe, trial.result, before) for trial in ranked(trials, baseline)]
-        said = [*self._about_vela(), *self._notes, *notes.cpu_islands(start)]
+        made_up = caveats(baseline.result) if baseline.result.options["quantise"] else ()
+        said = [*made_up, *self._about_vela(), *self._notes, *notes.cpu_islands(start)]
         return AdviceList(tuple(advice), baseline.result, before, tuple(said), self._floor_bytes)
 
     def _about_vela(self) -> list[str]:

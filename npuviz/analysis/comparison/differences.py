@@ -87,16 +87,16 @@ def _time(
     parts = [*by_type.items(), ("hand-overs", gap - sum(gaps.values()))]
     if named := _largest(parts, max(moved, abs(gap))):
         yield f"By type: {named}."
-    if named := _largest([(layer_name(layer), seconds) for layer, seconds in gaps.items()], 0):
-        yield f"By operator: {named}."
+    if named := _largest([(layer_name(layer), seconds) for layer, seconds in gaps.items()], 0, most=1):
+        yield f"The largest single change: {named}."
     if results[0].latency_is_partial or results[column].latency_is_partial:
         yield "CPU operators whose time is unknown are left out."
 
 
-def _largest(parts: Sequence[tuple[str, float]], whole: float) -> str:
+def _largest(parts: Sequence[tuple[str, float]], whole: float, most: int = _MOST_NAMED) -> str:
     # Below a nanosecond it is rounding.
     worth = [part for part in parts if abs(part[1]) > max(whole * _SHARE_WORTH_NAMING, 1e-9)]
-    largest = sorted(worth, key=lambda part: -abs(part[1]))[:_MOST_NAMED]
+    largest = sorted(worth, key=lambda part: -abs(part[1]))[:most]
     return ", ".join(f"{name} {'+' * (seconds > 0)}{format_seconds(seconds)}" for name, seconds in largest)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from npuviz.analysis.comparison.differences import ComparedOperator, compared_operators, explain, layer_name
-from npuviz.analysis.figures import figures_of
+from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.text import Grid, distinct, fit_text, latency_text, page_html, page_text, target_label
 from npuviz.errors import NpuvizError
 from npuviz.results import Result, Table, display
@@ -33,7 +33,15 @@ class Comparison:
     @cached_property
     def explanation(self) -> tuple[str, ...]:
         """A paragraph for each result after the first, against the first."""
-        return tuple(explain(self.names, self.results, self.operators))
+        return tuple(explain([f"'{name}'" for name in self.names], self.results, self.operators))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How far the figures can be trusted."""
+        return (
+            "Times are estimates.",
+            *dict.fromkeys(note for each in self.results for note in caveats(each)),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         results = [
@@ -44,6 +52,7 @@ class Comparison:
         return {
             "results": results,
             "explanation": list(self.explanation),
+            "notes": list(self.notes),
             "operators": self.operators.to_dicts(),
         }
 
@@ -67,7 +76,7 @@ class Comparison:
         if differing := [layer for layer in self.operators[:_OPERATORS_SHOWN] if layer.difference_seconds]:
             rows = [[layer_name(layer), *_times(layer)] for layer in differing]
             yield Grid(["largest differences", *self.names], rows, right)
-        yield "Times are estimates."
+        yield " ".join(self.notes)
 
 
 def compare(

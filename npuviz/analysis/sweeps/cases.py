@@ -1,7 +1,8 @@
 """One model at one size on one target: the unit of work, whose frontier serves every budget."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 
+from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.text import printable
 from npuviz.analysis.vela import with_vela
 from npuviz.compiler.targets import Target
@@ -30,6 +31,7 @@ class SweepRow:
     vela_fits: bool | None = None
     vela_sram_bytes: int | None = None
     error: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 def subject(row: SweepRow) -> str:
@@ -79,19 +81,13 @@ def run_case(case: Case, model: Model) -> list[SweepRow]:
 
 def _row(case: Case, result: Result) -> SweepRow:
     asks_vela = case.settings.vela and result.target.vela_args is not None
-    vela = with_vela(result, case.settings.timeout).vela if asks_vela else None
+    result = with_vela(result, case.settings.timeout) if asks_vela else result
+    shared = {field.name for field in fields(SweepRow)}
     return replace(
         case.blank,
         budget_bytes=result.budget_bytes,
-        fits=result.fits,
-        sram_bytes=result.sram_bytes,
-        dram_bytes=result.dram_bytes,
         flash_bytes=result.flash_bytes,
-        npu_cycles=result.npu_cycles,
-        latency_seconds=result.latency_seconds,
-        latency_is_partial=result.latency_is_partial,
-        cpu_operators=sum(operator.placement == "cpu" for operator in result.support.operators),
-        vela_fits=vela.fits if vela else None,
-        vela_sram_bytes=vela.sram_bytes if vela else None,
-        error=vela.error if vela else None,
+        error=result.vela.error if result.vela else None,
+        notes=caveats(result),
+        **{name: value for name, value in asdict(figures_of(result)).items() if name in shared},
     )

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FOOTNOTE = "Latencies are estimates. SRAM is that of npuviz's schedule: the vendor's compiler may need more."
+_FOOTNOTE = "Latencies are estimates. SRAM is npuviz's own schedule's: the vendor's compiler may need more."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +99,10 @@ def grouped(rows: Sequence[SweepRow]) -> dict[str, list[SweepRow]]:
     return groups
 
 
+def footnote(rows: Sequence[SweepRow]) -> str:
+    return " ".join([_FOOTNOTE, *dict.fromkeys(note for row in rows for note in row.notes)])
+
+
 def _outcome(row: SweepRow) -> str:
     text = f"{row.target}, at an estimated {latency_text(row.latency_seconds, row.latency_is_partial)}"
     text += f" with {format_bytes(row.sram_bytes)} of SRAM in npuviz's schedule"
@@ -115,7 +119,7 @@ def _page(rows: Sequence[SweepRow]) -> Iterator[str | Grid]:
         range(header.index("target") + 1, len(header)),
     )
     yield from (f"[{number}] {error}" for number, error in enumerate(errors, start=1))
-    yield FOOTNOTE
+    yield footnote(rows)
 
 
 def _cells(row: SweepRow, errors: Sequence[str]) -> dict[str, str]:
