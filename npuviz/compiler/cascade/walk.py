@@ -135,7 +135,8 @@ class Walk:
         consumers = self.consumers.get(part.writes[0], []) if part.writes else []
         demands = [self._demand(*consumer) for consumer in consumers]
         progress = reduce(np.maximum, demands or [self._in_step_with_sink(part)])
-        progress[self._first_ticks] = -_FAR
+        # Rows that nothing reads are computed too, so that every tensor is whole in the end.
+        progress[self._first_ticks], progress[self._bounds[1:] - 1] = -_FAR, _FAR
         stop = np.minimum(np.maximum(progress, 0), part.rows).astype(np.int32)
         start = np.minimum(np.concatenate((stop[:1], stop[:-1])), stop)
         if self.recompute:

@@ -22,7 +22,8 @@ TARGETS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(64))
+# In graph 208 a cascade that ends in a mean holds a row that nothing reads.
+@pytest.mark.parametrize("seed", [*range(64), 208])
 def test_striped_equals_unstriped(seed):
     draw = random.Random(seed)
     graph = random_graph(seed, draw.randint(3, 16), draw.choice(["int8", "int8", "uint8", "int16"]))
