@@ -7,6 +7,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # Read
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from statistics import median
 
@@ -31,26 +32,25 @@ def main() -> int:
     inputs = random_inputs(model.graph)
     interpreter = reference_interpreter(_MODEL.read_bytes(), keep_tensors=False)
     interpreter.set_tensor(interpreter.get_input_details()[0]["index"], inputs[0])
-    print("Median CPU seconds. `simulate` prepares the kernels and decodes the weights on every call;")
-    print("a kept `simulator()` does so once.")
+    print("Median CPU seconds. Every run decodes the weights and prepares the kernels afresh.")
+    print("A result's first run also emits its commands.")
     missed = False
     for name, (goal, most) in _SCHEDULES.items():
         result = nv.compile(model, "ethos-u55-128", optimise=goal)
-        emitting = _cpu_seconds(lambda result=result: result.commands)
         runs = {
             "LiteRT": interpreter.invoke,
-            "simulate": partial(result.simulate, inputs, progress=False),
-            "kept": partial(result.simulator().run, inputs, progress=False),
+            "first": lambda result=result: replace(result).simulate(inputs, progress=False),
+            "later": partial(result.simulate, inputs, progress=False),
             "checked": partial(result.simulate, inputs, progress=False, check=True),
         }
         # Taking turns lets a change in the machine's load fall on all alike.
         rounds = [{what: _cpu_seconds(run) for what, run in runs.items()} for _ in range(_ROUNDS)]
         seconds = {what: median(each[what] for each in rounds) for what in runs}
-        print(f"{name}: {len(result.commands):,} commands, emitted once in {emitting:.3f}")
+        print(f"{name}: {len(result.commands):,} commands")
         for what, taken in seconds.items():
-            limit = f" (at most {most:.0f}x)" if what == "simulate" else ""
+            limit = f" (at most {most:.0f}x)" if what == "first" else ""
             print(f"  {what:<9}{taken:.3f}  {taken / seconds['LiteRT']:.2f}x{limit}")
-        missed |= seconds["simulate"] > most * seconds["LiteRT"]
+        missed |= seconds["first"] > most * seconds["LiteRT"]
     return int(missed)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -57,12 +58,16 @@ def activation_bounds(activation: str) -> Bounds:
 
 def stored_bounds(tensor: Tensor, bounds: Bounds = UNBOUNDED) -> tuple[int, int]:
     """The least and greatest integers of the tensor that stand for values within `bounds`."""
-    limits = np.iinfo(tensor.numpy_dtype)
-    steps = np.array(bounds, np.float32)
-    if is_quantised(tensor):
-        steps = round_half_away(steps / scale_of(tensor)) + zero_point_of(tensor)
-    low, high = steps.tolist()
-    return int(max(low, limits.min)), int(min(high, limits.max))
+    (least, greatest), (low, high) = _limits(tensor.numpy_dtype), bounds
+    if bounds != UNBOUNDED and is_quantised(tensor):
+        steps = round_half_away(np.array(bounds, np.float32) / scale_of(tensor))
+        low, high = (steps + zero_point_of(tensor)).tolist()
+    return int(max(low, least)), int(min(high, greatest))
+
+
+@cache
+def _limits(dtype: np.dtype) -> tuple[int, int]:
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
 def saturator(tensor: Tensor, bounds: Bounds = UNBOUNDED) -> Callable[[Array], Array]:

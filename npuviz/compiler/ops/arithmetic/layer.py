@@ -1,5 +1,6 @@
 """What convolutions and fully connected layers share: weights, a bias and an output stage per channel."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,9 +17,10 @@ from npuviz.compiler.ops.arithmetic.encoding import (
 )
 from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid, quantise_batches
 from npuviz.compiler.ops.arithmetic.output_stage import Stage
-from npuviz.compiler.stripes import Region
+from npuviz.compiler.stripes import Region, region_shape
 
-_FLOAT32_EXACT_BELOW = 2**24
+_FLOAT32_EXACT_BELOW = 0.99 * 2**24
+"""With room for the rounding of the bound that is compared with it."""
 
 
 class Filters(NamedTuple):
@@ -52,7 +54,7 @@ class Layer:
         return data
 
     def __call__(self, inputs: Sequence[Array], region: Region) -> list[Array]:
-        weights, scales, finish = self._filters(inputs[1], inputs[2] if len(inputs) > 2 else None, region[-1])
+        weights, scales, finish = self._filters(inputs[1], inputs[2] if len(inputs) > 2 else None, region)
         if not self._hybrid:
             return [self.compute(inputs[0], weights, finish, region)]
         steps, data_scales = quantise_batches(inputs[0], self.asymmetric_inputs)
@@ -61,7 +63,8 @@ class Layer:
         )
         return [finish(sums * (data_scales * scales))]
 
-    def _filters(self, weights: Array, bias: Array | None, channels: range) -> Filters:
+    def _filters(self, weights: Array, bias: Array | None, region: Region) -> Filters:
+        channels = region[-1]
         known = self._prepared.get(channels)
         if known and known[0] is weights and known[1] is bias:
             return known[2]
@@ -69,22 +72,23 @@ class Layer:
         filters = Filters(
             self._summable(weights, zero_points), scales.ravel(), self._stage(scales.ravel(), bias)
         )
-        if self._constant:
+        # Only another stripe would need them again, and memory that is given back stays in the cache.
+        if self._constant and region_shape(region[:-1]) != self.node.output.shape[:-1]:
             self._prepared[channels] = weights, bias, filters
         return filters
 
     def _summable(self, weights: Array, zero_points: Array) -> Array:
         data = self.node.input()
         if self.node.input(1).is_float:
-            return weights.astype(
-                np.float64
-            )  # So that the order of summing, and thus the stripe, does not show.
+            # In float32 the order of summing, and thus the stripe, would show.
+            return weights.astype(np.float64)
         centred = weights.astype(np.float32)
         if zero_points.any():
             centred -= zero_points.astype(np.float32)
         largest = 255 if self._hybrid else max(abs(bound - self.zero_point) for bound in stored_bounds(data))
-        other_axes = tuple(axis for axis in range(weights.ndim) if axis != self.channel_axis)
-        bound = largest * float(np.abs(centred).sum(other_axes).max(initial=0))
+        # A filter's absolute sum is at most its length times the root of its count, which is quicker to find.
+        filters = centred.swapaxes(0, self.channel_axis).reshape(weights.shape[self.channel_axis], -1)
+        bound = largest * math.sqrt(np.vecdot(filters, filters).max(initial=0) * filters.shape[1])
         return centred if bound < _FLOAT32_EXACT_BELOW else centred.astype(np.float64)
 
     def _stage(self, weight_scales: Array, bias: Array | None) -> Stage:
