@@ -13,12 +13,13 @@ from npuviz.examples import mobilenet_v1, mobilenet_v2
 
 # Milliseconds at 224x224. MobileNetV2 and ResNet-50 are from the frames per second in the README of
 # airockchip/rknn_model_zoo v2.3.2, and MobileNetV1 from Paddle-Lite v2.10's guide to Rockchip NPUs.
+# That guide also has the times set beside neon's: those of one thread on the RK1808's CPU.
 ROCKCHIP_MILLISECONDS = {
     "MobileNetV2": {"rk1808": 5.87, "rv1126": 3.10, "rk3566": 5.53, "rk3588": 2.22},
-    "ResNet-50": {"rk1808": 27.0, "rv1126": 27.6, "rk3566": 26.4, "rk3588": 9.08},
-    "MobileNetV1": {"rk1808": 6.98},
+    "ResNet-50": {"rk1808": 27.0, "rv1126": 27.6, "rk3566": 26.4, "rk3588": 9.08, "neon": 1503},
+    "MobileNetV1": {"rk1808": 6.98, "neon": 267},
 }
-# Networks, and input sizes, that played no part in choosing the Ethos-U constants.
+# Examples with seeded weights, at input sizes that played no part in choosing the Ethos-U constants.
 FRESH_EXAMPLES = (
     ("mobilenet_v1", 96),
     ("mobilenet_v2", 128),

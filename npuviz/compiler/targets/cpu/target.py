@@ -14,6 +14,7 @@ from npuviz.compiler.targets.rules import RuleSet
 from npuviz.compiler.targets.target import Target
 
 _SRAM, _FLASH, _DRAM = Memory("sram", 8, 8), Memory("flash", 1, 1), Memory("dram", 4, 4)
+_CHECKS = {"neon": ". One thread of an RK1808's CPU took up to 2 times as long"}
 
 
 def _interpreter_runs(node: Node) -> bool:
@@ -50,5 +51,5 @@ def make_target(name: str, /, *, clock_mhz: object = None) -> Target:
         shares_storage=not microcontroller,
         parameters={"clock_mhz": processor.clock_hz / 1e6},
         toolchain="TFLite Micro" if microcontroller else "Arm Compute Library",
-        accuracy="Times are order-of-magnitude estimates from typical sustained rates.",
+        accuracy=f"Times are order-of-magnitude estimates{_CHECKS.get(name, ', checked against nothing')}.",
     )

@@ -24,7 +24,10 @@ _HANDOVER_SECONDS = 50e-6
 _SRAM, _DRAM = Memory("sram", 256, 256), Memory("dram", 16, 16)
 _NHWCB = (8, 8, 16)
 _WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=12, compressed=True)
-_ACCURACY = "Cycles are estimates, checked against those of Arm's support library 25.03."
+_ACCURACY = (
+    "Cycles are estimates: typically within 25% of those of Arm's support library 25.03, at worst about "
+    "2.5 times off. No board was checked."
+)
 _ESTIMATES_ONLY = (
     "The driver stacks that have CascadingOnly can estimate with it, but not compile. "
     "The schedules are those of Auto, as a cascade may be a single operator."

@@ -21,7 +21,12 @@ _MODES = {"u55": ("Shared_Sram",), "u65": ("Dedicated_Sram_384KB", "Shared_Sram"
 _HOSTS = {"u55": "cortex-m55", "u65": "neon", "u85": "cortex-m55"}
 # The driver starts the command stream and takes an interrupt at its end.
 _HANDOVER_SECONDS = 10e-6
-_ACCURACY = "Cycles are estimates, checked against Vela 5.2.0's."
+_ACCURACY = "Cycles are estimates: typically within 15% of Vela 5.2.0's, at worst {}."
+_WORST = {
+    "u55": "about 2 times off. A board took up to 1.7 times as long",
+    "u65": "about 4 times off. No board was checked",
+    "u85": "about 6 times off. No board was checked",
+}
 _WEIGHTS_IN_SRAM = (
     "This memory mode keeps the weights in SRAM too. As in Vela, they are counted as flash: "
     "the chip needs the SRAM and flash figures together."
@@ -68,7 +73,7 @@ def make_target(
         choices=_choices(accelerator, configuration, system_name, mode_name),
         notes=(_WEIGHTS_IN_SRAM,) if system.weights_in_sram else (),
         toolchain="Vela 5.2.0",
-        accuracy=_ACCURACY,
+        accuracy=_ACCURACY.format(_WORST[family]),
         vela_args=_vela_args(name, configuration, system_name, mode_name),
         vela_config=system.ini if paths else None,
     )

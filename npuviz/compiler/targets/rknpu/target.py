@@ -20,7 +20,7 @@ _BUFFER_BYTES_PER_CYCLE = 64
 _ELEMENTS_PER_CYCLE = 8
 _LANES = {1: (4, 8), 2: (16, 16)}
 _BRICKS = {1: (1, 1, 1), 2: (1, 1, 16)}
-_ACCURACY = "Times are order-of-magnitude estimates."
+_ACCURACY = "Times are order-of-magnitude estimates. Published times were up to 2.3 times as long."
 
 
 def make_target(name: str, /, *, cores: object = 1, host: object = "neon") -> Target:
