@@ -59,9 +59,10 @@ class Trial:
             crowded |= {moment.operator for moment in self.moments if moment.live_bytes > budget}
             if crowded:
                 return crowded
+        if result.fits and not self.fits and result.vela and result.vela.peak_operator is not None:
+            return {result.vela.peak_operator}
         peak = result.at_point(0).peak
-        at_velas_peak = result.vela.peak_operator if result.vela and not result.vela.fits else None
-        return {*(peak.operators if peak else ()), *([] if at_velas_peak is None else [at_velas_peak])}
+        return set(peak.operators if peak else ())
 
     def on_cpu(self, nodes: Iterable[Node]) -> set[Node]:
         """Of the model's nodes, those that npuviz or Vela leaves on the CPU."""
