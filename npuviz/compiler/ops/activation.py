@@ -165,6 +165,7 @@ class Prelu(Binary):
     """Ports: input, slope."""
 
     TYPE = "PRELU"
+    mixed_types = (("int16", "int8"),)
 
     def real(self, left: Array, right: Array) -> Array:
         return np.where(left >= 0, left, left * right)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from npuviz.compiler.stripes import AxisMap, Region, region_shape
 
 class _Border(Movement):
     required_inputs = 2
-    parameter_ports = (1,)
+    parameter_ports: ClassVar[tuple[int, ...]] = (1,)
 
     def _widths(self, inputs: Inputs) -> list[tuple[int, int]]:
         """The elements added before and after, on each axis."""

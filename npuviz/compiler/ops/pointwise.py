@@ -42,7 +42,7 @@ class Pointwise(Op):
     work_kind: ClassVar[WorkKind] = "elementwise"
 
     def propagators(self, node: Node) -> Reads | None:
-        return [tensor and broadcast_read(tensor, node.output) for tensor in node.inputs]
+        return [broadcast_read(tensor, node.output) if tensor else None for tensor in node.inputs]
 
     def work(self, node: Node) -> Work:
         return Work(self.work_kind)
@@ -77,10 +77,13 @@ class Binary(Pointwise):
     """Ports: left, right. They broadcast as in NumPy."""
 
     required_inputs = 2
+    mixed_types: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """The pairs of different types that it takes."""
 
     def infer(self, inputs: Inputs) -> list[Inferred]:
         left, right = operand(self, inputs, 0), operand(self, inputs, 1)
-        check_same_type(self, left, right)
+        if (left.dtype, right.dtype) not in self.mixed_types:
+            check_same_type(self, left, right)
         return [Inferred(broadcast_shape(self, right, left.shape, right.shape), left.dtype)]
 
     def real(self, left: Array, right: Array) -> Array:

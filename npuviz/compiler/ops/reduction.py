@@ -158,14 +158,14 @@ class ReduceAny(_Fold):
     TYPE = "REDUCE_ANY"
 
     def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
-        return lambda values: values.any(axes)
+        return lambda values: np.asarray(values.any(axes))
 
 
 class ReduceAll(_Fold):
     TYPE = "REDUCE_ALL"
 
     def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
-        return lambda values: values.all(axes)
+        return lambda values: np.asarray(values.all(axes))
 
 
 @dataclass(frozen=True)

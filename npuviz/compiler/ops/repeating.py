@@ -1,6 +1,7 @@
 """Operators whose every axis picks input elements by a table: repeats, broadcasts and reversals."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
 
 class Remapping(Movement):
     required_inputs = 2
-    parameter_ports = (1,)
+    parameter_ports: ClassVar[tuple[int, ...]] = (1,)
 
     def sources(self, node: Node) -> list[Array]:
         """For each axis, the input index of every output index."""

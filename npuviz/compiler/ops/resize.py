@@ -83,6 +83,7 @@ class ResizeBilinear(_Resize):
     TYPE = "RESIZE_BILINEAR"
 
     def _samples(self, node: Node, axis: int) -> _Samples:
+        positions: Array
         if node.input().dtype in _FIXED_POINT_TYPES:
             old, new = self._step(node, axis)
             step, one = (_ONE * old + new // 2) // new, _ONE

@@ -15,11 +15,13 @@ def stripe_inputs(node: Node, inputs: Sequence[Array | None], region: Region) ->
     """The parts of whole inputs that the node's kernel takes to compute `region`."""
     reads = node.op.propagators(node) or [None] * len(inputs)
     return [
-        values
-        if values is None or read is None
-        else values[(*slices(read.region(region, values.shape)), ...)]
+        values if values is None or read is None else _part(values, read.region(region, values.shape))
         for values, read in zip(inputs, reads, strict=True)
     ]
+
+
+def _part(values: Array, region: Region) -> Array:
+    return values[slices(region)] if region else values
 
 
 def run_node(node: Node, inputs: Sequence[Array | None]) -> Sequence[Array]:

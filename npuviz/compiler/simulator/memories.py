@@ -73,10 +73,10 @@ class _Linear:
         self._cells = cells.reshape(site.shape)
 
     def read(self, box: _Box) -> Array:
-        return self._cells[(*box, ...)]
+        return self._cells[tuple(box)] if box else self._cells
 
     def write(self, box: _Box, values: Array) -> None:
-        self._cells[(*box, ...)] = values
+        self._cells[tuple(box)] = values
 
 
 class _Bricked:

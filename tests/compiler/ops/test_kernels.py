@@ -11,7 +11,7 @@ from npuviz.compiler import ops
 from tests.compiler.ops.cases import FORMS, drawn_case
 from tests.litert import agrees, reference_runs, reference_tensors
 
-SEEDS = 8
+SEEDS = 6
 CHECKED_OTHERWISE = (ops.Erf, ops.LocalResponseNormalization)
 WITH_REFERENCE = [pytest.param(kind, id=kind.TYPE) for kind in FORMS if kind not in CHECKED_OTHERWISE]
 

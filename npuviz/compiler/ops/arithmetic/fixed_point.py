@@ -34,7 +34,8 @@ def saturating_shift(values: Array, shift: int, bits: int = 32) -> Array:
 
 def fraction_product(left: Array, right: Integers, bits: int = 32) -> Array:
     """The product of two fractions of `bits` bits; halves go up."""
-    return (left * right + (1 << bits - 2)) >> bits - 1
+    product: Array = left * right
+    return (product + (1 << bits - 2)) >> bits - 1
 
 
 def power_of_two(scale: float) -> int | None:

@@ -113,5 +113,6 @@ def _sums_in_64_bits(data: Tensor, bias: Tensor | None) -> bool:
 
 def effective_scales(data: Tensor, weight_scales: Array, output: Tensor, in_float32: bool = False) -> Array:
     """Output steps per unit of a sum. Some of LiteRT's kernels round the first product to float32."""
-    products = weight_scales.astype(np.float32 if in_float32 else np.float64) * scale_of(data)
+    scales: Array = weight_scales.astype(np.float32 if in_float32 else np.float64)
+    products = scales * scale_of(data)
     return products.astype(np.float64) / scale_of(output)

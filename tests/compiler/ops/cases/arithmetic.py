@@ -85,11 +85,12 @@ def second_degree(draw):
     return ops.Mul(draw.activation()) if draw.kind is ops.Mul else draw.kind(), pair(draw)
 
 
-@draws((ops.Prelu, EIGHT_BIT))
+@draws((ops.Prelu, USUAL))
 def prelu(draw):
     shapes = broadcastable(draw, 2)
     draw.rescale_output(draw.pick(1, draw.reach))
-    slope = draw.data(shapes[1], constant=draw.chance(0.8), rescaled=True)
+    dtype = "int8" if draw.dtype == "int16" else draw.dtype
+    slope = draw.tensor(draw.values(shapes[1], dtype), draw.quantisation(dtype, 1), draw.chance(0.8))
     return ops.Prelu(), [draw.data(np.broadcast_shapes(*shapes)), slope]
 
 

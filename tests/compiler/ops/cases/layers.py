@@ -1,6 +1,7 @@
 """Cases for the operators that have weights or windows."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,6 +28,14 @@ def weights_and_bias(draw, shape, channel_axis=0, optional_bias=False):
         encoding = Quantisation(scales, (0,) * count, channel_axis)
         values = np.maximum(draw.values(shape, "int8"), -127)
     weights = draw.tensor(values, encoding, constant=draw.hybrid or draw.chance(0.85))
+    if (
+        weights.is_constant
+        and draw.dtype == "int8"
+        and draw.kind is not ops.TransposeConv
+        and draw.chance(0.15)
+    ):
+        weights = replace(weights, dtype="int4", data=values >> 4)
+        draw.rescale_output(gain / 16)
     if omitted or draw.hybrid:
         return [weights, None if omitted else draw.data((channels,), constant=True)]
     bias_scales = tuple(float(np.float32(scale * draw.encoding.scale)) for scale in encoding.scales)
