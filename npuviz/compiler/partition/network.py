@@ -84,8 +84,9 @@ def _is_read_elsewhere(tensor: Tensor, partition: int, graph: Graph) -> bool:
 
 
 def _lowered(node: Node, graph: Graph, target: Target, names: Names) -> Sequence[Node]:
-    views = graph.views
-    if node.inputs and all(t in views and views[t].parent is node.inputs[0] for t in node.outputs or [None]):
+    views = [graph.views.get(tensor) for tensor in node.outputs]
+    if node.inputs and views and all(view and view.parent is node.inputs[0] for view in views):
+        # A split whose parts are views of its input moves nothing.
         return [node]
     return list(_uniquely_named(target.lower(node), node, names))
 

@@ -55,7 +55,9 @@ def _port_cycles(query: StripeQuery, rows: Array) -> dict[str, Array]:
     """Each operand moves once, in proportion to the stripe's share of the output."""
     result, output = query.result(), query.output.memory
     pixels = rows * query.columns
-    ports = {output.name: pixels * (query.channels * result.itemsize / output.write_bytes_per_cycle)}
+    ports: dict[str, Array] = {
+        output.name: pixels * (query.channels * result.itemsize / output.write_bytes_per_cycle)
+    }
     channels = (result.shape or (1,))[-1] if reads_all_channels(query.work) else query.channels
     share = pixels * (channels / max(result.size, 1))
     reads = [(access.memory, share * tensor.nbytes) for tensor, access in query.operands()]

@@ -41,8 +41,7 @@ class Blocks(NamedTuple):
     width: Array
     depth: Array
     micro_height: Array
-    count: Array
-    """Blocks per row."""
+    per_row: Array
     weight_passes: Array
     mac_cycles: Array
     input_pixels: Array

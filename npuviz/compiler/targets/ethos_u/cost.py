@@ -48,13 +48,13 @@ class EthosUCost:
         ports = port_cycles(query, blocks, operands)
         latency = max(access.memory.latency_cycles for access in (query.output, *[a for _, a in operands]))
         pace = np.maximum(
-            np.maximum(blocks.mac_cycles, post), blocks.count * (2 * latency / BLOCKS_IN_FLIGHT)
+            np.maximum(blocks.mac_cycles, post), blocks.per_row * (2 * latency / BLOCKS_IN_FLIGHT)
         )
         stages = blocks.mac_cycles + post
         for busy in ports.values():
             pace, stages = np.maximum(pace, busy), stages + busy
         # While the pipeline fills and drains, one block passes through the faster stages on its own.
-        overhead = np.maximum(stages - pace, 0) / blocks.count + (COMMAND_CYCLES + _wait(query, latency))
+        overhead = np.maximum(stages - pace, 0) / blocks.per_row + (COMMAND_CYCLES + _wait(query, latency))
 
         chosen, rows = _choose(blocks, pace, overhead, query.rows, full_height)
         passes = work.depth if work.kind == "elementwise" else 1

@@ -60,7 +60,7 @@ def _products(steps: Steps, gate: int, time: int, hidden: Tensor) -> tuple[Tenso
     def product(data: Tensor, rows: list[AxisMap], weights: Tensor, *bias: Tensor) -> Tensor:
         features = AxisMap.all_of(weights.shape[1])
         reads = [Propagator.from_axes(2, [*axes, features]) for axes in (rows, [AxisMap(1)])]
-        inputs = (*zip((data, weights), reads, strict=True), *bias)
+        inputs: tuple[Input, ...] = (*zip((data, weights), reads, strict=True), *bias)
         work = Work("matrix", depth=weights.shape[1])
         return steps.add("FULLY_CONNECTED", *inputs, shape=shape, dtype="int16", work=work, kind=_Product)
 
