@@ -5,8 +5,7 @@ from statistics import median
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import npuviz as nv
 from npuviz.compiler.targets.cost import Access, StripeQuery
