@@ -79,7 +79,7 @@ def finish(
     _add_heading(ax, title, " ".join(filter(None, findings)))
     for label in (ax.xaxis.label, ax.yaxis.label):
         label.set_fontsize(TEXT_POINTS)
-    drop = _AXIS_POINTS if ax.axison and ax.get_xlabel() else _GAP_POINTS
+    drop: float = _AXIS_POINTS if ax.axison and ax.get_xlabel() else _GAP_POINTS
     if legend:
         drop += _add_legend(ax, legend, drop) + _GAP_POINTS
     if lines := [line for note in notes for line in _wrapped(ax, note, SMALL_POINTS)]:
@@ -87,6 +87,17 @@ def finish(
     figure = ax.figure.figure
     assert isinstance(figure, Figure)
     return figure
+
+
+def make_room(figure: Figure, inches: float) -> None:
+    """Give a figure the height that leaves `inches` to its one axes, whatever is written around it.
+
+    The layout engine alone cuts text off when the axes have a fixed aspect.
+    """
+    [ax] = figure.axes
+    with_text = ax.get_tightbbox(for_layout_only=True)
+    assert with_text is not None
+    figure.set_figheight(inches + (with_text.height - ax.bbox.height) / figure.dpi + 2 * _MARGIN_INCHES)
 
 
 def message_figure(ax: Axes | None, title: str, message: str, notes: Iterable[str] = ()) -> Figure:

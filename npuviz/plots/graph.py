@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
-from npuviz.plots.canvas import axes_for, finish, size_in_points
+from npuviz.plots.canvas import axes_for, finish, make_room, size_in_points
 from npuviz.plots.lettering import POINTS_PER_INCH, ScaledLabel, add_label, estimated_width
 from npuviz.plots.marks import INK, add_boxes, tint
 from npuviz.results import Result, Support
@@ -31,20 +31,23 @@ _DENSEST = 0.25
 """Boxes never cover more of a layout than this, so a graph with more need not be laid out to tell."""
 _FOLD_FACTOR = 4
 _LEAST_INCHES = 8
+_SIDE_INCHES = 0.3
 _CAPTION_INCHES = 1.3
 _TYPE_PIXELS = 13
 _DETAIL_PIXELS = 11.5
 _ARROW_PIXELS = 7
 _STACK_PIXELS = 4
 _FILL = 0.22
-_FOLDED_NOTE = "A stack of boxes is several operators, named after the commonest."
+_FOLDED_NOTE = 'A stack of boxes is several operators: "+3" means three more than the one named.'
 _HAND_OVER_STYLE = (0, (3, 1.5))
 
 
 def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
     support = subject.support if isinstance(subject, Result) else subject
     layout = _legible_layout(support.graph, size_in_points(ax) if ax else _LARGEST_POINTS)
-    ax = axes_for(ax, _figure_size(layout))
+    inches = _scale(layout, _LARGEST_POINTS) / POINTS_PER_INCH
+    is_own_figure, height = ax is None, layout.height * inches
+    ax = axes_for(ax, (max(layout.width * inches + _SIDE_INCHES, _LEAST_INCHES), height + _CAPTION_INCHES))
     ax.set(xlim=(0, layout.width), ylim=(layout.height, 0), aspect="equal", anchor="NW")
     ax.set_axis_off()
     line_width = _scale(layout, size_in_points(ax)) * 1.6
@@ -56,7 +59,10 @@ def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
     if isinstance(subject, Result):
         findings += [wording.fit(subject), wording.vela_fit(subject), wording.latency(subject)]
     folded = [_FOLDED_NOTE] if any(box.kind == "group" for box in layout.boxes) else []
-    return finish(ax, wording.title(support), findings, list(_legend(layout)), (*folded, *subject.notes))
+    figure = finish(ax, wording.title(support), findings, list(_legend(layout)), (*folded, *subject.notes))
+    if is_own_figure:
+        make_room(figure, height)
+    return figure
 
 
 def _legible_layout(graph: Graph, room: tuple[float, float]) -> Layout:
@@ -90,11 +96,6 @@ def _cut(run: Sequence[Node], length: int) -> list[Sequence[Node]]:
 
 def _scale(layout: Layout, room: tuple[float, float]) -> float:
     return min(room[0] / layout.width, room[1] / layout.height, _FULL_SCALE)
-
-
-def _figure_size(layout: Layout) -> tuple[float, float]:
-    inches = _scale(layout, _LARGEST_POINTS) / POINTS_PER_INCH
-    return max(layout.width * inches, _LEAST_INCHES), layout.height * inches + _CAPTION_INCHES
 
 
 def _device(box: Box) -> str | None:
@@ -154,9 +155,10 @@ def _label(ax: Axes, box: Box, support: Support) -> None:
 def _lines(box: Box, support: Support) -> tuple[str, str]:
     if box.tensor is not None:
         return short_name(box.tensor.name, 20), f"{box.tensor.dtype} {shape_label(box.tensor.shape)}"
-    [(name, _)] = Counter(_type(node, support) for node in box.nodes).most_common(1)
+    telling = [node for node in box.nodes if node.op.weight_ports] or box.nodes
+    [(name, _)] = Counter(_type(node, support) for node in telling).most_common(1)
     if box.kind == "group":
-        return f"{name} +{len(box.nodes) - 1}", operators_label(box.operators, limit=2)
+        return f"{name} +{len(box.operators) - 1}", operators_label(box.operators, limit=2)
     shapes = [shape_label(tensor.shape) for tensor in box.nodes[0].outputs[:1]]
     return name, "  ".join([operators_label(box.operators, limit=1), *shapes])
 

@@ -71,8 +71,9 @@ class FittedLabel(Text):
 
     def draw(self, renderer: RendererBase) -> None:
         room = self._box.transformed(self.get_transform())
-        width, height = abs(room.size) - renderer.points_to_pixels(_MARGIN_POINTS)
-        size = renderer.points_to_pixels(self.get_fontproperties().get_size_in_points())
+        pixels_per_point = self.figure.dpi / POINTS_PER_INCH
+        width, height = (abs(side) - _MARGIN_POINTS * pixels_per_point for side in room.size)
+        size = self.get_fontproperties().get_size_in_points() * pixels_per_point
         for wording in self._wordings:
             # Measuring is slow, so wordings that are plainly too large are not measured.
             if estimated_width(wording.split("\n")[0], size) * 0.7 > width or size > height:

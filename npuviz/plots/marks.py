@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_hex, to_rgb
@@ -29,6 +30,11 @@ def tint(colour: str, strength: float) -> str:
     """The colour mixed with white; opaque, so that what lies behind does not show through."""
     red, green, blue = (1 - strength * (1 - channel) for channel in to_rgb(colour))
     return to_hex((red, green, blue))
+
+
+def outline_colour() -> str:
+    """Stands out from the page in a dark style as in a light one."""
+    return to_hex(rcParams["text.color"])
 
 
 def byte_unit(largest: float) -> Unit:

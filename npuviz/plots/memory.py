@@ -1,6 +1,5 @@
 """SRAM addresses against time, with a rectangle for each buffer."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -14,7 +13,7 @@ from matplotlib.transforms import Bbox
 
 from npuviz.plots.canvas import axes_for, finish, message_figure, size_in_points
 from npuviz.plots.lettering import FittedLabel, add_label
-from npuviz.plots.marks import INK, add_boxes, byte_unit, tint
+from npuviz.plots.marks import INK, add_boxes, byte_unit, outline_colour, tint
 from npuviz.results import Result
 from npuviz.results.records import Buffer, Step
 from npuviz.units import format_bytes
@@ -45,6 +44,9 @@ class _Frame(NamedTuple):
             self.edges[buffer.last_step + 1],
             end / self.unit,
         )
+
+    def area(self, buffer: Buffer) -> float:
+        return buffer.size * (self.edges[buffer.last_step + 1] - self.edges[buffer.first_step])
 
 
 def memory_figure(result: Result, ax: Axes | None = None) -> Figure:
@@ -94,7 +96,7 @@ def _draw_buffers(ax: Axes, buffers: Sequence[Buffer], frame: _Frame) -> Iterato
     if padded := [frame.corners(buffer, buffer.padding_bytes) for buffer in buffers if buffer.padding_bytes]:
         add_boxes(ax, padded, facecolor="none", edgecolor=tint(INK, 0.6), linewidth=0, hatch=_HATCH)
         yield Patch(facecolor="none", edgecolor=tint(INK, 0.6), hatch=_HATCH, label="Padding")
-    by_area = sorted(buffers, key=lambda buffer: -math.prod(Bbox.from_extents(*frame.corners(buffer)).size))
+    by_area = sorted(buffers, key=frame.area, reverse=True)
     for buffer in by_area[:_MOST_LABELS]:
         _label_buffer(ax, buffer, frame)
 
@@ -112,7 +114,8 @@ def _draw_peak(ax: Axes, result: Result, frame: _Frame) -> Iterator[Artist]:
     if peak := result.peak:
         left, right = frame.edges[peak.step : peak.step + 2]
         label = f"Peak, at {operators_label(peak.operators, limit=2)}"
-        yield ax.axvspan(left, right, facecolor=(INK, 0.1), edgecolor=(INK, 0.7), linewidth=0.7, label=label)
+        ink = outline_colour()
+        yield ax.axvspan(left, right, facecolor=(ink, 0.1), edgecolor=(ink, 0.7), linewidth=0.7, label=label)
 
 
 def _label_steps(ax: Axes, steps: Sequence[Step], edges: Sequence[float]) -> None:

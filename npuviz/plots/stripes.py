@@ -11,7 +11,7 @@ from matplotlib.transforms import Bbox
 
 from npuviz.plots.canvas import SIZE, axes_for, finish, message_figure, size_in_points
 from npuviz.plots.lettering import FittedLabel, add_label
-from npuviz.plots.marks import INK, add_boxes, tint
+from npuviz.plots.marks import add_boxes, outline_colour, tint
 from npuviz.plots.snapshot import Area, Snapshot, TensorState, snapshot
 from npuviz.results import Result
 from npuviz.results.records import Cascade, CascadePart, CascadeTensor, CascadeWalk
@@ -36,12 +36,6 @@ _LAYERS: dict[str, dict[str, Any]] = {
         "edgecolor": "white",
         "linewidth": 0,
         "hatch": "////",
-    },
-    "held": {
-        "label": "Held in a rolling buffer",
-        "facecolor": "none",
-        "edgecolor": INK,
-        "linewidth": 1.2,
     },
 }
 
@@ -124,7 +118,13 @@ def _footings(tensor: CascadeTensor) -> list[str]:
 
 
 def _draw_layers(ax: Axes, states: Sequence[TensorState]) -> Iterator[Patch]:
-    for layer, style in _LAYERS.items():
+    held = {
+        "label": "Held in a rolling buffer",
+        "facecolor": "none",
+        "edgecolor": outline_colour(),
+        "lw": 1.2,
+    }
+    for layer, style in (_LAYERS | {"held": held}).items():
         corners = [
             _corners(column, area) for column, state in enumerate(states) for area in getattr(state, layer)
         ]

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import npuviz as nv
-from npuviz import plots
 from npuviz.plots.lettering import ScaledLabel
 from npuviz.plots.snapshot import snapshot
 from npuviz.plots.timeline import lane_bars
@@ -91,7 +90,7 @@ def test_a_schedule_without_cascades_points_to_one_that_has_some():
 
 def test_a_large_graph_folds_the_npus_operators_and_shows_each_of_the_cpus():
     support = nv.check(shared_model("movenet_lightning"), "ethos-u55-128")
-    labels = [label.get_text() for label in plots.figure("graph", support).findobj(ScaledLabel)]
+    labels = [label.get_text() for label in support.plot().findobj(ScaledLabel)]
     assert any(label.startswith("CONV_2D +") for label in labels)
     on_cpu = {f"#{operator.index}" for operator in support.operators if operator.placement == "cpu"}
     assert on_cpu <= {label.split()[0] for label in labels}

@@ -31,6 +31,12 @@ def saved(figure, format):
     return file.getvalue()
 
 
+def is_within_its_page(figure):
+    FigureCanvasAgg(figure).draw()
+    drawn, page = figure.get_tightbbox(), figure.bbox_inches
+    return page.contains(*drawn.min) and page.contains(*drawn.max)
+
+
 def words(artist):
     return " ".join(" ".join(text.get_text() for text in artist.findobj(Text)).split())
 
@@ -98,11 +104,12 @@ def test_a_fit_says_whose_it_is(view):
 def test_nothing_is_cut_off_for_a_real_model(name):
     result = nv.compile(shared_model(name), "ethos-u55-128", sram="100KiB", optimise="size")
     for view in VIEWS:
-        figure = result.plot(view)
-        FigureCanvasAgg(figure)
-        figure.draw_without_rendering()
-        drawn, page = figure.get_tightbbox(), figure.bbox_inches
-        assert page.contains(*drawn.min) and page.contains(*drawn.max), view
+        assert is_within_its_page(result.plot(view)), view
+
+
+def test_a_wide_graph_has_room_for_its_notes():
+    support = nv.check(shared_model("ultraface_rfb_320.onnx"), "rk3588", quantise="int8")
+    assert is_within_its_page(support.plot())
 
 
 @pytest.mark.parametrize("view", VIEWS[1:])
