@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder import infer_graph
+from npuviz.compiler.builder.inference import can_be_inferred
 from tests.litert import random_inputs
 
 
@@ -41,7 +41,9 @@ def assert_well_formed(graph):
     assert len(used) == len(graph.tensors), "names must be unique"
     assert {source for node in graph.nodes for source in node.sources} == set(range(len(graph.operators)))
     assert all(node.sources for node in graph.nodes)
-    assert infer_graph(graph) is graph
+    for node in filter(can_be_inferred, graph.nodes):
+        inferred = [(output.shape, output.dtype) for output in node.op.infer(node.inputs)]
+        assert inferred == [(output.shape, output.dtype) for output in node.outputs]
 
 
 def assert_same_results(before, after):

@@ -133,7 +133,7 @@ class OperatorBuilder(NamedTensors):
 
     def _draft(self, *outputs: TensorLike | Sequence[TensorLike]) -> Draft:
         given = [one for each in outputs for one in (each if isinstance(each, list | tuple) else [each])]
-        results = tuple(dict.fromkeys(map(self._computed, given) if given else self.unread()))
+        results = tuple(map(self._computed, given) if given else self.unread())
         if not results:
             raise NpuvizError("The graph has no outputs. Add an operator first.")
         inputs = tuple(tensor for tensor in self._tensors if tensor.role is Role.DATA)

@@ -39,6 +39,7 @@ def test_the_graph_holds_what_its_outputs_need():
     pooled, convolved = b.max_pool(x), b.conv2d(x, 4)
     assert [tensor.name for tensor in b.graph().outputs] == [pooled.name, convolved.name]
     assert [tensor.name for tensor in b.graph([convolved, pooled]).outputs] == [convolved.name, pooled.name]
+    assert len(b.graph(pooled, convolved, pooled).outputs) == 3
     graph = b.graph(convolved)
     assert graph.operators == (("CONV_2D", convolved.name),)
     assert graph.nodes[0].sources == (0,)
