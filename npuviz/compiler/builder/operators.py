@@ -215,7 +215,7 @@ class OperatorBuilder(NamedTensors):
             return self.tensor(name, values.shape, "int32", role="constant", values=values)
         if not (quantised or data_type == "float32"):
             return self.tensor(name, values.shape, data_type, role="constant", values=values)
-        if quantised and port in op.weight_ports:
+        if quantised and (port in op.weight_ports or isinstance(op, ops.Prelu)):
             data_type = bias_type(data_type) if label == "bias" else data_type.replace("int16", "int8")
         # Until calibration has chosen its quantisation, the constant holds zeros.
         tensor = self._register(constant(name, np.broadcast_to(np.zeros((), data_type), values.shape)))
