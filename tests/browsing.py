@@ -13,16 +13,18 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import nbformat
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 _TOKEN = "npuviz-tests"
 _LAB_SETTINGS = {
     "apputils-extension/notification": '{"fetchNews": "false", "checkForUpdates": false}',
     "extensionmanager-extension/plugin": '{"enabled": false}',
     "notebook-extension/tracker": '{"windowingMode": "none"}',
 }
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
@@ -95,7 +97,29 @@ class Tab:
             self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
     def upload(self, path):
-        self.explorer.locator("input[type=file]").set_input_files(path)
+        chooser = self.explorer.locator("input[type=file]").element_handle()
+        chooser.set_input_files(path)
+        # The explorer empties the chooser when it has finished with the file.
+        self.page.wait_for_function("(input) => !input.value", arg=chooser)
+        self.settle()
+
+    def set_budget(self, size):
+        self.control("SRAM size").fill(size)
+        self.control("SRAM size").press("Enter")
+        self.settle()
+
+    def control(self, label):
+        return self.explorer.get_by_label(label, exact=True).first
+
+    def click(self, label):
+        self.explorer.get_by_role("button", name=label, exact=True).first.click()
+        self.settle()
+
+    def node(self, operator):
+        return self.explorer.locator(f'[data-operator="{operator}"]').first
+
+    def part(self, name):
+        return self.explorer.locator(f".nv-{name}").first
 
     def _block(self, route):
         if self._is_file:
@@ -119,7 +143,7 @@ def open_notebook(browser, address, path, cells, **options):
     notebook.metadata.kernelspec = kernel
     nbformat.write(notebook, path)
     tab = Tab(browser, f"{address}doc/tree/{path.name}?reset&token={_TOKEN}", **options)
-    tab.page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(state="attached")
+    tab.page.get_by_text("| Idle").wait_for()
     return tab
 
 

@@ -17,7 +17,7 @@ def redone(subject: Subject, **changes: Any) -> Subject:
     """Compiled again, or only checked again if that is all it was."""
     if isinstance(subject, Result):
         return subject.recompiled(**changes)
-    kept = {
+    kept: dict[str, Any] = {
         "model": subject.model,
         "target": subject.target,
         "cpu": subject.cpu,

@@ -1,6 +1,7 @@
 """The explorer as a Jupyter widget."""
 
 import base64
+import itertools
 import logging
 import os
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ _VIEWS_WITHOUT_SCHEDULE = ("graph", "support", "inspector")
 
 Source = ModelSource | Subject | Run | None
 
+_compilations = itertools.count()
 _log = logging.getLogger(__name__)
 
 
@@ -125,6 +127,9 @@ class Explorer(anywidget.AnyWidget):
     @traitlets.observe("result")
     def _show(self, change: Data) -> None:
         state = state_data(change["new"], change["old"]) | {"session": self._session.data(change["new"])}
+        if state.get("support"):
+            # Views that depend on the compilation must hear of a new one, even if its verdicts are the same.
+            state["support"]["compilation"] = next(_compilations)
         with self.hold_sync():
             if "model" in state:
                 self.selected = None

@@ -1,10 +1,12 @@
 """The graph before and after each pass, and each partition before and after lowering."""
 
 import re
+from collections.abc import Sequence
 
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassRecord
+from npuviz.compiler.passes.records import Change
 from npuviz.errors import choose
 from npuviz.results import Result
 from npuviz.results.records import FileOperator
@@ -54,7 +56,7 @@ def _key(network: Network) -> str:
 def _pass(record: PassRecord) -> Data:
     count = wording.counted(len(record.changes), "change") if record.changes else "no change"
     summary = f"{heading(record.name)} " + ("is switched off." if record.skipped else f"made {count}.")
-    return _stage(summary, record.before, record.after, list(record.changes))
+    return _stage(summary, record.before, record.after, record.changes)
 
 
 def _network(network: Network, graph: Graph) -> Data:
@@ -64,7 +66,7 @@ def _network(network: Network, graph: Graph) -> Data:
     sources = tuple(node for node in graph.nodes if node.partition == network.partition)
     before, after = _types_by_operator(sources), _types_by_operator(network.nodes)
     changes = [
-        ((index,), f"{types[0]} becomes {_counted_types(after.get(index, []))}.")
+        Change((index,), f"{types[0]} becomes {_counted_types(after.get(index, []))}.")
         for index, types in before.items()
         if after.get(index) != types
     ]
@@ -94,7 +96,7 @@ def _shortened(description: str) -> str:
     return _LONG_NAME.sub(lambda name: short_name(name[0], 40), description)
 
 
-def _stage(summary: str, before: Graph, after: Graph, changes: list[tuple[tuple[int, ...], str]]) -> Data:
+def _stage(summary: str, before: Graph, after: Graph, changes: Sequence[Change]) -> Data:
     changed = {index for operators, _ in changes for index in operators}
     if len(changes) > _MOST_CHANGES:
         summary += f" The first {_MOST_CHANGES} changes are listed."

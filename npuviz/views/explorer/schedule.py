@@ -1,5 +1,7 @@
 """What changes with the budget: one schedule's verdict, costs, cascades and buffers."""
 
+import math
+
 from npuviz.results import Result
 from npuviz.results.records import Cascade, CostedOperator
 from npuviz.units import KIB, format_bytes, format_seconds, round_up
@@ -10,8 +12,8 @@ from npuviz.views.explorer.passes import stage_list
 from npuviz.views.explorer.tradeoff import frontier_data, point_data
 from npuviz.views.labels import operators_label, shape_label
 
-# The sizes that chips come in: 16, 24, 32, 48 KiB and so on.
-_USUAL_SIZES = tuple(factor * KIB << power for power in range(14) for factor in (16, 24))
+# The sizes that chips come in: 2, 3, 4, 6, 8 KiB and so on.
+_USUAL_SIZES = tuple(factor * KIB << power for power in range(17) for factor in (2, 3))
 _COST_FIELDS = ("npu_cycles", "seconds", "macs", "mac_use", "bound", "sram_bytes", "cascade")
 
 
@@ -71,8 +73,10 @@ def _budget_stops(result: Result) -> list[int | None]:
     needs = [point.sram_bytes for point in result.frontier] or [result.sram_bytes or KIB]
     memory = result.target.memory
     usual = (size for size in _USUAL_SIZES if needs[0] / 3 <= size <= 3 * needs[-1])
-    sizes = {max(round_up(need, KIB), KIB) for need in needs}.union(
-        usual, filter(None, [memory.default_budget])
-    )
+    # A whole number of KiB reads best, unless it would pass over the point.
+    wholes = [round_up(need or 1, KIB) for need in needs]
+    points = zip(needs, wholes, [*needs[1:], math.inf], strict=True)
+    own = {whole if whole < following else need for need, whole, following in points}
+    sizes = own.union(usual, filter(None, [memory.default_budget]))
     stops = sorted(size for size in sizes if size <= (memory.capacity or size))
     return [*stops] if memory.default_budget else [*stops, None]

@@ -9,7 +9,12 @@ export function createStore(initial) {
     const values = effect.keys.map((key) => state[key]);
     if (effect.seen?.every((value, index) => value === values[index])) return;
     effect.seen = values;
-    effect.apply(state);
+    try {
+      effect.apply(state);
+    } catch (error) {
+      // A fault in one view must not stop the others, or the host that brought the change.
+      reportError(error);
+    }
   }
 
   return {

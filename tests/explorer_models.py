@@ -1,0 +1,33 @@
+"""Small models with something for every view of the explorer."""
+
+from functools import cache
+
+import npuviz as nv
+
+TARGET = "ethos-u55-128"
+MARKUP = '<img src=x onerror="window.hacked=1">'
+AWKWARD_NAMES = (MARKUP, "</script><b>'a'\"b\"", "$x^2$ and $\\frac{", "卷积/свёртка/طبقة", "=1+1")
+POOL = 4
+"""The operator that an Ethos-U55 leaves on the CPU for its stride, and an Ethos-U85 runs."""
+
+
+@cache
+def small_model(name="small", tensor_names=(None,) * 5):
+    """Its wide inner tensors make cascades worth while."""
+    first, *inner, last = tensor_names
+    builder = nv.GraphBuilder(name)
+    x = builder.input((1, 48, 48, 3), name=first or "image")
+    for tensor_name in inner:
+        x = builder.conv2d(x, 16, 3, activation="relu", name=tensor_name)
+    x = builder.conv2d(x, 4, 3, stride=2)
+    x = builder.max_pool(x, 12, stride=4, padding="same", name=last)
+    return builder.build(builder.conv2d(x, 8, 1))
+
+
+def awkward_model():
+    return small_model(f"</title></script>{MARKUP}", AWKWARD_NAMES)
+
+
+@cache
+def smallest_result():
+    return nv.compile(small_model(), TARGET, optimise="size")

@@ -1,0 +1,74 @@
+"""What a user does alike in Voila, in JupyterLab and in a saved page. Each starts from the small model."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.explorer_models import POOL
+
+VIEWS = ("Graph", "Support", "Memory", "Timeline", "Stripes", "Trade-off", "Passes")
+
+_CUT_OFF = """(root) => {
+  const edge = root.getBoundingClientRect().right + 1;
+  const parts = root.querySelectorAll(":is(.nv-header, .nv-verdict, .nv-tabs, .nv-toolbar, .nv-footer) *");
+  const wide = [...root.querySelectorAll(".nv-toolbar, .nv-footer, .nv-scroll")];
+  return [
+    ...[...parts].filter((part) => part.checkVisibility() && part.getBoundingClientRect().right > edge),
+    ...wide.filter((part) => part.scrollWidth > part.clientWidth + 1),
+  ].map((part) => part.className);
+}"""
+
+
+def cut_off_parts(tab):
+    return tab.explorer.evaluate(_CUT_OFF)
+
+
+def click_a_node_and_see_the_views_follow(tab):
+    tab.open_view("Graph")
+    expect(tab.node(POOL)).to_have_attribute("data-placement", "cpu")
+    assert tab.node(POOL).get_attribute("fill") != tab.node(0).get_attribute("fill")
+    tab.node(POOL).click()
+    expect(tab.part("inspector")).to_contain_text(f"#{POOL} MAX_POOL_2D")
+    expect(tab.part("inspector").locator(".nv-reason").first).to_contain_text(re.compile("stride", re.I))
+    selected_row = tab.open_view("Support").locator("[aria-selected=true]")
+    expect(selected_row).to_have_attribute("data-row", str(POOL))
+    expect(tab.open_view("Timeline").locator(".nv-caption")).to_contain_text(f"#{POOL} MAX_POOL_2D: 1 bar")
+    tab.part("inspector").get_by_role("button", name="#3 CONV_2D").click()
+    expect(tab.part("caption")).to_contain_text("#3 CONV_2D")
+
+
+def move_the_slider_and_see_cascades_change(tab):
+    slider = tab.part("budget").locator("input[type=range]")
+    slider.press("End")
+    panel = tab.open_view("Stripes")
+    expect(panel).to_contain_text("Nothing runs in stripes")
+    slider.press("Home")
+    expect(panel.get_by_label("Cascade", exact=True)).to_contain_text("Cascade 0: #0-3")
+    tab.settle()
+
+
+def step_the_stripes(tab):
+    panel = tab.open_view("Stripes")
+    panel.get_by_label("Stripe", exact=True).first.press("Home")
+    expect(tab.part("position")).to_contain_text(re.compile("^1 of"))
+    expect(tab.part("step")).to_contain_text(re.compile("#0 Conv.*Writes rows? 0"))
+    before = tab.part("shelf").inner_html()
+    tab.click("Next stripe")
+    expect(tab.part("position")).to_contain_text(re.compile("^2 of"))
+    assert tab.part("shelf").inner_html() != before
+
+
+def change_target_and_see_colours_change(tab):
+    tab.open_view("Graph")
+    warm = tab.node(POOL).get_attribute("fill")
+    tab.control("Target").select_option("ethos-u85-128")
+    expect(tab.node(POOL)).to_have_attribute("data-placement", "npu")
+    assert tab.node(POOL).get_attribute("fill") == tab.node(0).get_attribute("fill") != warm
+
+
+def zoom_the_timeline(tab):
+    plot = tab.open_view("Timeline").locator(".nv-plot")
+    tab.click("Zoom in")
+    expect(plot).to_have_attribute("data-zoom", "1.50")
+    plot.press("0")
+    expect(plot).to_have_attribute("data-zoom", "1.00")

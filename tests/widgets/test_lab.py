@@ -1,0 +1,82 @@
+"""The explorer in JupyterLab, beside the Python that drives it."""
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from tests import browsing
+from tests.explorer_models import POOL
+from tests.shared import shared_model
+from tests.widgets import journeys
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+CELLS = (
+    "import npuviz as nv\nexplorer = nv.explore({path!r}, sram='1M')\nexplorer",
+    "print('seen', explorer.selected, explorer.result.target.name)\nexplorer.selected = 1",
+    "nv.explore(explorer.result, view='memory')",
+    "nv.explore()",
+    "",
+)
+
+
+@pytest.fixture(scope="module")
+def notebook(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab") / "explorer.ipynb"
+
+
+@pytest.fixture(scope="module")
+def lab_tab(browser, notebook, small_file):
+    with browsing.serving("lab", str(notebook.parent)) as address:
+        cells = [cell.format(path=str(small_file)) for cell in CELLS]
+        tab = browsing.open_notebook(browser, address, notebook, cells, height=1100)
+        browsing.run_cell(tab, 0)
+        yield tab
+        tab.page.close()
+
+
+def test_an_explorer_is_driven_by_mouse_and_by_python(lab_tab):
+    tab = lab_tab
+    journeys.click_a_node_and_see_the_views_follow(tab)
+    journeys.move_the_slider_and_see_cascades_change(tab)
+    journeys.step_the_stripes(tab)
+    journeys.change_target_and_see_colours_change(tab)
+    expect(browsing.run_cell(tab, 1)).to_contain_text("seen 3 ethos-u85-128")
+    expect(tab.part("inspector")).to_contain_text("#1 CONV_2D")
+
+    alone = browsing.run_cell(tab, 2).locator(".npuviz-explorer")
+    alone.locator(".nv-peak .nv-link").first.click()
+    expect(alone.locator(".nv-inspector")).to_be_visible()
+    expect(alone.get_by_role("tab")).to_have_count(0)
+    alone.get_by_label("Clear the selection").click()
+    expect(tab.node(1)).to_have_attribute("aria-current", "true")
+    assert tab.problems == []
+
+
+def test_the_figure_is_saved_in_the_notebook_but_not_shown(lab_tab, notebook):
+    expect(lab_tab.page.locator(".jp-CodeCell").first.locator(".jp-OutputArea-child")).to_have_count(2)
+    expect(lab_tab.page.locator(".jp-RenderedImage")).to_have_count(0)
+    with lab_tab.page.expect_response(
+        lambda response: response.request.method == "PUT" and "contents" in response.url
+    ):
+        lab_tab.page.locator(".jp-NotebookPanel-toolbar [data-command='docmanager:save']").first.click()
+    assert "image/png" in nbformat.read(notebook, 4).cells[0].outputs[1].data
+
+
+def test_an_empty_explorer_takes_an_upload(lab_tab, small_file):
+    empty = browsing.run_cell(lab_tab, 3).locator(".npuviz-explorer")
+    expect(empty.get_by_role("button", name="mobilenet_v2")).to_be_visible()
+    empty.locator("input[type=file]").set_input_files(small_file)
+    expect(empty.locator("[data-placement=cpu]")).to_have_attribute("data-operator", str(POOL))
+    assert lab_tab.problems == []
+
+
+def test_movenet_says_why_an_operator_is_on_the_cpu(lab_tab):
+    code = f"nv.check({str(shared_model('movenet_lightning'))!r}, 'ethos-u55-128')"
+    lab_tab.page.locator(".jp-CodeCell").nth(4).locator(".cm-content").fill(code)
+    explorer = browsing.run_cell(lab_tab, 4).locator(".npuviz-explorer")
+    expect(explorer.locator("[data-placement=cpu]")).to_have_count(29)
+    expect(explorer.get_by_role("tab")).to_have_text(["Graph", "Support"])
+    explorer.locator('[data-operator="0"]').click()
+    expect(explorer.locator(".nv-inspector .nv-reason")).to_contain_text("CAST")
+    assert lab_tab.problems == []

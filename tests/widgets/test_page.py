@@ -1,0 +1,84 @@
+"""The explorer as one file, with no Python and no network."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+import npuviz as nv
+from npuviz.units import format_bytes
+from npuviz.widgets.page import page_data, standalone_html
+from tests import browsing
+from tests.explorer_models import AWKWARD_NAMES, MARKUP, TARGET, awkward_model, small_model, smallest_result
+from tests.widgets import journeys
+
+in_browser = pytest.mark.xdist_group("browser")
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    tabs = []
+
+    def opened(result, **options):
+        result.save_html(tmp_path / "page.html")
+        tabs.append(browsing.Tab(browser, (tmp_path / "page.html").as_uri(), **options))
+        return tabs[-1]
+
+    yield opened
+    for tab in tabs:
+        tab.page.close()
+        assert tab.problems == []
+
+
+@in_browser
+def test_selection_zoom_and_schedules_work_offline(open_page):
+    tab = open_page(nv.compile(small_model(), TARGET), offline=True)
+    journeys.click_a_node_and_see_the_views_follow(tab)
+    journeys.zoom_the_timeline(tab)
+    journeys.move_the_slider_and_see_cascades_change(tab)
+    journeys.step_the_stripes(tab)
+    expect(tab.part("verdict")).to_contain_text(format_bytes(smallest_result().sram_bytes))
+    points = tab.open_view("Trade-off").locator("[data-point]")
+    assert points.count() >= 3
+    points.nth(1).press("Enter")
+    expect(points.nth(1)).to_have_attribute("aria-pressed", "true")
+    tab.open_view("Graph")
+    tab.control("Fold").select_option("partition")
+    expect(tab.node(0)).to_contain_text("4 operators")
+
+
+@in_browser
+def test_awkward_names_stay_text(open_page):
+    tab = open_page(nv.compile(awkward_model(), TARGET, optimise="size"), width=900, color_scheme="dark")
+    for operator, name in enumerate(AWKWARD_NAMES[:4]):
+        tab.node(operator).click()
+        expect(tab.part("inspector")).to_contain_text(name)
+    for view in journeys.VIEWS:
+        tab.open_view(view)
+        expect(tab.page.locator("img, b")).to_have_count(0)
+        expect(tab.explorer.get_by_role("alert")).to_have_count(0)
+        assert journeys.cut_off_parts(tab) == [], view
+    assert MARKUP in tab.page.title()
+
+
+def test_no_name_reaches_the_file_as_markup():
+    text = standalone_html(nv.compile(awkward_model(), TARGET))
+    assert "<img" not in text
+    assert text.count("</script>") == 2
+
+
+def test_the_page_holds_no_weights():
+    graph = small_model().graph
+    weights = [tensor for tensor in graph.tensors.values() if tensor.is_constant]
+    other = nv.Model(graph.substituted({old: replace(old, data=old.data[::-1].copy()) for old in weights}))
+    pages = [page_data(nv.compile(model, "neon")) for model in (small_model(), other)]
+    assert other.to_bytes() != small_model().to_bytes()
+    assert json.dumps(pages[0]) == json.dumps(pages[1])
+
+
+def test_a_schedule_that_the_user_fixed_is_the_one_that_opens():
+    fixed = smallest_result().with_stripes(0, 5)
+    first, *others = (saved["schedule"] for saved in page_data(fixed)["schedules"])
+    assert (first["point"], first["current"]["sram_bytes"]) == (None, fixed.sram_bytes)
+    assert {0, len(fixed.frontier) - 1} <= {schedule["point"] for schedule in others}
