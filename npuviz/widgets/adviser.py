@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
-from npuviz import analysis
+from npuviz.analysis.advice import advise
 from npuviz.errors import NpuvizError, numbered
 from npuviz.results import Result, Support
 from npuviz.views.explorer.common import Data
@@ -38,7 +38,7 @@ class Adviser:
             stop_if_replaced()
             report(f"{done} of {total}: {text}")
 
-        found = analysis.advise(result, progress=progress)
+        found = advise(result, progress=progress)
         stop_if_replaced()
         self._found = tuple(advice.result for advice in found)
         data = advice_data(found)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from threading import Lock, RLock
 from typing import Any, Protocol
 
-from npuviz.analysis import with_vela
+from npuviz.analysis.vela import with_vela
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.results import Model, Result, compile, example

@@ -149,6 +149,19 @@ def test_an_operator_between_learned_layers_is_explained_and_not_cut():
     assert not any("cut" in each.changes for each in advice)
 
 
+def test_recurrent_layers_and_embeddings_are_learned_even_on_the_cpu():
+    b = nv.GraphBuilder(dtype="float32")
+    words = b.apply("GATHER", np.ones((50, 8), np.float32), b.input((1, 4), "int32"))
+    models = {
+        "GATHER": b.build(b.dense(words, 2)),
+        "UNIDIRECTIONAL_SEQUENCE_LSTM": shared_model("mnist_lstm"),
+    }
+    for kind, model in models.items():
+        advice = nv.advise(model, U55, 256, cpu=kind, vela=False)
+        assert advice
+        assert all(kind in {operator.type for operator in each.model.operators} for each in advice)
+
+
 def test_pre_processing_on_the_cpu_moves_to_the_application():
     b = nv.GraphBuilder()
     x = b.apply("SIN", b.mul(b.input((1, 32, 32, 3), "float32"), np.float32(0.5)))

@@ -5,7 +5,7 @@ import pytest
 
 import npuviz as nv
 from benchmarks.common import read_csv
-from npuviz.analysis import vela_args, vela_command
+from npuviz.analysis.vela import vela_args, vela_command
 from tests.analysis.networks import U55, softmax_head, two_convolutions, wrapped_in_float
 from tests.shared import shared_model
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from npuviz import formats
-from npuviz.analysis import cut, run_vela
+from npuviz.analysis.edits import cut
+from npuviz.analysis.vela import run_vela
 from npuviz.compiler import ops
 from npuviz.errors import NpuvizError
 from npuviz.examples import example_graph, example_names

@@ -58,7 +58,7 @@ def pin_temporaries(trial: Trial) -> Change | None:
         if buffer.kind == "temporary" and buffer.memory == "sram":
             temporaries.update(dict.fromkeys(buffer.operators, buffer.size))
     for index, size in temporaries.items():
-        live = result.operators[index].sram_bytes
+        live = result.operators[index].sram_bytes or 0
         temporaries[index] = min(size, live) if size >= live * _LARGE_TEMPORARIES else 0
     for moment in trial.moments:
         if moment.temporary_bytes >= moment.live_bytes * _LARGE_TEMPORARIES:

@@ -17,12 +17,16 @@ _FEWEST_BINS = 6
 def is_learned(graph: Graph, node: Node) -> bool:
     """Whether it holds weights. An unfamiliar standard operator with a constant matrix is taken to."""
     op = node.op
-    if op.weight_ports or isinstance(op, ops.Prelu | ops.BatchNorm):
+    if op.weight_ports or isinstance(op, ops.Prelu | ops.BatchNorm | ops.Lstm | ops.Svdf):
         return True
-    if not isinstance(op, ops.BatchMatMul | ops.Opaque) or (isinstance(op, ops.Opaque) and op.custom):
+    # An embedding is looked up by the model's input; a detector's tables by what it has computed.
+    embeds = isinstance(op, ops.Gather) and node.input(1) in graph.inputs
+    if not embeds and not isinstance(op, ops.BatchMatMul | ops.Opaque):
         return False
+    # A custom operator's matrix is usually a table of anchors, but a bank of filters is learned.
+    least_rank = 4 if isinstance(op, ops.Opaque) and op.custom else 2
     return any(
-        tensor.rank >= 2 and (tensor.is_float or tensor.quantisation) and _is_fixed(graph, tensor)
+        tensor.rank >= least_rank and (tensor.is_float or tensor.quantisation) and _is_fixed(graph, tensor)
         for tensor in filter(None, node.inputs)
     )
 

@@ -1,6 +1,6 @@
 """The real Vela's figures, beside npuviz's."""
 
-from npuviz.analysis import vela_available, with_vela
+from npuviz.analysis.vela import vela_available, with_vela
 from npuviz.results import Result
 from npuviz.results.records import VelaFigures
 from npuviz.units import format_bytes, format_cycles
