@@ -49,9 +49,9 @@ class Call:
         """Numbers that older opsets give as an attribute and newer ones as an input."""
         if attribute in self.attributes:
             given = self.attributes[attribute]
-            return {_Kind.FLOAT: [given.f], _Kind.INT: [given.i]}.get(
-                given.type, [*given.ints, *given.floats]
-            )
+            if given.type in (_Kind.FLOAT, _Kind.INT):
+                return [given.f if given.type == _Kind.FLOAT else given.i]
+            return [*given.ints, *given.floats]
         if self.optional(port) is None:
             return None
         if self.input(port).size > _MAX_LISTED:

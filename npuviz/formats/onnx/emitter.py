@@ -73,6 +73,9 @@ class Emitter:
         )
         for tensor in outputs:
             check_shape(tensor.name, tensor.shape, tensor.itemsize)
+        for tensor in (*filter(None, inputs), *outputs):
+            if tensor.numpy_dtype.name != tensor.dtype:
+                raise Unconvertible(f"npuviz cannot compute with the type {tensor.dtype}.")
         node = Node(op, tuple(inputs), outputs, (self.source,))
         if not node.runtime_inputs and self.spend(_cost_of_folding(node)):
             results = ops.run_node(node, [None if tensor is None else tensor.values for tensor in inputs])

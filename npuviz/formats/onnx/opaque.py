@@ -109,7 +109,7 @@ def opaque_outputs(
 ) -> tuple[list[Value], bool]:
     """Adds the node, given the types on offer for each output. Tells whether a shape had to be assumed."""
     graph = call.graph
-    inputs = tuple(value and graph.arranged(value) for value in (*call.inputs, *captured))
+    inputs = tuple(graph.arranged(value) if value else None for value in (*call.inputs, *captured))
     model = next(filter(None, inputs), Tensor("none", (1,), "float32"))
     outputs, assumed = [], False
     for offers in candidates:

@@ -9,7 +9,7 @@ import onnx
 from npuviz.compiler import ops
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.builder.propagation import propagate_quantisation
-from npuviz.compiler.ir import Graph, Node, Role, SourceOperator, Tensor
+from npuviz.compiler.ir import Graph, Layout, Node, Role, SourceOperator, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.formats.input_shapes import InputShapes
 from npuviz.formats.notes import opaque_notes
@@ -20,7 +20,7 @@ from npuviz.formats.onnx.inputs import Inputs, read_inputs
 from npuviz.formats.onnx.integers import in_integers
 from npuviz.formats.onnx.structure import names_of, opset_of, parse, producers_by_name, run_order
 from npuviz.formats.onnx.tensors import ConstantReader, text
-from npuviz.formats.onnx.values import Arrangement, Value, file_order
+from npuviz.formats.onnx.values import NHWC, Arrangement, Value, file_order
 from npuviz.formats.onnx.walker import Walker
 from npuviz.formats.problems import DamagedFile
 from npuviz.units import MIB
@@ -126,7 +126,8 @@ class _Reader:
         for name, tensor in ends.items():
             if not tensor.is_constant:
                 arrangement = Arrangement(tensor.shape, file_order(tensor.rank))
-                final[tensor] = replace(tensor, name=name, role=Role.DATA, origin=arrangement)
+                layout = Layout.NCHW if self._scope[name].order == NHWC else Layout.NHWC
+                final[tensor] = replace(tensor, name=name, role=Role.DATA, layout=layout, origin=arrangement)
         for tensor, quantisation in self.emitter.labels.items():
             final[tensor] = replace(final.get(tensor, tensor), quantisation=quantisation)
         return final

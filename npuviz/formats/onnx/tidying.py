@@ -70,12 +70,11 @@ def with_input_layouts(graph: Graph) -> Graph:
 
 
 def _becomes_nhwc(graph: Graph, tensor: Tensor) -> bool:
-    shape = tensor.shape
-    while tensor.shape == shape and (readers := graph.consumers(tensor)):
+    while tensor.rank == 4 and (readers := graph.consumers(tensor)):
         node = readers[0].node
         if isinstance(node.op, ops.Transpose):
             return tuple(node.input(1).values.tolist()) == NHWC
-        if not isinstance(node.op, ops.Pointwise):
-            return node.op.only_reshapes and node.output.shape == permuted(shape, NHWC)
+        if node.op.only_reshapes or isinstance(node.op, ops.Windowed):
+            return node.op.only_reshapes and node.output.shape == permuted(tensor.shape, NHWC)
         tensor = node.output
     return False

@@ -107,7 +107,7 @@ class Walker:
             raise DamagedFile("its functions call each other in a cycle")
         if constants:
             self.add_constants(constants, scope)
-        for index in run_order(operators, ChainMap(dict.fromkeys(optional), scope)):  # type: ignore[arg-type]
+        for index in run_order(operators, {*optional, *scope}):
             self.convert(operators[index], scope, attributes)
         self._depth -= 1
         if not all(name in scope for name in outputs):
@@ -146,7 +146,7 @@ class Walker:
         except Inconsistent as error:
             # After an assumed shape, the fault may well be the assumption's.
             if not self.assumed:
-                raise self._refusal(call, problem or f"{error}.") from None
+                raise self._refusal(call, problem or f"{str(error).rstrip('.')}.") from None
         if problem and self._inputs.resized and call.type == "Reshape":
             raise self._refusal(call, problem)
         op = ops.Opaque(call.type, custom=not is_known)

@@ -111,7 +111,7 @@ def _read_origin(
 
 
 def dtypes_of(inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> tuple[str | None, ...]:
-    return tuple(tensor and tensor.dtype for tensor in (*inputs, *outputs))
+    return tuple(tensor.dtype if tensor else None for tensor in (*inputs, *outputs))
 
 
 def _read_union(table: Table, type_slot: int, slot: int) -> tuple[int, Table] | None:

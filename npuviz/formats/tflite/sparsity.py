@@ -66,7 +66,7 @@ def densified(values: Array, shape: Shape, sparsity: Sparsity) -> Array:
         counts, indices = np.diff(level.segments.astype(np.int64)), level.indices.astype(np.int64)
         _require(len(counts) == len(positions) and counts.sum() == len(indices))
         _require(bool(((counts >= 0) & (counts <= size)).all() and ((indices >= 0) & (indices < size)).all()))
-        positions = np.repeat(positions, counts) + indices * step
+        positions = np.repeat(positions, counts.astype(np.intp)) + indices * step
     _require(len(positions) == len(values))
     dense = np.zeros(math.prod(shape), values.dtype)
     dense[positions] = values

@@ -50,7 +50,8 @@ def mobilenet():
 def resnet():
     """Batch norm left unfolded, and an image flattened by its own batch size."""
     body = """
-        c0 = Conv<pads=[3,3,3,3], strides=[2,2]>(x, w0)  n0 = BatchNormalization(c0, g, b, b, v)  a0 = Relu(n0)
+        c0 = Conv<pads=[3,3,3,3], strides=[2,2]>(x, w0)  n0 = BatchNormalization(c0, g, b, b, v)
+        a0 = Relu(n0)
         p0 = MaxPool<kernel_shape=[3,3], pads=[1,1,1,1], strides=[2,2]>(a0)
         c1 = Conv<pads=[1,1,1,1]>(p0, w1)  sum = Add(c1, p0)  a1 = LeakyRelu<alpha=0.1>(sum)
         p1 = AveragePool<kernel_shape=[2,2], strides=[2,2]>(a1)
@@ -78,7 +79,8 @@ def unet():
 def transformer():
     """Patches, a class token, attention, layer norm, and GELU in five operators."""
     body = """
-        patches = Conv<strides=[4,4]>(x, w0)  flat = Reshape(patches, rows)  tokens = Transpose<perm=[0,2,1]>(flat)
+        patches = Conv<strides=[4,4]>(x, w0)  flat = Reshape(patches, rows)
+        tokens = Transpose<perm=[0,2,1]>(flat)
         all = Concat<axis=1>(token, tokens)  placed = Add(all, places)  n = LayerNormalization(placed, g, b)
         qkv = MatMul(n, w1)  heads = Reshape(qkv, split)  apart = Transpose<perm=[2,0,3,1,4]>(heads)
         q = Gather(apart, i0)  k = Gather(apart, i1)  v = Gather(apart, i2)  kt = Transpose<perm=[0,1,3,2]>(k)
@@ -108,7 +110,8 @@ def from_tensorflow():
 def keyword_spotter():
     """Convolutions over one axis."""
     body = """
-        c0 = Conv<pads=[1,1]>(x, w0)  a0 = Relu(c0)  c1 = Conv<pads=[4,0], dilations=[2]>(a0, w1)  sum = Add(c1, a0)
+        c0 = Conv<pads=[1,1]>(x, w0)  a0 = Relu(c0)  c1 = Conv<pads=[4,0], dilations=[2]>(a0, w1)
+        sum = Add(c1, a0)
         mean = ReduceMean<axes=[2], keepdims=0>(sum)  y = MatMul(mean, w2)
     """
     return model("float[1,10,24] x", body, outputs="float[1,4] y", w0=(8, 10, 3), w1=(8, 8, 3), w2=(8, 4))

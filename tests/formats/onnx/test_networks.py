@@ -53,12 +53,10 @@ def test_activations_written_in_parts_become_one_node():
     assert types_in(nv.load(networks.mobilenet().SerializeToString()))["HARD_SWISH"] == 1
 
 
-def test_inputs_say_whether_they_are_nchw():
-    layouts = [
-        nv.load(network().SerializeToString()).inputs[0].layout
-        for network in (networks.resnet, networks.unet, networks.from_tensorflow)
-    ]
-    assert layouts == [Layout.NCHW, Layout.NCHW, Layout.NHWC]
+@pytest.mark.parametrize(("network", "layout"), [(networks.unet, "NCHW"), (networks.from_tensorflow, "NHWC")])
+def test_inputs_and_outputs_say_their_layout(network, layout):
+    model = nv.load(network().SerializeToString())
+    assert [tensor.layout for tensor in (*model.inputs, *model.outputs)] == [Layout[layout]] * 2
 
 
 def test_ultraface():

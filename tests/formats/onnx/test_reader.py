@@ -126,6 +126,11 @@ def test_nothing_is_folded_from_a_shape_that_depends_on_the_data():
     assert "is a guess" in loaded.notes[0]
 
 
+def test_a_constant_of_a_type_that_npuviz_lacks_is_not_folded():
+    loaded = load(model("float[1] x", "a = Cast<to=16>(c) b = Cast<to=1>(a) y = Add(x, b)", c=[1.5]))
+    assert [node.type for node in loaded.graph.nodes] == ["Cast", "Cast", "ADD"]
+
+
 def test_a_large_constant_is_not_computed_while_loading():
     body = "a = ConstantOfShape(s) b = Exp(a) y = Add(x, b)"
     loaded = load(model("float[1,1] x", body, s=[2**14, 2**14]))

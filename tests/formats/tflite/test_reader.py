@@ -69,6 +69,25 @@ def test_buffers_stored_after_the_flatbuffer():
         nv.load(contents[:-100])
 
 
+def test_int4_and_sparse_weights_are_decoded_and_saved_as_they_were():
+    model, main = small_model()
+    narrow, sparse = (main.tensors[main.operators[index].inputs[1]] for index in (0, -2))
+    narrow.type = schema.TensorType.INT4
+    model.buffers[narrow.buffer].data = [0xF7] * (np.prod(narrow.shape) // 2)
+    rows, columns = schema.DimensionMetadataT(), schema.DimensionMetadataT()
+    rows.denseSize, columns.format = sparse.shape[0], schema.DimensionType.SPARSE_CSR
+    columns.arraySegmentsType = columns.arrayIndicesType = schema.SparseIndexVector.Int32Vector
+    columns.arraySegments, columns.arrayIndices = schema.Int32VectorT(), schema.Int32VectorT()
+    columns.arraySegments.values, columns.arrayIndices.values = [0, 1, *[2] * (sparse.shape[0] - 1)], [3, 5]
+    sparse.sparsity = schema.SparsityParametersT()
+    sparse.sparsity.traversalOrder, sparse.sparsity.dimMetadata = [0, 1], [rows, columns]
+    model.buffers[sparse.buffer].data = [11, 22]
+    for contents in (packed(model), nv.load(packed(model)).to_bytes()):
+        first, last = (nv.load(contents).graph.nodes[index].input(1) for index in (0, -2))
+        assert (first.dtype, first.values.ravel()[:4].tolist()) == ("int4", [7, -1, 7, -1])
+        assert (last.values[0, 3], last.values[1, 5], np.count_nonzero(last.values)) == (11, 22, 2)
+
+
 def test_an_operator_from_the_future_is_opaque_and_is_saved_as_it_was():
     model, main = small_model()
     code = model.operatorCodes[main.operators[-1].opcodeIndex]

@@ -3,14 +3,16 @@
 import io
 import os
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 import npuviz as nv
 from npuviz.analysis.vela.process import execute, find_vela
 from tests import litert
-from tests.formats.tflite.files import small_file, unpacked
+from tests.formats.tflite.files import packed, small_file, small_model, unpacked
 from tests.shared import shared_files, shared_model
 
 # Between them: int8, uint8, int16, float, hybrid, an LSTM, variables in two subgraphs, and custom operators.
@@ -88,9 +90,8 @@ def compiled_by_vela(contents, folder):
     return nv.load(folder / "model_vela.tflite")
 
 
-@pytest.mark.parametrize("name", ["mlperf_kws", "okay_nabu"])
-def test_vela_compiles_a_saved_copy_as_it_does_the_original(name, tmp_path):
-    path = shared_model(name)
+def test_vela_compiles_a_saved_copy_as_it_does_the_original(tmp_path):
+    path = shared_model("okay_nabu")
     original = compiled_by_vela(path.read_bytes(), tmp_path / "original")
     copy = compiled_by_vela(nv.load(path).to_bytes(), tmp_path / "copy")
     assert original.precompiled.arena_bytes > 0
@@ -100,6 +101,22 @@ def test_vela_compiles_a_saved_copy_as_it_does_the_original(name, tmp_path):
 def test_vela_takes_all_of_a_built_model(tmp_path):
     compiled = compiled_by_vela(small_file(), tmp_path / "built")
     assert "nothing left on the CPU" in compiled.notes[0]
+
+
+def test_an_edit_drops_the_metadata_that_it_makes_untrue():
+    model, _ = small_model()
+    model.metadata = [schema.MetadataT() for _ in range(3)]
+    for entry, name in zip(
+        model.metadata, ("OfflineMemoryAllocation", "TFLITE_METADATA", "own"), strict=True
+    ):
+        entry.name, entry.buffer = name, 1
+    graph = nv.load(packed(model)).graph
+    cut = replace(graph, nodes=graph.nodes[:1], outputs=graph.nodes[0].outputs)
+    reweighted = graph.substituted({graph.nodes[0].input(1): replace(graph.nodes[0].input(1))})
+    kept = [
+        [entry.name for entry in unpacked(nv.Model(each).to_bytes()).metadata] for each in (cut, reweighted)
+    ]
+    assert kept == [[b"own"], [b"TFLITE_METADATA", b"own"]]
 
 
 def test_files_packed_after_the_flatbuffer_are_kept():

@@ -1,6 +1,5 @@
 """Operators that work element by element, and so in any order of axes."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -91,28 +90,27 @@ def _cast_to(graph: Emitter, value: Value, dtype: str) -> Value:
     return value if value.dtype == dtype else applied(graph, ops.Cast(dtype), value)
 
 
-def _steps(graph: Emitter, value: Value, steps: Sequence[tuple[ops.Op, *tuple[Value | float, ...]]]) -> Value:
-    """Each operator in turn, with the last result as its first operand."""
-    for op, *others in steps:
-        value = applied(graph, op, value, *others)
-    return value
-
-
 def _hard_sigmoid(call: Call) -> Value:
-    line = (ops.Mul(), call.real("alpha", 0.2)), (ops.Add(), call.real("beta", 0.5))
-    return _steps(call.graph, call.input(), [*line, (ops.Relu0To1(),)])
+    step = partial(applied, call.graph)
+    scaled = step(ops.Mul(), call.input(), call.real("alpha", 0.2))
+    return step(ops.Relu0To1(), step(ops.Add(), scaled, call.real("beta", 0.5)))
 
 
 def _softplus(call: Call) -> Value:
     """As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow."""
-    graph, data = call.graph, call.input()
-    tail = [(ops.Abs(),), (ops.Neg(),), (ops.Exp(),), (ops.Add(), 1.0), (ops.Log(),)]
-    return applied(graph, ops.Add(), applied(graph, ops.Relu(), data), _steps(graph, data, tail))
+    step, data = partial(applied, call.graph), call.input()
+    decay = step(ops.Exp(), step(ops.Neg(), step(ops.Abs(), data)))
+    return step(ops.Add(), step(ops.Relu(), data), step(ops.Log(), step(ops.Add(), decay, 1.0)))
+
+
+def _mish(call: Call) -> Value:
+    step = partial(applied, call.graph)
+    return step(ops.Mul(), call.input(), step(ops.Tanh(), _softplus(call)))
 
 
 def _softsign(call: Call) -> Value:
-    divisor = _steps(call.graph, call.input(), [(ops.Abs(),), (ops.Add(), 1.0)])
-    return applied(call.graph, ops.Div(), call.input(), divisor)
+    step, data = partial(applied, call.graph), call.input()
+    return step(ops.Div(), data, step(ops.Add(), step(ops.Abs(), data), 1.0))
 
 
 def _elu(call: Call, alpha: float) -> Value:
@@ -156,7 +154,7 @@ CONVERTERS: dict[str, Converter] = {
     "HardSigmoid": _hard_sigmoid,
     "LeakyRelu": lambda call: _plain(ops.LeakyRelu(call.real("alpha", 0.01)), call),
     "Mean": lambda call: applied(call.graph, ops.Mul(), _chained(ops.Add(), call), 1 / len(call.inputs)),
-    "Mish": lambda call: _steps(call.graph, _softplus(call), [(ops.Tanh(),), (ops.Mul(), call.input())]),
+    "Mish": _mish,
     "Mod": _mod,
     "Mul": _mul,
     "PRelu": _prelu,

@@ -96,6 +96,8 @@ def _pad(call: Call) -> Value:
     widths[axes] = np.reshape(pads, (2, len(axes))).T
     crops = zip(np.minimum(widths, 0).tolist(), data.shape, strict=True)
     data = _cut(graph, data, [range(-before, size + after) for (before, after), size in crops])
+    if call.input().size and not data.size:
+        raise Unconvertible("It crops away all of its input.")
     widths = np.maximum(widths, 0)
     if not widths.any():
         return data

@@ -86,19 +86,24 @@ def _unsqueeze(call: Call) -> Value:
     return reshaped(call.graph, data, tuple(shape))
 
 
+def _shuffled(graph: Emitter, image: Value, groups: int) -> Value:
+    """PyTorch's pixel shuffle (mode CRD) has the channels of a block side by side. TFLite has them apart."""
+    batch, channels, height, width = image.shape
+    parts = reshaped(graph, image, (batch, groups, channels // groups, height * width))
+    return reshaped(graph, transposed(graph, parts, (0, 2, 1, 3)), image.shape)
+
+
 def _depth_to_space(call: Call) -> Value:
     graph, data, block = call.graph, call.input(), call.integer("blocksize", 0)
     if call.word("mode", "DCR") == "CRD":
-        # PyTorch's pixel shuffle has each block's channels side by side. TFLite has them apart.
-        batch, channels, height, width = data.shape
-        parts = reshaped(graph, data, (batch, channels // block**2, block**2, height * width))
-        data = reshaped(graph, transposed(graph, parts, (0, 2, 1, 3)), data.shape)
+        data = _shuffled(graph, data, data.shape[1] // block**2)
     return Value.of(graph.emit(ops.DepthToSpace(block), graph.arranged(data, NHWC)), NHWC)
 
 
 def _space_to_depth(call: Call) -> Value:
-    image = call.graph.arranged(call.input(), NHWC)
-    return Value.of(call.graph.emit(ops.SpaceToDepth(call.integer("blocksize", 0)), image), NHWC)
+    graph, block = call.graph, call.integer("blocksize", 0)
+    result = Value.of(graph.emit(ops.SpaceToDepth(block), graph.arranged(call.input(), NHWC)), NHWC)
+    return _shuffled(graph, result, block**2) if call.word("mode", "DCR") == "CRD" else result
 
 
 def _dropout(call: Call) -> list[Value]:

@@ -1,5 +1,6 @@
 """Convolutions and pools. One over a single axis is read as an image one row high."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -35,7 +36,7 @@ def _result(image: Tensor, rank: int) -> Value:
     return Value(image, (batch, channels, *(height, width)[4 - rank :]), channels_last(rank))
 
 
-def _pair(sizes: tuple[int, ...] | list[int], missing: int) -> Pair:
+def _pair(sizes: Sequence[int], missing: int) -> Pair:
     rows, columns = (*[missing] * (2 - len(sizes)), *sizes)
     return rows, columns
 
@@ -74,7 +75,7 @@ def _emit(graph: Emitter, op: WindowedT, *inputs: Tensor | None) -> Tensor:
 
 def _bias(call: Call) -> Tensor | None:
     bias = call.optional(2)
-    return bias and call.graph.arranged(bias)
+    return call.graph.arranged(bias) if bias else None
 
 
 def _conv(call: Call) -> Value:
