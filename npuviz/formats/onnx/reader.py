@@ -147,4 +147,10 @@ class _Reader:
                 "The model is dynamically quantised, and NPUs need scales that are fixed beforehand. "
                 'Quantise the float model statically, or load that and pass quantise="int8".'
             )
+        weights = [node.input(1) for node in graph.nodes if node.op.weight_ports]
+        if any(each.is_constant and each.size > 1 and not any(each.values.strides) for each in weights):
+            notes.append(
+                "The file has placeholder weights, one value repeated. Where an NPU compresses weights, "
+                "real ones will take more memory and time."
+            )
         return tuple(notes)

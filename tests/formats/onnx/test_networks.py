@@ -77,6 +77,7 @@ def test_light_networks_load_whole_without_writing_out_their_weights(path):
     assert not any(isinstance(node.op, ops.Opaque) for node in model.graph.nodes)
     # ShuffleNet shuffles its channels sixteen times.
     assert types_in(model)["TRANSPOSE"] == (17 if "shuffle" in path.stem else 1)
+    assert ["placeholder weights" in note for note in model.notes] == [True]
     large = [tensor for tensor in model.graph.tensors.values() if tensor.is_constant and tensor.size > 10_000]
     assert large and not any(any(tensor.values.strides) for tensor in large)
 
