@@ -151,7 +151,8 @@ def test_an_operator_between_learned_layers_is_explained_and_not_cut():
 
 def test_recurrent_layers_and_embeddings_are_learned_even_on_the_cpu():
     b = nv.GraphBuilder(dtype="float32")
-    words = b.apply("GATHER", np.ones((50, 8), np.float32), b.input((1, 4), "int32"))
+    table = b.tensor("table", (50, 8), "float32", role="constant", values=np.ones((50, 8)))
+    words = b.apply("GATHER", table, b.input((1, 4), "int32"))
     models = {
         "GATHER": b.build(b.dense(words, 2)),
         "UNIDIRECTIONAL_SEQUENCE_LSTM": shared_model("mnist_lstm"),
