@@ -75,7 +75,7 @@ function renderBox(box, width, height) {
       { class: "nv-near nv-detail", y: 11, "font-size": sizeToFit(box.detail, 9.5, 0.52) },
       box.detail,
     ),
-    svg("text", { class: "nv-far", dy: "0.36em", "font-size": sizeToFit(box.brief, 23) }, box.brief),
+    svg("text", { class: "nv-far", dy: "0.36em", "font-size": sizeToFit(box.brief, 25) }, box.brief),
   );
 }
 

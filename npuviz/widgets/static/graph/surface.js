@@ -10,7 +10,9 @@ import { createMinimap } from "./minimap.js";
 
 // From these scales up, a box shows two lines of text or one large word.
 const NEAR_SCALE = 0.72;
-const FAR_SCALE = 0.2;
+const FAR_SCALE = 0.24;
+// A drawing of few boxes can afford its words from further away.
+const [FEW_BOXES, FAR_SCALE_OF_FEW] = [400, 0.13];
 const READING_SCALE = 0.95;
 
 export function createSurface(app, label) {
@@ -34,7 +36,8 @@ export function createSurface(app, label) {
       tile.isSeen = isSeen;
     }
     world.setAttribute("transform", `translate(${camera.x} ${camera.y}) scale(${camera.scale})`);
-    const distance = camera.scale >= NEAR_SCALE ? "near" : camera.scale >= FAR_SCALE ? "far" : "remote";
+    const farScale = drawing.boxes.length <= FEW_BOXES ? FAR_SCALE_OF_FEW : FAR_SCALE;
+    const distance = camera.scale >= NEAR_SCALE ? "near" : camera.scale >= farScale ? "far" : "remote";
     if (picture.dataset.distance !== distance) picture.dataset.distance = distance;
     minimap.followCamera();
   }

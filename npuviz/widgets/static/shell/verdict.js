@@ -42,21 +42,18 @@ export function notesBanner(app) {
     shown = content;
     const quantise = () => app.act("switch_pass", { name: "synthetic_quantisation", on: true }, "Compiling");
     const [first, ...others] = notes;
-    const summary = html(
-      "summary",
-      {},
-      others.length > 0 && html("strong", {}, `${notes.length} notes. `),
-      first,
-    );
+    const summary = html("summary", {}, html("strong", {}, `${notes.length} notes. `), first);
     element.hidden = notes.length === 0;
     fill(
       element,
-      html(
-        "details",
-        {},
-        summary,
-        others.map((note) => div("", note)),
-      ),
+      others.length === 0
+        ? div("", first)
+        : html(
+            "details",
+            {},
+            summary,
+            others.map((note) => div("", note)),
+          ),
       app.live && support.can_quantise && button("Estimate as int8", quantise, { class: "nv-small" }),
     );
   });

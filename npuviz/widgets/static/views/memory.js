@@ -44,7 +44,7 @@ export function memoryView(app) {
       `${label}: ${formatBytes(size)}`,
     ]);
     offer(chooser, choices, choices.some(([name]) => name === chooser.value) ? chooser.value : choices[0][0]);
-    fill(peak, div("nv-prose", schedule.explanation.join(" ")), peakTable(app, schedule.memories[0]));
+    fill(peak, peakTable(app, schedule.memories[0]), div("nv-prose", schedule.explanation.join(" ")));
     render();
   });
   app.watch(["selected"], ({ schedule, selected }) => {

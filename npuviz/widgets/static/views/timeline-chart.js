@@ -81,7 +81,7 @@ function paintBars(context, frame, theme, { model, selected, timeline, lanes }) 
     drawFitting(
       context,
       labels,
-      left,
+      isSolid || strength < 1 ? left : worksUntil,
       isSolid ? worksUntil : right,
       top + height / 2,
       isSolid ? inkFor(colour) : theme.text,

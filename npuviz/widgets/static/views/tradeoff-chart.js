@@ -27,7 +27,7 @@ export function renderChart(app, size, { series, vela, field, title }) {
     MARGINS.top,
   );
   const place = (point) => [x.of(point.sram_bytes), y.of(point[field])];
-  const note = createNotes(place, x);
+  const note = createNotes(place, x, everything.map(place));
   return [
     axes(x, y, title),
     budget !== null && budgetLine(x, y, budget, setup.palette.over),
@@ -147,7 +147,7 @@ function mark(shape, [x, y], name, point) {
 }
 
 /** Labels beside points, each at the first corner that is free. One with no free corner is left out. */
-function createNotes(place, { from, to }) {
+function createNotes(place, { from, to }, marks) {
   const taken = [];
   return (point, label) => {
     const [x, y] = place(point);
@@ -157,9 +157,12 @@ function createNotes(place, { from, to }) {
     );
     const overlap = (one, other) =>
       Math.abs(one.top - other.top) < 14 && one.left < other.right && other.left < one.right;
-    const free = corners.find(
+    const open = corners.filter(
       (corner) => corner.left > from && corner.right < to && !taken.some((other) => overlap(corner, other)),
     );
+    const coversMark = ({ left, right, top }) =>
+      marks.some(([markX, markY]) => left - 6 < markX && markX < right + 6 && Math.abs(markY - top + 4) < 11);
+    const free = open.find((corner) => !coversMark(corner)) ?? open[0];
     if (!free) return null;
     taken.push(free);
     const side = free.left < x ? { x: free.right, "text-anchor": "end" } : { x: free.left };
