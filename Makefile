@@ -31,6 +31,7 @@ notebooks: .venv/has-dev
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m compileall -q npuviz
 	touch $@
 
 $(BIN)/python:

@@ -17,8 +17,6 @@ _SIZE_HELP = "such as 393216, 0x60000, 384KiB or 1.5M"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Threads only slow down the small matrices of a stripe, and take time to start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         arguments = _parser().parse_args(argv)
         code = arguments.run(arguments)

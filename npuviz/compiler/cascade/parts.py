@@ -98,6 +98,16 @@ class Part:
             [0.0, *(float(m.grow + m.shift + 1) / shape[HEIGHT] for m, shape in maps if m.axis is not None)]
         )
 
+    def signature(self) -> tuple:
+        """All that its cost may depend on."""
+        tensors = [
+            (t.shape, t.dtype, t.is_constant or t.quantisation)
+            for t in (*self.node.inputs, *self.writes)
+            if t
+        ]
+        reads = [(read.port, read.propagator and read.propagator.axes) for read in self.reads]
+        return self.node.op, self.work, self.divisible, self.weights and self.weights.size, *tensors, *reads
+
     def axis_map(self, read: Read, axis: int) -> AxisMap:
         """How the same axis of an input image follows this axis of the output."""
         if read.propagator is not None and self.divisible:

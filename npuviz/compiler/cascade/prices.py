@@ -45,6 +45,8 @@ class Prices:
         self.target = target
         self.memory = target.memory
         self._tables: dict[tuple, PriceTable] = {}
+        self._alike: dict[Part, Part] = {}
+        self._by_signature: dict[tuple, Part] = {}
         self._copies: dict[tuple[int, str], int] = {}
 
     def operands(
@@ -63,7 +65,7 @@ class Prices:
     ) -> PriceTable:
         buffered = buffered and part.weights is not None
         key = (
-            part,
+            self._first_alike(part),
             columns,
             channels,
             buffered,
@@ -72,6 +74,12 @@ class Prices:
         if key not in self._tables:
             self._tables[key] = self._make_table(part, columns, channels, operands, buffered)
         return self._tables[key]
+
+    def _first_alike(self, part: Part) -> Part:
+        """The steps of a recurrent or repeated block cost the same, and so share their tables."""
+        if part not in self._alike:
+            self._alike[part] = self._by_signature.setdefault(part.signature(), part)
+        return self._alike[part]
 
     def weight_load(self, nbytes: int) -> int:
         return self._copy(nbytes, self.memory.constants)

@@ -19,7 +19,7 @@ def checked_inputs(tensors: Sequence[Tensor], given: Inputs, quantise: bool, see
     return [_checked(tensor, values, quantise) for tensor, values in zip(tensors, arrays, strict=True)]
 
 
-def _drawn(tensor: Tensor, random: np.random.Generator) -> Array:
+def _drawn(tensor: Tensor, random: "np.random.Generator") -> Array:
     dtype = tensor.numpy_dtype
     if dtype.kind not in "iub":
         return random.uniform(-1, 1, tensor.shape).astype(dtype)
