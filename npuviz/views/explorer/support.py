@@ -81,7 +81,7 @@ def _operator(operator: Operator, is_pinned: bool) -> Data:
 def _groups(support: Support) -> list[Data]:
     groups = [
         {
-            "title": f"On the CPU because of {wording.type_counts(roots, limit=3)}",
+            "title": f"On the CPU because of {_culprits(roots)}",
             "reasons": plain(reasons),
             "device": "cpu",
             "operators": [operator.index for operator in (*roots, *followers)],
@@ -90,6 +90,10 @@ def _groups(support: Support) -> list[Data]:
     ]
     on_npu = [operator.index for operator in support.operators if operator.placement == "npu"]
     return [*groups, {"title": "On the NPU", "reasons": [], "device": "npu", "operators": on_npu}]
+
+
+def _culprits(roots: Sequence[Operator]) -> str:
+    return wording.operator_name(roots[0]) if len(roots) == 1 else wording.type_counts(roots, limit=3)
 
 
 def _verdict(support: Support) -> Data:

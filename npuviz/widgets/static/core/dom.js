@@ -12,7 +12,9 @@ export function assign(element, attributes) {
     } else if (value === null || value === undefined || value === false) {
       element.removeAttribute(name);
     } else {
-      element.setAttribute(name, value === true ? "" : value);
+      const text = value === true ? "" : String(value);
+      // Setting an attribute repaints, even to the value that it has.
+      if (element.getAttribute(name) !== text) element.setAttribute(name, text);
     }
   }
   return element;

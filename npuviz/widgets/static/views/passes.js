@@ -39,6 +39,7 @@ export function passesView(app) {
   const entry = ({ key }, ...content) =>
     button(content, () => choose(key), { class: "nv-stage-button", "data-stage": key });
 
+  app.watch(["model"], () => (chosen = null));
   app.watch(["support"], ({ schedule: { passes, networks } }) => {
     fill(
       list,

@@ -7,7 +7,7 @@ import { BAND_HEIGHT } from "./timeline-lanes.js";
 
 const THINNEST_BAR = 3;
 const STALLED_ALPHA = 0.28;
-const UNSELECTED_ALPHA = 0.45;
+const UNSELECTED_ALPHA = 0.6;
 const LINE_HEIGHT = 13;
 
 export function paintTimeline(context, frame, theme, state, { timeline, lanes, selection }) {
