@@ -1,11 +1,10 @@
 """The headline figures of a result, which advice and comparisons set side by side."""
 
-from dataclasses import dataclass
-
+from npuviz.frozen import frozen
 from npuviz.results import Result
 
 
-@dataclass(frozen=True)
+@frozen
 class Figures:
     """npuviz's, then Vela's. None is unknown."""
 

@@ -1,6 +1,5 @@
 """The compiler's stages, in order."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from npuviz.compiler.cascade.planner import Frontier, plan_frontier
@@ -11,6 +10,7 @@ from npuviz.compiler.partition.network import Network, build_networks
 from npuviz.compiler.passes import PassManager, PassRecord
 from npuviz.compiler.targets import validator
 from npuviz.compiler.targets.target import Target
+from npuviz.frozen import frozen
 
 
 class Checked(NamedTuple):
@@ -18,7 +18,7 @@ class Checked(NamedTuple):
     passes: tuple[PassRecord, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Compiled:
     graph: Graph
     passes: tuple[PassRecord, ...]

@@ -1,7 +1,6 @@
 """A network, from a file, an example or the builder."""
 
 import os
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ from npuviz import examples, formats
 from npuviz.compiler.ir import Graph, Precompiled, Tensor
 from npuviz.errors import NpuvizError, choose
 from npuviz.formats import InputShapes
+from npuviz.frozen import frozen
 from npuviz.results.display import Summarised
 from npuviz.results.records import FileOperator
 from npuviz.results.table import Table
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Model(Summarised):
     graph: Graph
 

@@ -1,20 +1,19 @@
 """The rows of a result's tables. Operators are always named by their index in the user's file."""
 
-from dataclasses import dataclass
-
 from npuviz.compiler.ir import Device, Shape
 from npuviz.compiler.stripes import Propagator, Region
 from npuviz.compiler.targets.verdict import Reason
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class FileOperator:
     index: int
     type: str
     output: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Operator(FileOperator):
     supported: bool
     level: str
@@ -27,7 +26,7 @@ class Operator(FileOperator):
     """For an operator on the CPU, the one that put it there; often itself."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CostedOperator(Operator):
     """In a file that is already compiled, all these are None."""
 
@@ -46,14 +45,14 @@ class CostedOperator(Operator):
     cascade: int | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Partition:
     id: int
     device: Device
     operators: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Cascade:
     """Parts that run stripe by stripe. A single part is listed when it is cut in height or width."""
 
@@ -72,7 +71,7 @@ class Cascade:
     npu_cycles: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """A cascade, or one part that runs whole. Buffers live for a range of steps."""
 
@@ -84,7 +83,7 @@ class Step:
     cascade: int | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Buffer:
     tensors: tuple[str, ...]
     memory: str
@@ -99,7 +98,7 @@ class Buffer:
     padding_bytes: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Peak:
     """The step that needs the most SRAM."""
 
@@ -111,7 +110,7 @@ class Peak:
     over_budget_bytes: int
 
 
-@dataclass(frozen=True)
+@frozen
 class FrontierPoint:
     sram_bytes: int
     npu_cycles: int
@@ -119,7 +118,7 @@ class FrontierPoint:
     dram_bytes: int
 
 
-@dataclass(frozen=True)
+@frozen
 class CascadeTensor:
     name: str
     shape: Shape
@@ -130,7 +129,7 @@ class CascadeTensor:
     size: int
 
 
-@dataclass(frozen=True)
+@frozen
 class CascadePart:
     type: str
     operators: tuple[int, ...]
@@ -141,7 +140,7 @@ class CascadePart:
     inline: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Stripe:
     part: int
     """An index into `CascadeWalk.parts`."""
@@ -150,7 +149,7 @@ class Stripe:
     """One per entry of the part's `inputs`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CascadeWalk:
     """One cascade, stripe by stripe in run order."""
 
@@ -160,7 +159,7 @@ class CascadeWalk:
     stripes: tuple[Stripe, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class VelaFigures:
     """From a real run of Vela. A figure is None where Vela compiled nothing or did not finish."""
 

@@ -1,7 +1,7 @@
 """A compiled model: one schedule, picked from the frontier."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from npuviz.compiler.simulator.timing import time_commands
 from npuviz.compiler.targets.target import Target
 from npuviz.errors import NpuvizError, choose, numbered
 from npuviz.formats import write_atomically
+from npuviz.frozen import frozen
 from npuviz.results import cascades, costs, display, memory_map, records
 from npuviz.results.explanation import explain
 from npuviz.results.model import Model, ModelSource, Path
@@ -46,7 +47,7 @@ _FIGURES = (
 _TABLES = ("operators", "partitions", "cascades", "steps", "buffers", "frontier")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Result(display.Explorable):
     """In a file that is already compiled, what cannot be read from it is None or empty."""
 

@@ -1,7 +1,6 @@
 """Running a result on the simulated hardware."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from npuviz.compiler.ir import Array, Tensor
@@ -12,6 +11,7 @@ from npuviz.compiler.simulator.inputs import Inputs, checked_inputs
 from npuviz.compiler.simulator.session import Progress, Session
 from npuviz.compiler.simulator.timeline import Timeline
 from npuviz.errors import NpuvizError, choose
+from npuviz.frozen import frozen
 from npuviz.results.display import Summarised
 from npuviz.results.model import Path
 from npuviz.results.progress import progress_reporter
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Keep = bool | str | Iterable[str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Run(Summarised):
     result: "Result"
     inputs: list[Array]

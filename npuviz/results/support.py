@@ -1,7 +1,6 @@
 """What of a model runs on a target, and why the rest does not."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ from npuviz.compiler.passes import PassManager
 from npuviz.compiler.pipeline import Checked, check_graph
 from npuviz.compiler.targets import get_target
 from npuviz.compiler.targets.target import Target
+from npuviz.frozen import frozen
 from npuviz.results.display import Explorable, figure
 from npuviz.results.model import Model, ModelSource, as_model
 from npuviz.results.records import Operator, Partition
@@ -25,7 +25,7 @@ FORMAT_VERSION = 1
 Pins = int | str | Iterable[int | str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Support(Explorable):
     model: Model
     target: Target

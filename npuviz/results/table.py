@@ -3,7 +3,7 @@
 import dataclasses
 import html
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, SupportsIndex, TypeVar, overload
 
 from npuviz.errors import NpuvizError
 
@@ -18,6 +18,13 @@ class Table(tuple[Row, ...], Generic[Row]):
 
     def __new__(cls, rows: Iterable[Row] = ()) -> "Table[Row]":
         return super().__new__(cls, rows)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Table[Row]": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "Row | Table[Row]":
+        return Table(super().__getitem__(index)) if isinstance(index, slice) else super().__getitem__(index)
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """The rows as plain data that `json` can write."""

@@ -1,7 +1,7 @@
 """A list of changes, the model and options that they lead to, and the Python that makes them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from npuviz.analysis.text import changed_options
 from npuviz.compiler.partition.pins import Pins, pinned_operators
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 from npuviz.results import Model, Result
 from npuviz.units import KIB
 
@@ -35,7 +36,7 @@ class Edit(NamedTuple):
         return f"nv.{self.function.__name__}({', '.join([model, *map(repr, self.args), *keywords])})"
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     kind: str
     effort: Effort
@@ -49,7 +50,7 @@ class Change:
     """Arguments of `compile`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipe:
     model: Model
     options: Mapping[str, Any]

@@ -1,7 +1,6 @@
 """Advice as users hold it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, overload
 
 from npuviz.analysis.advice import presentation
@@ -9,6 +8,7 @@ from npuviz.analysis.advice.recipe import Effort, Recipe
 from npuviz.analysis.figures import Figures, both_fit, figures_of
 from npuviz.analysis.vela import vela_args, vela_command
 from npuviz.compiler.targets import Target
+from npuviz.frozen import frozen
 from npuviz.results import Model, Result
 from npuviz.results.table import plain
 
@@ -18,7 +18,7 @@ _ADVICE_KEYS = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Advice:
     """One change, or several together, that has been applied and compiled."""
 
@@ -68,7 +68,7 @@ class Advice:
         return presentation.advice_html(self)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class AdviceList(Sequence[Advice]):
     """Advice, best first."""
 

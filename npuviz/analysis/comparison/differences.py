@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from npuviz.analysis.comparison.alignment import aligned
 from npuviz.analysis.text import counted, peak_text
+from npuviz.frozen import frozen
 from npuviz.results import Result
 from npuviz.units import format_bytes, format_seconds
 
@@ -13,7 +13,7 @@ _MOST_NAMED = 3
 _SHARE_WORTH_NAMING = 0.05
 
 
-@dataclass(frozen=True)
+@frozen
 class ComparedOperator:
     """One layer, with an entry per result. A result that lacks it has no index, and spends nothing on it."""
 

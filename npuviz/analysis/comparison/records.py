@@ -1,7 +1,6 @@
 """A comparison as users hold it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ from npuviz.analysis.comparison.differences import ComparedOperator, compared_op
 from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.text import Grid, distinct, fit_text, latency_text, page_html, page_text, target_label
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 from npuviz.results import Result, Table, display
 from npuviz.results.table import plain
 from npuviz.units import format_bytes, format_seconds
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _OPERATORS_SHOWN = 10
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Comparison:
     names: tuple[str, ...]
     results: tuple[Result, ...]

@@ -1,16 +1,17 @@
 """One model at one size on one target: the unit of work, whose frontier serves every budget."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, fields, replace
 
 from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.text import printable
 from npuviz.analysis.vela import with_vela
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 from npuviz.results import Model, Result, compile
 
 
-@dataclass(frozen=True)
+@frozen
 class SweepRow:
     """A figure is None where it is unknown, and `error` says why if the case failed."""
 
@@ -43,7 +44,7 @@ def fits_both(row: SweepRow) -> bool:
     return bool(row.fits) and row.vela_fits is not False
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     budgets: tuple[int | None, ...]
     optimise: str
@@ -52,7 +53,7 @@ class Settings:
     timeout: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     """It goes to other processes and machines, so it holds values and no paths."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from npuviz.analysis.edits.resolution import Resolution, parse_resolution
@@ -12,6 +11,7 @@ from npuviz.analysis.sweeps.deadline import parse_latency
 from npuviz.analysis.text import Grid, fit_text, latency_text, page_html, page_text, wrapped
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError, choose
+from npuviz.frozen import frozen
 from npuviz.results import Table, display
 from npuviz.units import format_bytes, format_seconds
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _FOOTNOTE = "Latencies are estimates. SRAM is npuviz's own schedule's: the vendor's compiler may need more."
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Sweep:
     table: Table[SweepRow]
     """A row for each model, size, target and budget, in that order."""

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from npuviz.compiler.builder.constants import constant, real_values, representab
 from npuviz.compiler.builder.propagation import QUANTISED_TYPES
 from npuviz.compiler.ir import Array, Graph, Node, Tensor
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 Range = tuple[float, float]
 
@@ -28,7 +29,7 @@ _SPREAD_BEFORE_A_GATE = 3
 _GAIN_BITS = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Draft:
     """A built graph whose quantisation is still open."""
 

@@ -1,12 +1,12 @@
 """Cuts in width or depth. A cascade runs once for each band, and recomputes what bands share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from npuviz.compiler.cascade.parts import DEPTH, WIDTH, Part
 from npuviz.compiler.cascade.walk import Walk
 from npuviz.compiler.stripes import AxisMap
+from npuviz.frozen import frozen
 
 
 class Cut(NamedTuple):
@@ -20,7 +20,7 @@ class Band(NamedTuple):
     channels: range
 
 
-@dataclass(frozen=True)
+@frozen
 class Banding:
     cut: Cut | None
     spans: Mapping[int, list[range]]

@@ -1,15 +1,15 @@
 """Where weights and other constants lie. It is the same for every schedule."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from npuviz.compiler.cascade.parts import Part
 from npuviz.compiler.cascade.weights import WeightStream
 from npuviz.compiler.ir import Tensor
+from npuviz.frozen import frozen
 from npuviz.units import round_up
 
 
-@dataclass(frozen=True)
+@frozen
 class Constants:
     addresses: Mapping[Tensor | WeightStream, int]
     sizes: Mapping[Tensor | WeightStream, int]

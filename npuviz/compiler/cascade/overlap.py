@@ -42,7 +42,9 @@ def reusable_input(walk: Walk, first: int, inputs: list[Storage], residency: Res
     chain, sink = walk.chain, walk.chain.parts[walk.last]
     if not sink.striped or walk.last in chain.inline or not chain.fills_storage(sink.writes[0]):
         return None
-    if not residency.holds(chain.storage(sink.writes[0])):
+    output = chain.storage(sink.writes[0])
+    # An output that nothing reads is kept in a rolling buffer.
+    if not residency.holds(output) or walk.rolls(output, first):
         return None
     dying = [s for s in inputs if s.first < first and s.last <= walk.last and residency.holds(s)]
     return max(dying, key=lambda storage: storage.size, default=None)

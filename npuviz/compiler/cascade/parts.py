@@ -1,7 +1,6 @@
 """Parts: lowered nodes as the planner sees them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from npuviz.compiler.ops import Step, Work
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, whole
 from npuviz.compiler.targets.cost import plane
 from npuviz.compiler.targets.memory import MemorySystem
+from npuviz.frozen import frozen
 
 HEIGHT, WIDTH, DEPTH = 1, 2, 3
 
@@ -38,7 +38,7 @@ class Read(NamedTuple):
         return whole(shape) if self.propagator is None else self.propagator.region(output, shape)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Part:
     """One hardware operation, or one CPU operator."""
 

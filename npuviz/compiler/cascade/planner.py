@@ -1,7 +1,6 @@
 """From lowered networks to the frontier of allocated schedules."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from npuviz.compiler.cascade.allocation import Effort
 from npuviz.compiler.cascade.bands import UNCUT
@@ -20,6 +19,7 @@ from npuviz.compiler.cascade.walk import WHOLE, Walk
 from npuviz.compiler.ir import Graph
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.targets.target import Target
+from npuviz.frozen import frozen
 
 MAX_POINTS = 48
 _LEAST_GAIN = 0.0005
@@ -33,7 +33,7 @@ Point = tuple[int, int, Joiner]
 Placer = Callable[[Joiner, Effort, tuple[Plan, ...]], Schedule]
 
 
-@dataclass(frozen=True)
+@frozen
 class Frontier:
     schedules: tuple[Schedule, ...]
     """SRAM rising and cycles falling."""

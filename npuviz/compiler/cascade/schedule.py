@@ -1,7 +1,6 @@
 """A whole schedule: a plan for each step, and an address for every buffer."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -12,6 +11,7 @@ from npuviz.compiler.cascade.prices import Prices
 from npuviz.compiler.cascade.residency import Residency
 from npuviz.compiler.cascade.storage import Chain, Storage
 from npuviz.compiler.targets.memory import MemoryName
+from npuviz.frozen import frozen
 
 Use = Literal["whole", "overlap", "rolling", "weights", "staging"]
 
@@ -34,7 +34,7 @@ class Buffer(NamedTuple):
     last_step: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Schedule:
     plans: tuple[Plan, ...]
     """One for each step."""

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from npuviz.compiler.cascade.parts import HEIGHT, Part, is_image, takes_memory
 from npuviz.compiler.ir import Graph, Node, Shape, Tensor, View
 from npuviz.compiler.targets.memory import MemorySystem
+from npuviz.frozen import frozen
 from npuviz.units import round_up
 
 Brick = tuple[int, int, int]
@@ -18,7 +18,7 @@ def padded(shape: Shape, brick: Brick) -> Shape:
     return shape if brick == LINEAR else (shape[0], *map(round_up, shape[1:], brick))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Storage:
     """The bytes of one tensor, and of its reshapes and views."""
 
@@ -45,7 +45,7 @@ class Placement(NamedTuple):
     start: tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Chain:
     """Every part of a model in run order. Cascades are runs of consecutive parts."""
 

@@ -7,7 +7,6 @@ same sizes, but takes fifteen times as long.
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ import zstandard
 
 from npuviz.compiler.ir import Array, Role, Shape, Tensor
 from npuviz.compiler.targets.memory import WeightFormat
+from npuviz.frozen import frozen
 from npuviz.units import round_up
 
 _FASTEST_LEVEL = 1
@@ -37,7 +37,7 @@ class _Group(NamedTuple):
     """Of its part of each input."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class WeightStream:
     """Each group holds its channels' biases and scales, then their weights."""
 

@@ -1,12 +1,13 @@
 """A graph of nodes in run order."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from npuviz.compiler.ir.node import Node
 from npuviz.compiler.ir.tensor import Tensor
+from npuviz.frozen import frozen
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -31,7 +32,7 @@ class View(NamedTuple):
     start: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Precompiled:
     """What can be read from a file that a vendor's compiler has already compiled."""
 
@@ -42,7 +43,7 @@ class Precompiled:
     weight_bytes: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Graph:
     name: str
     nodes: tuple[Node, ...]

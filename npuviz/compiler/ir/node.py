@@ -1,10 +1,11 @@
 """One use of an operator in a graph."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from npuviz.compiler.ir.tensor import Tensor
+from npuviz.frozen import frozen
 
 Device = Literal["npu", "cpu"]
 
@@ -17,7 +18,7 @@ class Typed(Protocol):
 OpT = TypeVar("OpT", bound=Typed, covariant=True)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Node(Generic[OpT]):
     op: OpT
     inputs: tuple[Tensor | None, ...]

@@ -1,7 +1,7 @@
 """Tensors and their quantisation."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from npuviz.compiler.ir.layout import Layout
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 Array = npt.NDArray[Any]
 Shape = tuple[int, ...]
@@ -24,7 +25,11 @@ _NUMPY_TYPES = {
     for name in names
 }
 # How the types that NumPy lacks are held. Any other, such as "string", is held as bytes.
-_CARRIERS: dict[str, np.dtype] = {"int4": np.dtype("int8"), "bfloat16": np.dtype("uint16"), "resource": np.dtype("int32")}
+_CARRIERS: dict[str, np.dtype] = {
+    "int4": np.dtype("int8"),
+    "bfloat16": np.dtype("uint16"),
+    "resource": np.dtype("int32"),
+}
 
 
 class Role(StrEnum):
@@ -33,7 +38,7 @@ class Role(StrEnum):
     DATA = "data"
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantisation:
     """real = scale * (stored - zero_point), with one pair for the tensor or one per index along `axis`."""
 
@@ -59,7 +64,7 @@ class Quantisation:
         return self.zero_points[0]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Tensor:
     """A value in a graph. Its name is unique there and never empty."""
 

@@ -1,7 +1,6 @@
 """Activation operators."""
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -34,6 +33,7 @@ from npuviz.compiler.ops.arithmetic.tables import (
 )
 from npuviz.compiler.ops.base import Kernel
 from npuviz.compiler.ops.pointwise import MINUS_ONE_TO_ONE, ZERO_TO_ONE, Binary, Operation, Unary, scales_of
+from npuviz.frozen import frozen
 
 
 class _Clamp(Unary):
@@ -123,7 +123,7 @@ class HardSwish(Unary):
         return (thirds + (1 << 15)) >> 1
 
 
-@dataclass(frozen=True)
+@frozen
 class LeakyRelu(Unary):
     TYPE = "LEAKY_RELU"
 
@@ -147,7 +147,7 @@ class Elu(Unary):
         return np.where(values < 0, np.expm1(values), values)
 
 
-@dataclass(frozen=True)
+@frozen
 class Gelu(Unary):
     TYPE = "GELU"
     work_kind = "lookup"

@@ -1,12 +1,12 @@
 """What every operator says about itself: inference, stripe dependencies, work and arithmetic."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from npuviz.compiler.ir import Array, Node, Quantisation, Shape, Tensor
 from npuviz.compiler.stripes import Propagator, Region
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 Activation = Literal["NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"]
 WorkKind = Literal["convolution", "depthwise", "matrix", "pool", "reduce", "elementwise", "lookup", "copy"]
@@ -45,12 +45,9 @@ class Work(NamedTuple):
         return self.window[0] * self.window[1] * self.depth / (self.upscale[0] * self.upscale[1])
 
 
-@dataclass(frozen=True)
+@frozen
 class Op:
-    """An operator's attributes are its fields. Images are NHWC, and port 0 is always the data.
-
-    Only a subclass that adds fields is a dataclass again, because each one slows the start of every run.
-    """
+    """An operator's attributes are its fields. Images are NHWC, and port 0 is always the data."""
 
     TYPE: ClassVar[str] = ""
     required_inputs: ClassVar[int] = 1

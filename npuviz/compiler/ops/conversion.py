@@ -1,7 +1,6 @@
 """Operators that change a tensor's type."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,9 +21,10 @@ from npuviz.compiler.ops.base import Inferred, Kernel
 from npuviz.compiler.ops.checks import Inputs, operand
 from npuviz.compiler.ops.pointwise import Pointwise, quiet_kernel
 from npuviz.compiler.stripes import Region
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class _Conversion(Pointwise):
     """Ports: input."""
 
@@ -34,7 +34,7 @@ class _Conversion(Pointwise):
         return [Inferred(operand(self, inputs).shape, self.dtype)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantize(_Conversion):
     TYPE = "QUANTIZE"
 

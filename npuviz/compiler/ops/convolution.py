@@ -1,6 +1,5 @@
 """Convolution operators."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from npuviz.compiler.ir import Node, Shape, Tensor
@@ -15,9 +14,10 @@ from npuviz.compiler.ops.checks import Inputs, check_bias, integers, operand, op
 from npuviz.compiler.ops.reads import Reads, ratio, weighted_reads
 from npuviz.compiler.ops.window import Padding, Pads, Pair, Windowed
 from npuviz.compiler.stripes import AxisMap
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class _Convolution(Windowed):
     required_inputs = 2
     weight_ports = (1, 2)
@@ -80,7 +80,7 @@ class DepthwiseConv2D(_Convolution):
         return reading_bytes(node, Depthwise(with_symmetric_weights(node)))
 
 
-@dataclass(frozen=True)
+@frozen
 class TransposeConv(Windowed):
     """Ports: input, weights [O, H, W, I], bias?, output shape?. Padding is taken off the output."""
 

@@ -1,7 +1,5 @@
 """Arithmetic on pairs of elements."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node
@@ -18,9 +16,10 @@ from npuviz.compiler.ops.arithmetic.transcendental import reciprocal
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel
 from npuviz.compiler.ops.checks import Inputs, all_operands, unsuitable
 from npuviz.compiler.ops.pointwise import Binary, Operation, Pointwise, quiet_kernel, scales_of
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class _Activated(Binary):
     activation: Activation = "NONE"
 
@@ -28,7 +27,7 @@ class _Activated(Binary):
         return activation_bounds(self.activation)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Additive(_Activated):
     shift_int16: bool = True
     """Whether int16 inputs are only shifted to the output's scale, where all three are powers of two."""

@@ -1,7 +1,6 @@
 """Operators that pick elements by index."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,9 +11,10 @@ from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Gather(Movement):
     """Ports: input, indices."""
 

@@ -1,7 +1,6 @@
 """Operators that join tensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,9 +24,10 @@ from npuviz.compiler.ops.checks import (
 from npuviz.compiler.ops.reads import Reads
 from npuviz.compiler.ops.slicing import boxes_along, resized
 from npuviz.compiler.stripes import AxisMap, Propagator, Region
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Concatenation(Movement):
     """Ports: any number of inputs."""
 
@@ -77,7 +77,7 @@ class Concatenation(Movement):
         return join
 
 
-@dataclass(frozen=True)
+@frozen
 class Pack(Movement):
     """Ports: any number of inputs."""
 

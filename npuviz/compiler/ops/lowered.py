@@ -1,16 +1,16 @@
 """Operators that only lowering creates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.ops.base import Kernel, Op, Work
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Copy(Op):
     """Ports: input. The output is the box of the input that starts at `start`."""
 
@@ -30,7 +30,7 @@ class Copy(Op):
         return lambda inputs, region: [np.asarray(inputs[0])]
 
 
-@dataclass(frozen=True)
+@frozen
 class Step(Op):
     """One of the hardware operations that a source operator takes.
 

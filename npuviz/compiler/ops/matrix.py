@@ -1,7 +1,6 @@
 """Matrix products."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,9 +22,10 @@ from npuviz.compiler.ops.checks import Inputs, broadcast_shape, check_bias, oper
 from npuviz.compiler.ops.reads import Reads, broadcast_read, weighted_reads
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape, slices
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class FullyConnected(Op):
     """Ports: input, weights [O, I], bias?. The input is read as rows of I elements, whatever its shape."""
 
@@ -98,7 +98,7 @@ class _Dense(Layer):
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchMatMul(Op):
     """Ports: left, right. All axes but the last two broadcast."""
 

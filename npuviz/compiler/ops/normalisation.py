@@ -1,6 +1,5 @@
 """Normalisation operators."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -22,9 +21,10 @@ from npuviz.compiler.ops.checks import Inputs, checked_axis, operand, unsuitable
 from npuviz.compiler.ops.pointwise import MINUS_ONE_TO_ONE, Pointwise, quiet_kernel
 from npuviz.compiler.ops.reads import Reads, data_reads
 from npuviz.compiler.stripes import AxisMap
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchNorm(Pointwise):
     """Ports: input, scale, offset, mean, variance; channels are the last axis."""
 
@@ -108,7 +108,7 @@ class L2Normalization(AcrossChannels):
         return normalise
 
 
-@dataclass(frozen=True)
+@frozen
 class LocalResponseNormalization(AcrossChannels):
     """x / (bias + alpha * s) ** beta, where s sums the squares of the channels within `radius`."""
 

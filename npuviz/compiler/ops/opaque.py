@@ -1,13 +1,12 @@
 """Operators that npuviz can carry but not compute."""
 
-from dataclasses import dataclass
-
 from npuviz.compiler.ir import Node
 from npuviz.compiler.ops.base import Kernel, Op
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Opaque(Op):
     """A custom operator, or a standard one that npuviz has never met. Its ports are the file's."""
 

@@ -1,7 +1,6 @@
 """Operators that add a border."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.ops.repeating import Remapping
 from npuviz.compiler.stripes import AxisMap, Region, region_shape
+from npuviz.frozen import frozen
 
 
 class _Border(Movement):
@@ -67,7 +67,7 @@ class PadV2(_ConstantBorder):
     parameter_ports = (1, 2)
 
 
-@dataclass(frozen=True)
+@frozen
 class MirrorPad(_Border, Remapping):
     """Ports: input, paddings [rank, 2]. A symmetric border repeats the edge element."""
 

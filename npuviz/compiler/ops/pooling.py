@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -19,9 +18,10 @@ from npuviz.compiler.ops.checks import Inputs, operand
 from npuviz.compiler.ops.reads import Reads, data_reads
 from npuviz.compiler.ops.window import Padding, Pair, Windowed
 from npuviz.compiler.stripes import AxisMap, Region, slices
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class _Pool(Windowed):
     """Ports: input."""
 

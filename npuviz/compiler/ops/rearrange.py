@@ -1,7 +1,6 @@
 """Operators that put a tensor's elements in another order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.ops.base import Inferred, Kernel, Movement
@@ -11,6 +10,7 @@ from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, Region, region_shape
 from npuviz.compiler.stripes.config import Exact
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 
 class Transpose(Movement):
@@ -43,7 +43,7 @@ class Transpose(Movement):
         return lambda inputs, region: [inputs[0].transpose(order)]
 
 
-@dataclass(frozen=True)
+@frozen
 class DepthToSpace(Movement):
     """Ports: input."""
 
@@ -76,7 +76,7 @@ class DepthToSpace(Movement):
         return spread
 
 
-@dataclass(frozen=True)
+@frozen
 class SpaceToDepth(Movement):
     """Ports: input."""
 

@@ -1,7 +1,6 @@
 """Recurrent operators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,11 +20,12 @@ from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, check_positive, operand, unsuitable
 from npuviz.compiler.stripes import Region
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 _MATRIX_PORTS = (*range(1, 9), 16)
 
 
-@dataclass(frozen=True)
+@frozen
 class Lstm(Op):
     """Ports: TFLite's 20 or 24, in its order; 18 and 19 are the output and cell state."""
 
@@ -77,7 +77,7 @@ class Lstm(Op):
         return run
 
 
-@dataclass(frozen=True)
+@frozen
 class Svdf(Op):
     """Ports: input [N, I], feature weights [F, I], time weights [F, T], bias?, state [N, F * T].
 

@@ -1,7 +1,6 @@
 """Operators that reduce axes to one element."""
 
 import math
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -27,6 +26,7 @@ from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand
 from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, region_shape
+from npuviz.frozen import frozen
 
 
 class Reduction(Op):
@@ -87,7 +87,7 @@ class Reduction(Op):
         ]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Fold(Reduction):
     keep_dims: bool = False
 
@@ -168,7 +168,7 @@ class ReduceAll(_Fold):
         return lambda values: np.asarray(values.all(axes))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Position(Reduction):
     """Ports: input, axis."""
 

@@ -1,11 +1,11 @@
 """Operators that give the same bytes another shape."""
 
 import math
-from dataclasses import dataclass
 
 from npuviz.compiler.ir import Node
 from npuviz.compiler.ops.base import Inferred, Kernel, Movement
 from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand, optional, unsuitable
+from npuviz.frozen import frozen
 
 
 class _Reshaping(Movement):
@@ -15,7 +15,7 @@ class _Reshaping(Movement):
         return lambda inputs, region: [inputs[0].reshape(node.output.shape)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reshape(_Reshaping):
     """Ports: input, new shape?; without that port, `shape` gives it. One size may be -1."""
 
@@ -35,7 +35,7 @@ class Reshape(_Reshaping):
         return [Inferred(shape, data.dtype)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Squeeze(_Reshaping):
     """Ports: input. With no `axes`, every axis of size 1 goes."""
 

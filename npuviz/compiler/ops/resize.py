@@ -1,7 +1,6 @@
 """Operators that resample an image."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, check_positive, integers, operand
 from npuviz.compiler.ops.reads import Reads, covering_axis, data_reads, ratio
 from npuviz.compiler.stripes import AxisMap, Region
+from npuviz.frozen import frozen
 
 # LiteRT interpolates signed integers at positions with ten fractional bits, and other types in float32.
 _FIXED_POINT_TYPES = ("int8", "int16")
@@ -27,7 +27,7 @@ class _Samples(NamedTuple):
     fraction: Array
 
 
-@dataclass(frozen=True)
+@frozen
 class _Resize(Op):
     """Ports: input, new [height, width]."""
 

@@ -1,16 +1,15 @@
 """Operators that converters leave behind when a model's batch size was open."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from npuviz.compiler.ir import Node
 from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, check_positive, integers, operand
 from npuviz.compiler.ops.parameters import with_late_parameters
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class ShapeOf(Op):
     """Ports: input."""
 

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from npuviz.compiler.ir import Node, Shape
 from npuviz.compiler.ops.base import Inferred, Kernel, Movement
@@ -10,6 +9,7 @@ from npuviz.compiler.ops.checks import Inputs, check_positive, checked_axis, int
 from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, Region, region_shape, slices, whole
+from npuviz.frozen import frozen
 
 
 def resized(shape: Shape, axis: int, size: int) -> Shape:
@@ -44,7 +44,7 @@ class _Cut(Movement):
         return lambda inputs, region: [inputs[0][box].reshape(shape) for box, shape in parts]
 
 
-@dataclass(frozen=True)
+@frozen
 class Split(_Cut):
     """Ports: input, axis."""
 
@@ -63,7 +63,7 @@ class Split(_Cut):
         return boxes_along(data.shape, axis, [data.shape[axis] // self.count] * self.count)
 
 
-@dataclass(frozen=True)
+@frozen
 class SplitV(_Cut):
     """Ports: input, sizes, axis. One size may be -1."""
 
@@ -83,7 +83,7 @@ class SplitV(_Cut):
         return boxes_along(data.shape, axis, sizes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Unpack(_Cut):
     """Ports: input. The outputs lack `axis`."""
 

@@ -1,7 +1,6 @@
 """Softmax and its logarithm."""
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from npuviz.compiler.ops.arithmetic.tables import Function, interpolate, sampled
 from npuviz.compiler.ops.arithmetic.transcendental import exp_of_negative, reciprocal
 from npuviz.compiler.ops.normalisation import AcrossChannels
 from npuviz.compiler.ops.pointwise import ZERO_TO_ONE
+from npuviz.frozen import frozen
 
 # A gap is how far a value lies below the largest of its row.
 _GAP_INTEGER_BITS = 5
@@ -20,7 +20,7 @@ _GAP_FRACTION_BITS = 31 - _GAP_INTEGER_BITS
 _SUM_INTEGER_BITS = 12
 
 
-@dataclass(frozen=True)
+@frozen
 class Softmax(AcrossChannels):
     TYPE = "SOFTMAX"
     fixed_quantisation = ZERO_TO_ONE

@@ -1,7 +1,6 @@
 """STRIDED_SLICE: NumPy's basic indexing, written as three vectors and five masks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.ops.base import Inferred, Kernel, Movement
@@ -10,12 +9,13 @@ from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, Region
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 _Pick = range | int | None
 """The indices kept of an input axis, the one index of an axis that goes, or None for a new axis."""
 
 
-@dataclass(frozen=True)
+@frozen
 class StridedSlice(Movement):
     """Ports: input, begin, end, strides. With `offset`, each end counts from its begin."""
 

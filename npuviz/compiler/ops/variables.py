@@ -1,12 +1,13 @@
 """Resource variables: values that a model keeps from one run to the next."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from npuviz.compiler.ir import Array, Graph, Node, Role, Tensor
 from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, operand, unsuitable
+from npuviz.frozen import frozen
 
 
 class _VariableOp(Op):
@@ -17,7 +18,7 @@ class _VariableOp(Op):
         return Work("copy")
 
 
-@dataclass(frozen=True)
+@frozen
 class VarHandle(_VariableOp):
     """Ports: none. Equal handles name one variable, in every subgraph."""
 
@@ -64,7 +65,7 @@ class AssignVariable(_VariableOp):
         return lambda inputs, region: [inputs[1].reshape(state.shape).copy()]
 
 
-@dataclass(frozen=True)
+@frozen
 class CallOnce(_VariableOp):
     """Ports: none. Its subgraph gives the variables their first values."""
 

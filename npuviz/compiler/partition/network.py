@@ -2,15 +2,16 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Device, Graph, Node, Tensor
 from npuviz.compiler.targets.target import Target, unchanged
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Network:
     partition: int
     device: Device

@@ -1,7 +1,7 @@
 """From a target's verdicts to partitions, with a decision for each of the file's operators."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from npuviz.compiler.ir import Device, Graph, Node
 from npuviz.compiler.partition.causes import group_float_work
@@ -18,6 +18,7 @@ from npuviz.compiler.partition.precompiled import place_precompiled
 from npuviz.compiler.targets.rules import RuleSet
 from npuviz.compiler.targets.target import Target
 from npuviz.compiler.targets.verdict import Level, Reason, Verdict
+from npuviz.frozen import frozen
 
 _PINNED = Reason(
     "pinned",
@@ -28,7 +29,7 @@ _PINNED = Reason(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     supported: bool
     """The rules' verdict. A supported operator may still be placed on the CPU."""
@@ -40,7 +41,7 @@ class Decision:
     root_cause: int | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Partitioning:
     graph: Graph
     """With its nodes in run order, each with a partition and a device."""

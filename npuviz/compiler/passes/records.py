@@ -1,10 +1,11 @@
 """What the passes did."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from npuviz.compiler.ir import Graph
+from npuviz.frozen import frozen
 
 
 class Change(NamedTuple):
@@ -16,7 +17,7 @@ class Change(NamedTuple):
 Outcome = tuple[Graph, list[Change]]
 
 
-@dataclass(frozen=True)
+@frozen
 class PassRecord:
     name: str
     skipped: bool

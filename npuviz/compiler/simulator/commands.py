@@ -1,7 +1,6 @@
 """The command stream: everything that the simulated hardware is told."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, overload
 
 from npuviz.compiler.cascade.parts import Part
@@ -10,6 +9,7 @@ from npuviz.compiler.cascade.weights import WeightStream
 from npuviz.compiler.ir import Shape, Tensor
 from npuviz.compiler.stripes import Region
 from npuviz.compiler.targets.memory import MemoryName
+from npuviz.frozen import frozen
 
 Engine = Literal["dma", "compute", "cpu"]
 
@@ -76,7 +76,7 @@ class Command(NamedTuple):
         return f"step {self.step}  {self.title}  {reads} -> {writes}{after}"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CommandStream(Sequence[Command]):
     """`print` lists it, one command a line."""
 

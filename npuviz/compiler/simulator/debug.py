@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from npuviz.compiler.ir import Array
 from npuviz.compiler.simulator.commands import CommandStream
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Debug:
     folder: str | os.PathLike[str] | None = None
     dump_memory: bool = False

@@ -1,13 +1,12 @@
 """When each command runs."""
 
-from dataclasses import dataclass
-
 from npuviz.compiler.ir import Array
+from npuviz.frozen import frozen
 
 LANES = ("MAC", "Post-processing", "DMA", "CPU")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Timeline:
     """Bars, as parallel arrays in order of command. Times are in cycles of the NPU's clock."""
 

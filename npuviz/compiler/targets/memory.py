@@ -1,12 +1,13 @@
 """A target's memories, and how tensors and weights lie in them."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from npuviz.frozen import frozen
 
 MemoryName = Literal["sram", "dram", "flash"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Memory:
     name: MemoryName
     read_bytes_per_cycle: float
@@ -15,7 +16,7 @@ class Memory:
     burst_bytes: int = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class WeightFormat:
     """Weights are encoded in groups of output channels, so that a depth stripe reads only its own."""
 
@@ -25,7 +26,7 @@ class WeightFormat:
     compressed: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class MemorySystem:
     sram: Memory
     arena: Memory

@@ -1,12 +1,11 @@
 """A cost model for an NPU of which only the headline figures are known."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from npuviz.compiler.ir import Array
 from npuviz.compiler.targets.cost import StripeCost, StripeQuery, reads_all_channels
 from npuviz.compiler.targets.memory import Memory
+from npuviz.frozen import frozen
 from npuviz.units import round_up
 
 
@@ -16,7 +15,7 @@ def transfer_cycles(nbytes: Array, source: Memory, destination: Memory) -> Array
     return nbytes / rate + max(source.latency_cycles, destination.latency_cycles)
 
 
-@dataclass(frozen=True)
+@frozen
 class Roofline:
     """A stripe takes as long as its slowest resource: the MACs, the output stage or a memory."""
 

@@ -1,7 +1,7 @@
 """A target is a description: rules, lowering, memories and a cost model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Protocol
 
 from npuviz.compiler.ir import Node, Tensor
@@ -9,6 +9,7 @@ from npuviz.compiler.ops import Conv2D
 from npuviz.compiler.targets.cost import CostModel
 from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.compiler.targets.verdict import Verdict
+from npuviz.frozen import frozen
 
 ALL_SPLITS = frozenset({"", "H", "W", "C", "HW", "HC"})
 
@@ -41,7 +42,7 @@ def unchanged(tensor: Tensor) -> Tensor:
     return tensor
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchSpace:
     """What the planner may try."""
 
@@ -50,7 +51,7 @@ class SearchSpace:
     cascades: bool = True
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True)
 class Target:
     name: str
     description: str

@@ -1,13 +1,12 @@
 """A target's answers to the passes."""
 
-from dataclasses import dataclass
-
 from npuviz.compiler.ir import Node
 from npuviz.compiler.passes.validator import Validator
 from npuviz.compiler.targets.target import Target
+from npuviz.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class _TargetValidator:
     target: Target
 

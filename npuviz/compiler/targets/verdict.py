@@ -1,7 +1,8 @@
 """What a target's rules say about one node."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from npuviz.frozen import frozen
 
 
 class Level(StrEnum):
@@ -10,7 +11,7 @@ class Level(StrEnum):
     UNSUPPORTED = "unsupported"
 
 
-@dataclass(frozen=True)
+@frozen
 class Reason:
     """One failed rule. `actual` and `allowed` are text for people to read."""
 
@@ -21,7 +22,7 @@ class Reason:
     hint: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     level: Level = Level.SUPPORTED
     reasons: tuple[Reason, ...] = ()

@@ -1,7 +1,6 @@
 """One use of an ONNX operator, as its converter sees it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import onnx
@@ -10,13 +9,14 @@ from npuviz.compiler.ir import Array
 from npuviz.formats.onnx.emitter import Emitter
 from npuviz.formats.onnx.tensors import ConstantReader, text
 from npuviz.formats.onnx.values import Unconvertible, Value
+from npuviz.frozen import frozen
 
 Default = TypeVar("Default")
 _Kind = onnx.AttributeProto
 _MAX_LISTED = 1 << 16
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Call:
     type: str
     inputs: Sequence[Value | None]

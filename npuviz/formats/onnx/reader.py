@@ -1,7 +1,7 @@
 """An ONNX file as a graph. One of its operators may become several nodes, or be folded into another's."""
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
@@ -23,6 +23,7 @@ from npuviz.formats.onnx.tensors import ConstantReader, text
 from npuviz.formats.onnx.values import NHWC, Arrangement, Value, file_order
 from npuviz.formats.onnx.walker import Walker
 from npuviz.formats.problems import DamagedFile
+from npuviz.frozen import frozen
 from npuviz.units import MIB
 
 # Folding may allocate this much, and some multiple of the model's own size.
@@ -30,7 +31,7 @@ _FOLDING_BYTES, _FOLDING_FACTOR = 128 * MIB, 8
 _DYNAMIC_QUANTISATION = ("DynamicQuantizeLinear", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM")
 
 
-@dataclass(frozen=True)
+@frozen
 class OnnxOrigin:
     opset: int
 

@@ -7,11 +7,11 @@ is stored as (1, 4, 6, 8). A Transpose changes only the order, and most Reshapes
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from npuviz.compiler.ir import Array, Quantisation, Shape, Tensor
 from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
 
 Order = tuple[int, ...]
 """For each stored axis, the file's axis that it is."""
@@ -42,7 +42,7 @@ class Arrangement(NamedTuple):
         return stored.reshape(permuted(self.shape, self.order)).transpose(inverse(self.order))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Value:
     tensor: Tensor
     """Has the bytes of the value in `order`, under any shape."""

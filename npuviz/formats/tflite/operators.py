@@ -1,7 +1,7 @@
 """How each operator's options and ports appear in a file. Reading and writing share this one table."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from npuviz.compiler import ops
@@ -9,6 +9,7 @@ from npuviz.compiler.ir import Node, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.formats.tflite.flatbuffer import Table
 from npuviz.formats.tflite.schema import TYPE_CODES
+from npuviz.frozen import frozen
 
 TEXT, INTEGERS = "text", "integers"
 
@@ -45,7 +46,7 @@ class Option(NamedTuple):
         return list(zip(self.slots, value if len(self.slots) > 1 else [value], strict=True))
 
 
-@dataclass(frozen=True)
+@frozen
 class Encoding:
     op: type[ops.Op]
     table: str = "NONE"

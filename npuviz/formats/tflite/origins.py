@@ -1,12 +1,12 @@
 """What a TFLite file holds beyond the IR, kept in `origin` fields so that saving loses nothing."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from npuviz.compiler.ir import Array, Node, Quantisation, Shape, Tensor
 from npuviz.compiler.ops import Op
 from npuviz.formats.tflite.flatbuffer import Table
 from npuviz.formats.tflite.sparsity import Sparsity
+from npuviz.frozen import frozen
 
 
 class OperatorCode(NamedTuple):
@@ -15,7 +15,7 @@ class OperatorCode(NamedTuple):
     version: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TensorOrigin:
     name: str
     """As the file has it, which may be empty or repeated."""
@@ -36,7 +36,7 @@ class TensorOrigin:
     """What `stored` was decoded to."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class NodeOrigin:
     code: OperatorCode
     op: Op
@@ -57,7 +57,7 @@ class Signature(NamedTuple):
     outputs: dict[str, Tensor]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FileOrigin:
     contents: bytes
     description: str
@@ -65,7 +65,7 @@ class FileOrigin:
     signatures: tuple[Signature, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GraphOrigin:
     """A subgraph as it was read, which shows the writer what an edit has changed."""
 

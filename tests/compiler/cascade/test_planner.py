@@ -1,5 +1,7 @@
 """What the planner finds, on networks where one idea is known to win."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -104,3 +106,13 @@ def test_no_more_sram_than_tvm(network, tvm_bytes):
 def test_sram_is_within_two_per_cent_of_vela_or_below(name):
     ours, vela = smallest(shared_model(name)).sram_bytes, sram.vela_sizes()[name]
     assert ours <= (vela * 1.02 if vela > sram.LARGE else vela + 2048)
+
+
+def test_operators_whose_output_nothing_reads_are_planned_too():
+    b = nv.GraphBuilder()
+    x = b.conv2d(b.input((1, 16, 16, 8)), 16)
+    kept = b.conv2d(x, 1)
+    graph = b.build(kept, b.add(b.add(x, 1), 2)).graph
+    result = nv.compile(nv.Model(replace(graph, outputs=graph.outputs[:1])), U55)
+    runs = [result.at_point(point).simulate(check=True) for point in range(len(result.frontier))]
+    assert all(np.array_equal(run.outputs[0], runs[0].outputs[0]) for run in runs)

@@ -1,17 +1,16 @@
 """Order-of-magnitude times for operators on a CPU or GPU."""
 
-from dataclasses import dataclass
-
 from npuviz.compiler.ir import Node
 from npuviz.compiler.ops import Opaque, Work
 from npuviz.errors import choose
+from npuviz.frozen import frozen
 
 # A depthwise convolution reuses no input across channels, so it is bound by loads.
 _DEPTHWISE_EFFICIENCY = 0.25
 _COPIED_BYTES_PER_ELEMENT_TIME = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Processor:
     """Sustained rates, which are well below the datasheet's peaks."""
 

@@ -5,7 +5,6 @@ block and overlapped. Firmware starts each stripe and each DMA, which gives both
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from npuviz.compiler.targets.cost import StripeCost, StripeQuery, reads_all_chan
 from npuviz.compiler.targets.ethos_n.variants import MACS_PER_GROUP_PAIR, Variant
 from npuviz.compiler.targets.memory import Memory
 from npuviz.compiler.targets.roofline import transfer_cycles
+from npuviz.frozen import frozen
 from npuviz.units import round_up
 
 STRIPE_CYCLES = 100
@@ -63,7 +63,7 @@ def suits_winograd(node: Node) -> bool:
     return isinstance(op, ops.Conv2D) and op.stride == (1, 1) and max(op.window_size(node)) > 1
 
 
-@dataclass(frozen=True)
+@frozen
 class EthosNCost:
     variant: Variant
     blocks: tuple[Block, ...]

@@ -1,8 +1,8 @@
 """The Ethos-U configurations, as Vela's architecture description gives them."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from npuviz.frozen import frozen
 from npuviz.units import KIB
 
 Family = Literal["u55", "u65", "u85"]
@@ -11,7 +11,7 @@ Box = tuple[int, int, int]
 BRICK_DEPTH = 16
 
 
-@dataclass(frozen=True)
+@frozen
 class Accelerator:
     family: Family
     macs: int

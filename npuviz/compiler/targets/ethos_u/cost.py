@@ -1,7 +1,5 @@
 """Ethos-U cycles. The MAC array, the output unit and each memory overlap: the slowest sets the pace."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from npuviz.compiler.ir import Array, Tensor
@@ -11,6 +9,7 @@ from npuviz.compiler.targets.ethos_u.blocks import Blocks, fitting_blocks
 from npuviz.compiler.targets.ethos_u.traffic import port_cycles
 from npuviz.compiler.targets.memory import Memory
 from npuviz.compiler.targets.roofline import transfer_cycles
+from npuviz.frozen import frozen
 from npuviz.units import round_up
 
 COMMAND_CYCLES = 16
@@ -25,7 +24,7 @@ _LANE_CYCLES = {"ADD": _ADD_CYCLES, "SUB": _ADD_CYCLES, "MUL": _MULTIPLY_CYCLES}
 Operands = list[tuple[Tensor, Access]]
 
 
-@dataclass(frozen=True)
+@frozen
 class EthosUCost:
     accelerator: Accelerator
 

@@ -3,11 +3,12 @@
 import configparser
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from npuviz.compiler.targets.ethos_u.standard import MODE, STANDARD, SYSTEM, Section
 from npuviz.errors import NpuvizError, choose
+from npuviz.frozen import frozen
 from npuviz.units import MIB
 
 ARM_CONFIG = "Arm/vela.ini"
@@ -16,7 +17,7 @@ ARM_CONFIG = "Arm/vela.ini"
 _MAX_CHARACTERS = MIB
 
 
-@dataclass(frozen=True)
+@frozen
 class Configuration:
     """The user's sections, laid over Arm's standard ones."""
 

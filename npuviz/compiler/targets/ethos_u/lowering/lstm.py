@@ -1,12 +1,13 @@
 """An LSTM, unrolled over time into products, sums and tables."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.ir.limits import MAX_OPERATORS
 from npuviz.compiler.ops import Step, Work
 from npuviz.compiler.stripes import AxisMap, Propagator
 from npuviz.compiler.targets.lowering.steps import COPY, ELEMENTWISE, LOOKUP, Input, Steps
+from npuviz.frozen import frozen
 
 # TFLite's ports. Each run of four is in the order input, forget, cell and output gate.
 _FROM_INPUT, _FROM_STATE, _BIAS = 1, 5, 12
@@ -15,12 +16,12 @@ _GATES = 4
 _STEPS_PER_TIME = 17
 
 
-@dataclass(frozen=True)
+@frozen
 class _Product(Step):
     weight_ports = (1, 2)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Gather(Step):
     """The products hold the weights in encoded form, so the reference arithmetic's copies take no memory."""
 

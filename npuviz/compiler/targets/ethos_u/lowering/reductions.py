@@ -1,7 +1,6 @@
 """MEAN and ARG_MAX, out of convolutions and pools."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from npuviz.compiler.ir import Node
 from npuviz.compiler.ops import Kernel, Op, Work
 from npuviz.compiler.stripes import Propagator
 from npuviz.compiler.targets.lowering.steps import LOOKUP, Steps, derived, reshape, temporary
+from npuviz.frozen import frozen
 
 _LARGEST_KERNEL = 4096
 
@@ -32,7 +32,7 @@ def mean(node: Node) -> list[Node]:
     return steps.finish("MUL", total)
 
 
-@dataclass(frozen=True)
+@frozen
 class _WithLastAxis(Op):
     """A reduction of the last axis that keeps it, so that an image stays an image and can be striped."""
 
