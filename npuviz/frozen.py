@@ -27,7 +27,11 @@ def frozen(cls: Any = None, /, *, eq: bool = True, repr: bool = True, kw_only: b
 def _freeze(cls: Any, eq: bool, with_repr: bool, kw_only: bool) -> Any:
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or dataclass would work one out, slowly.
     fields = dataclasses.fields(dataclasses.dataclass(cls, init=False, repr=False, eq=False, kw_only=kw_only))
-    methods = {"__init__": _initialiser(cls, fields), "__setattr__": _refuse, "__delattr__": _refuse}
+    methods: dict[str, Any] = {
+        "__init__": _initialiser(cls, fields),
+        "__setattr__": _refuse,
+        "__delattr__": _refuse,
+    }
     methods |= _comparisons([field.name for field in fields if field.compare]) if eq else {}
     methods |= {"__repr__": _describe} if with_repr else {}
     for name, method in methods.items():

@@ -65,6 +65,7 @@ def _describe(
     tensors: Iterable[Tensor]
     if isinstance(held, Storage | Overlap):
         storages = [held] if isinstance(held, Storage) else [held.source, held.output]
+        storages.sort(key=lambda storage: -storage.size)
         tensors = [tensor for storage in storages for tensor in (storage.root, *storage.tensors)]
         parts = [plan_parts[index] for storage in storages for index in storage.writers or storage.readers]
         kind = "rolling" if buffer.use == "rolling" else _kind(storages[0], graph)
