@@ -79,12 +79,19 @@ class _Resize(Op):
         return of_stripe
 
 
+@frozen
 class ResizeBilinear(_Resize):
     TYPE = "RESIZE_BILINEAR"
 
+    in_floats: bool = False
+    """Signed integers are interpolated in float32 too, as ONNX has it."""
+
+    def _in_fixed_point(self, node: Node) -> bool:
+        return node.input().dtype in _FIXED_POINT_TYPES and not self.in_floats
+
     def _samples(self, node: Node, axis: int) -> _Samples:
         positions: Array
-        if node.input().dtype in _FIXED_POINT_TYPES:
+        if self._in_fixed_point(node):
             old, new = self._step(node, axis)
             step, one = (_ONE * old + new // 2) // new, _ONE
             positions = (
@@ -101,7 +108,7 @@ class ResizeBilinear(_Resize):
 
     def kernel(self, node: Node) -> Kernel:
         rows, columns, dtype = self._sampler(node, 1), self._sampler(node, 2), node.output.numpy_dtype
-        blend = _blend_fixed if node.input().dtype in _FIXED_POINT_TYPES else _blend_float
+        blend = _blend_fixed if self._in_fixed_point(node) else _blend_float
         return lambda inputs, region: [blend(inputs[0], rows(region), columns(region)).astype(dtype)]
 
 
@@ -123,7 +130,7 @@ def _blend_float(image: Array, rows: _Samples, columns: _Samples) -> Array:
     total = above.take(columns.first, 2) * (1 - across) + below.take(columns.first, 2) * (1 - across)
     total += above.take(columns.last, 2) * across
     total += below.take(columns.last, 2) * across
-    return total if image.dtype.kind == "f" else total + 0.5
+    return total if image.dtype.kind == "f" else np.floor(total + 0.5)
 
 
 class ResizeNearest(_Resize):
