@@ -88,8 +88,9 @@ def fit(result: Result) -> str:
 
 def cascading(result: Result) -> str | None:
     """Set when the model fits only because it is cascaded."""
-    limit, unstriped = sram_limit(result), result.unstriped
-    if not (result.fits and result.cascades and limit and unstriped and unstriped.sram_bytes > limit):
+    limit = sram_limit(result)
+    unstriped = result.unstriped if limit and result.fits and result.cascades else None
+    if not (limit and unstriped and unstriped.sram_bytes > limit):
         return None
     return f"It fits by cascading; with every operator whole it needs {format_bytes(unstriped.sram_bytes)}."
 

@@ -1,6 +1,7 @@
 """From lowered networks to the frontier of allocated schedules."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from npuviz.compiler.cascade.allocation import Effort
 from npuviz.compiler.cascade.bands import UNCUT
@@ -37,7 +38,14 @@ Placer = Callable[[Joiner, Effort, tuple[Plan, ...]], Schedule]
 class Frontier:
     schedules: tuple[Schedule, ...]
     """SRAM rising and cycles falling."""
-    unstriped: Schedule
+    plain: Residency
+    """With the graph's own views and, where tensors spill, none kept in SRAM."""
+
+    @cached_property
+    def unstriped(self) -> Schedule:
+        like = self.schedules[0]
+        plans = tuple(_unstriped_plans(self.plain, like.prices))
+        return Schedule(plans, self.plain, like.prices, like.constants, _QUICK)
 
     def pick(self, budget: int | None, smallest: bool) -> Schedule:
         """The fastest schedule within the budget; the smallest if asked for, or if none fits."""
@@ -60,10 +68,7 @@ def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> 
     schedules = _allocate_points(points, landmarks, is_small(chains[0]), place, prices)
     allocated = pareto((schedule.sram_bytes, schedule.cycles, schedule) for schedule in schedules)
     usable = [point for point in allocated if point[0] <= (memory.capacity or point[0])] or allocated[:1]
-
-    plain = next(iter(joiners.values()))
-    unstriped = Schedule(tuple(_unstriped_plans(plain, prices)), plain, prices, constants, _QUICK)
-    return Frontier(tuple(schedule for _, _, schedule in usable), unstriped)
+    return Frontier(tuple(schedule for _, _, schedule in usable), next(iter(joiners.values())))
 
 
 def make_joiners(
