@@ -20,18 +20,18 @@ def constant(name: str, values: Array, quantisation: Quantisation | None = None)
 
 def real_values(tensor: Tensor) -> Array:
     """A constant's values as float32, however they are stored."""
-    values = tensor.values.astype(np.float32)
-    if tensor.quantisation is None or tensor.is_float:
-        return values
-    scales, zero_points = _broadcast(tensor.quantisation, tensor.rank)
-    return ((values - zero_points) * scales).astype(np.float32)
+    values = _unrepeated(tensor.values).astype(np.float32)
+    if tensor.quantisation and not tensor.is_float:
+        scales, zero_points = _broadcast(tensor.quantisation, tensor.rank)
+        values = ((values - zero_points) * scales).astype(np.float32)
+    return np.broadcast_to(values, tensor.values.shape)
 
 
 def quantised_constant(name: str, real: Array, dtype: str, quantisation: Quantisation) -> Tensor:
     scales, zero_points = _broadcast(quantisation, real.ndim)
     limits = np.iinfo(dtype)
-    stored = np.clip(np.rint(np.nan_to_num(real) / scales) + zero_points, limits.min, limits.max)
-    return constant(name, np.asarray(stored).astype(dtype), quantisation)
+    stored = np.clip(np.rint(np.nan_to_num(_unrepeated(real)) / scales) + zero_points, limits.min, limits.max)
+    return constant(name, np.broadcast_to(stored.astype(dtype), real.shape), quantisation)
 
 
 def covering(low: float, high: float, dtype: str) -> Quantisation:
@@ -45,6 +45,7 @@ def covering(low: float, high: float, dtype: str) -> Quantisation:
 
 
 def covering_values(real: Array, dtype: str) -> Quantisation:
+    real = _unrepeated(real)
     finite = real[np.isfinite(real)]
     return covering(float(finite.min(initial=0)), float(finite.max(initial=0)), dtype)
 
@@ -95,11 +96,17 @@ def bias_type(data_type: str) -> str:
 
 def _symmetric(real: Array, axis: int, smallest_scales: Array, per_channel: bool) -> Quantisation:
     other_axes = tuple(other for other in range(real.ndim) if other != axis)
-    peaks = np.abs(np.nan_to_num(real)).max(axis=other_axes, initial=_SMALLEST_RANGE)
+    peaks = np.abs(np.nan_to_num(_unrepeated(real))).max(axis=other_axes, initial=_SMALLEST_RANGE)
+    peaks = np.broadcast_to(peaks, real.shape[axis])
     scales = np.maximum(peaks / _WEIGHT_LIMIT, smallest_scales).astype(np.float32)
     if not per_channel or len(scales) == 1:
         return Quantisation.per_tensor(scales.max())
     return Quantisation(tuple(scales.tolist()), (0,) * len(scales), axis)
+
+
+def _unrepeated(values: Array) -> Array:
+    """With one element along each axis that only repeats it, so that a huge fill is never written out."""
+    return values[..., *(slice(None) if stride else slice(1) for stride in values.strides)]
 
 
 def _broadcast(quantisation: Quantisation, rank: int) -> tuple[Array, Array]:

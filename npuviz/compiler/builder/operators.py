@@ -203,7 +203,8 @@ class OperatorBuilder(NamedTensors):
 
     def _operand(self, op: ops.Op, port: int, given: Any, data_type: str, stem: str) -> Tensor | None:
         # These operators' constants need not have the data's type.
-        if isinstance(op, ops.Opaque | ops.BatchNorm | ops.Lstm):
+        is_table = isinstance(op, ops.Gather | ops.GatherNd) and port == 0
+        if is_table or isinstance(op, ops.Opaque | ops.BatchNorm | ops.Lstm):
             return given if given is None or isinstance(given, Tensor) else self.constant(given)
         quantised = data_type in QUANTISED_TYPES
         if given is None or (isinstance(given, Tensor) and not (quantised and _holds_real_numbers(given))):

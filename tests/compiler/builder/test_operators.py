@@ -95,3 +95,10 @@ def test_a_mistake_is_one_line_and_adds_no_operator(mistake, message):
         mistake(b, b.input((1, 8, 8, 3)))
     assert "\n" not in str(raised.value)
     assert b.nodes == ()
+
+
+def test_a_table_keeps_its_type_whatever_indexes_it():
+    b = GraphBuilder()
+    found = b.apply("GATHER", [[0.5, 1.5], [2.5, 3.5]], b.input((3,), "int32"))
+    [node] = b.graph(found).nodes
+    assert (found.dtype, node.input().values.tolist()) == ("float32", [[0.5, 1.5], [2.5, 3.5]])
