@@ -117,6 +117,8 @@ class _Rewriter:
         return Encoding(form.dtype, Quantisation.per_tensor(scale, zero_point)) if readers else None
 
     def _arithmetic(self, node: Node, dtype: str) -> Node | None:
+        if isinstance(node.op, ops.Prelu) and dtype == "int16":
+            return None  # The kernel takes only an 8-bit slope.
         divisor = node.input(1) if isinstance(node.op, ops.Div) else None
         if divisor and divisor.is_constant and divisor.size == 1 and divisor.values.item():
             # NPUs multiply, and few divide.

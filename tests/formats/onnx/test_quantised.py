@@ -134,6 +134,35 @@ def _load(inputs, body, **constants):
     return graph, ops.evaluate(graph, list(feeds.values()))[graph.outputs[0]], expected
 
 
+SINGLE_OPERATORS = [
+    *(f"{name}(a)" for name in ("Abs", "Elu", "Exp", "Gelu", "HardSwish", "HardSigmoid", "Relu", "Tanh")),
+    *(f"{name}<axis=1>(a)" for name in ("Softmax", "LogSoftmax")),
+    *(f"{name}(a, b)" for name in ("Sub", "Div", "Max", "PRelu", "Concat<axis=2>")),
+    *(f"{name}(b)" for name in ("Log", "Sqrt")),
+    *("Div(a, high)", "Clip(a, low, high)", "ReduceSum(a, axes)", "Pad(a, pads, high)"),
+    "AveragePool<kernel_shape=[3,3], pads=[1,1,1,1], count_include_pad=1>(a)",
+    *(
+        f'Resize<mode="linear", coordinate_transformation_mode="{how}">(a, "", "", sizes)'
+        for how in ("align_corners", "half_pixel")
+    ),
+]
+
+
+@pytest.mark.parametrize("zero_point", [np.int8(-20), np.uint8(108)], ids=["int8", "uint8"])
+@pytest.mark.parametrize("operator", SINGLE_OPERATORS)
+def test_a_lone_operator_runs_in_integers_within_one_step(operator, zero_point):
+    body = f"""qa = QuantizeLinear(x, s, z)  a = DequantizeLinear(qa, s, z)
+        qb = QuantizeLinear(positive, s, z)  b = DequantizeLinear(qb, s, z)
+        c = {operator}  y = QuantizeLinear(c, {"s" if operator.startswith("Resize") else "t"}, z)"""
+    constants = {"s": 0.03, "t": 0.021, "z": zero_point, "low": -0.7, "high": 1.3, "axes": [1]}
+    constants |= {"pads": [0, 0, 1, 1] * 2, "sizes": [1, 4, 70, 50]}
+    proto = onnx_models.model("float[1,4,24,20] x, float[1,4,24,20] positive", body, 20, **constants)
+    graph = nv.load(proto.SerializeToString()).graph
+    x, other = onnx_models.random_feeds(graph).values()
+    assert not any(node.output.is_float for node in graph.nodes)
+    assert_within_one_step(proto, graph, {"x": 3 * x, "positive": other + 1.5})
+
+
 def test_an_integer_input_learns_its_quantisation_from_a_later_reader():
     body = "a = Transpose(x) b = MaxPool<kernel_shape=[2,2]>(a) c = DequantizeLinear(b, s, z) y = Sigmoid(c)"
     graph, actual, expected = _load("uint8[2,3,4,5] x", body)

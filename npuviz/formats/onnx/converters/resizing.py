@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ def _resize(call: Call) -> Value:
     if not all(1 <= size <= _MAX_SIDE for index in changed for size in axes[index][:2]):
         raise Unconvertible(f"A side is not between 1 and {_MAX_SIDE:,}.")
     samples = {index: _samples(call, axes[index], mode) for index in changed}
-    kind = ops.ResizeNearest if mode == "nearest" else ops.ResizeBilinear
+    kind = ops.ResizeNearest if mode == "nearest" else partial(ops.ResizeBilinear, in_floats=True)
     for order in (channels_last(data.rank), data.order) if data.rank in (3, 4) else ():
         if not set(changed) <= set(order[1:-1]):
             continue
