@@ -62,6 +62,26 @@ def test_awkward_names_stay_text(open_page):
     assert MARKUP in tab.page.title()
 
 
+@in_browser
+def test_a_large_graph_is_sketched_while_it_moves_and_can_be_clicked_afterwards(open_page):
+    builder = nv.GraphBuilder("long")
+    x = builder.input((1, 2, 2, 1))
+    for _ in range(410):
+        x = builder.max_pool(x, 1)
+    tab = open_page(nv.compile(builder.build(x), "neon"))
+    expect(tab.part("sketch")).to_be_hidden()
+    tab.page.clock.install()
+    tab.page.clock.pause_at("2100-01-01")
+    tab.control("Find an operator").fill("#300")
+    tab.control("Find an operator").press("Enter")
+    tab.page.clock.run_for(50)
+    expect(tab.part("sketch")).to_be_visible()
+    tab.page.clock.resume()
+    expect(tab.part("sketch")).to_be_hidden()
+    tab.node(301).click()
+    expect(tab.part("inspector").locator("h3")).to_have_text("#301 MAX_POOL_2D")
+
+
 def test_no_name_reaches_the_file_as_markup():
     text = standalone_html(nv.compile(awkward_model(), TARGET))
     assert "<img" not in text

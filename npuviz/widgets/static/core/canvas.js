@@ -24,7 +24,7 @@ export function createCanvas(app, className, paint) {
   const redraw = oncePerFrame(paintNow);
   onResize(element, paintNow);
   app.watch(["theme"], redraw);
-  return { element, redraw };
+  return { element, redraw, paintNow };
 }
 
 /** Keep `state.theme` up with the host's colours. The stylesheet gives a change of them a transition. */

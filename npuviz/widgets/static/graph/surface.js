@@ -7,6 +7,7 @@ import { oncePerFrame } from "../core/store.js";
 import { createCamera } from "./camera.js";
 import { renderDrawing, styleDrawing } from "./drawing.js";
 import { createMinimap } from "./minimap.js";
+import { createSketch } from "./sketch.js";
 
 // From these scales up, a box shows two lines of text or one large word.
 const NEAR_SCALE = 0.72;
@@ -14,17 +15,33 @@ const FAR_SCALE = 0.24;
 // A drawing of few boxes can afford its words from further away.
 const [FEW_BOXES, FAR_SCALE_OF_FEW] = [400, 0.13];
 const READING_SCALE = 0.95;
+// A drawing of many boxes is sketched until the camera has rested for this long.
+const REST_MS = 200;
 
 export function createSurface(app, label) {
-  let [drawing, rendered] = [null, null];
+  let [drawing, rendered, restTimer] = [null, null, null];
   const world = svg("g");
   const picture = svg("svg", { role: "group", "aria-label": label }, world);
-  const camera = createCamera(oncePerFrame(followCamera));
+  const camera = createCamera(oncePerFrame(move));
   const minimap = createMinimap(app, camera);
-  const element = div("nv-surface", picture, minimap.element);
+  const sketch = createSketch(app, camera);
+  const element = div("nv-surface", picture, sketch.element, minimap.element);
+
+  function move() {
+    if (!drawing || drawing.boxes.length <= FEW_BOXES) {
+      followCamera();
+      return;
+    }
+    sketch.element.hidden = false;
+    sketch.paintNow();
+    minimap.followCamera();
+    clearTimeout(restTimer);
+    restTimer = setTimeout(followCamera, REST_MS);
+  }
 
   function followCamera() {
     if (!rendered) return;
+    sketch.element.hidden = true;
     const sight = camera.sight();
     for (const tile of rendered.tiles) {
       const isSeen =
@@ -49,7 +66,13 @@ export function createSurface(app, label) {
     return [box.title, box.detail, box.name];
   }
 
-  attachGestures(app, picture, camera, (event) => app.select(boxAt(event)?.operators[0] ?? null));
+  // Under the sketch, the boxes are still where they were before the move.
+  attachGestures(
+    app,
+    picture,
+    camera,
+    (event) => sketch.element.hidden && app.select(boxAt(event)?.operators[0] ?? null),
+  );
   app.tooltip.follow(picture, (event) => boxAt(event) && describe(boxAt(event)));
   onResize(element, (width, height) => {
     camera.setScreen(width, height);
@@ -69,10 +92,8 @@ export function createSurface(app, label) {
     colour(colourOf) {
       if (!drawing) return;
       styleDrawing(drawing, rendered, app.state.support, colourOf);
-      minimap.show(
-        drawing,
-        rendered.boxes.map((box) => box.getAttribute("fill")),
-      );
+      const colours = rendered.boxes.map((box) => box.getAttribute("fill"));
+      for (const copy of [minimap, sketch]) copy.show(drawing, colours);
     },
     /** Give a class to exactly the boxes that hold an operator for which `test` is true. */
     mark(className, test) {
