@@ -10,7 +10,7 @@ from npuviz.compiler.ops.arithmetic.encoding import centred, is_quantised, scale
 from npuviz.compiler.ops.arithmetic.fixed_point import rescale
 from npuviz.compiler.ops.base import Inferred, Kernel
 from npuviz.compiler.ops.checks import Inputs, broadcast_shape, check_same_type, operand, unsuitable
-from npuviz.compiler.ops.pointwise import Binary, Pointwise, Unary, quiet_kernel
+from npuviz.compiler.ops.pointwise import Binary, Pointwise, Unary
 from npuviz.compiler.ops.reads import Reads
 from npuviz.compiler.stripes import Region
 
@@ -87,6 +87,10 @@ class LogicalNot(Unary):
         return np.logical_not(values)
 
 
+def _select(condition: Array, chosen: Array, other: Array) -> Array:
+    return np.where(condition, chosen, other)
+
+
 class SelectV2(Pointwise):
     """Ports: condition, values where it holds, values elsewhere. They broadcast as in NumPy."""
 
@@ -106,7 +110,7 @@ class SelectV2(Pointwise):
         return [Inferred(shape, chosen.dtype, chosen.quantisation)]
 
     def kernel(self, node: Node) -> Kernel:
-        return quiet_kernel(lambda condition, chosen, other: np.where(condition, chosen, other))
+        return lambda inputs, region: [_select(*inputs)]
 
 
 class Select(SelectV2):
@@ -123,4 +127,4 @@ class Select(SelectV2):
 
     def kernel(self, node: Node) -> Kernel:
         new_axes = (..., *[None] * (node.output.rank - node.input().rank))
-        return quiet_kernel(lambda condition, chosen, other: np.where(condition[new_axes], chosen, other))
+        return lambda inputs, region: [_select(inputs[0][new_axes], *inputs[1:])]

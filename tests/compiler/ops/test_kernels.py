@@ -1,6 +1,8 @@
 """Every operator's kernel against LiteRT's, on drawn shapes, attributes and quantisations."""
 
 import math
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,6 +64,29 @@ def test_state_carries_over_as_in_litert(kind, dtype):
         for reference in reference_runs(case.tflite(), [case.inputs] * 3):
             run = simulator.run(case.inputs, check=True, progress=False)
             assert agrees(run.outputs[0], reference["output_0"]), str(case)
+
+
+def test_a_built_int16_prelu_has_the_int8_slope_that_litert_reads():
+    builder, slopes = nv.GraphBuilder(dtype="int16"), np.float32([0.1, 0.2, 0.3])
+    graph = builder.graph(builder.apply("PRELU", builder.input((1, 1, 1, 3)), slopes))
+    (data,), (output,) = graph.inputs, graph.outputs
+    stored = ops.evaluate(graph, [np.full(data.shape, -10000, np.int16)])[output].ravel()
+    expected = -10000 * data.quantisation.scale * slopes
+    np.testing.assert_allclose(stored * output.quantisation.scale, expected, rtol=0.02)
+
+
+def test_the_docs_name_every_operator():
+    page = (Path(__file__).parents[3] / "docs/operators.md").read_text(encoding="utf-8")
+    assert [kind.TYPE for kind in FORMS if f"`{kind.TYPE}`" not in page] == []
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_resize_in_floats_is_the_float_resize_rounded(seed):
+    case = drawn_case(ops.ResizeBilinear, "int8", seed)
+    node, (image, size) = replace(case.node, op=replace(case.node.op, in_floats=True)), case.arguments
+    as_floats = {tensor: replace(tensor, dtype="float32") for tensor in (node.input(), node.output)}
+    (exact,) = ops.run_node(node.substituted(as_floats), [image.astype(np.float32), size])
+    assert np.abs(ops.run_node(node, [image, size])[0] - exact).max() <= 0.5
 
 
 def test_erf_equals_its_definition():

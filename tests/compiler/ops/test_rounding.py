@@ -79,7 +79,7 @@ def test_a_tiny_output_scale_overflows_as_in_litert(output_scale):
     assert equals_litert(ops.Conv2D(), operands, output_scale)
 
 
-@pytest.mark.parametrize("depth", [1000, 1100, 4000])
+@pytest.mark.parametrize("depth", [400, 4000, 16000])
 def test_sums_stay_exact_past_the_reach_of_float32(depth):
     """Two halves of like products cancel, so that a lost bit of either would show in the output."""
     data = np.random.default_rng(depth).integers(120, 128, (1, 4, 4, depth), np.int8)
