@@ -30,7 +30,11 @@ def real_values(tensor: Tensor) -> Array:
 def quantised_constant(name: str, real: Array, dtype: str, quantisation: Quantisation) -> Tensor:
     scales, zero_points = _broadcast(quantisation, real.ndim)
     limits = np.iinfo(dtype)
-    stored = np.clip(np.rint(np.nan_to_num(_unrepeated(real)) / scales) + zero_points, limits.min, limits.max)
+    with np.errstate(over="ignore"):
+        steps = np.rint(np.nan_to_num(_unrepeated(real)) / scales) + zero_points
+    # As a float, a wide type's maximum rounds up, to a value that would wrap round.
+    highest = steps.dtype.type(limits.max)
+    stored = np.clip(steps, limits.min, highest if int(highest) <= limits.max else np.nextafter(highest, 0))
     return constant(name, np.broadcast_to(stored.astype(dtype), real.shape), quantisation)
 
 

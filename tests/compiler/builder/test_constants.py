@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder.constants import constant, covering, quantised_filters
-from npuviz.compiler.ir import Tensor
+from npuviz.compiler.builder.constants import constant, covering, quantised_constant, quantised_filters
+from npuviz.compiler.ir import Quantisation, Tensor
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
@@ -17,3 +17,11 @@ def test_repeated_weights_are_quantised_without_being_written_out(dtype, stored_
     assert small.quantisation == full.quantisation
     np.testing.assert_array_equal(small.values, full.values)
     assert small.values.strides[1:3] == (0, 0)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+def test_a_huge_value_saturates_quietly(dtype):
+    real = np.array([-1e30, 1e30], np.float32)
+    stored = quantised_constant("bias", real, dtype, Quantisation.per_tensor(1e-20)).values
+    assert stored.tolist() == pytest.approx([np.iinfo(dtype).min, np.iinfo(dtype).max])
