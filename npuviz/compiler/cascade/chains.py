@@ -16,6 +16,7 @@ def make_chains(graph: Graph, networks: Sequence[Network], memory: MemorySystem)
     """The parts with the graph's views, and again without those of its concatenations.
 
     Such a view saves a copy, but makes the whole output live from the first write to any of it.
+    Where tensors can spill, that costs little.
     """
     nodes = [node for network in networks for node in _in_run_order(network, graph)]
     parts = make_parts(nodes, memory)
@@ -28,7 +29,7 @@ def make_chains(graph: Graph, networks: Sequence[Network], memory: MemorySystem)
         for tensor in node.runtime_inputs
         if tensor in graph.views and graph.views[tensor].parent is node.output
     }
-    if joined:
+    if joined and not memory.spills:
         yield make_chain(parts, graph, {t: view for t, view in views.items() if t not in joined}, memory)
 
 

@@ -13,7 +13,7 @@ from npuviz.compiler.cascade.prices import Prices
 from npuviz.compiler.cascade.pruning import is_small
 from npuviz.compiler.cascade.residency import Residency, residencies
 from npuviz.compiler.cascade.schedule import Schedule
-from npuviz.compiler.cascade.search import costed, make_walks, search_segments
+from npuviz.compiler.cascade.search import Search, costed
 from npuviz.compiler.cascade.sliding import slide_choices
 from npuviz.compiler.cascade.storage import Chain
 from npuviz.compiler.cascade.walk import WHOLE, Walk
@@ -76,9 +76,9 @@ def make_joiners(
 ) -> dict[Joiner, Residency]:
     joiners = {}
     for chain in chains:
-        walks = make_walks(chain)
-        for residency in residencies(chain, prices.memory):
-            joiners[Joiner(search_segments(walks, residency, prices), landmarks)] = residency
+        search = Search(chain, prices)
+        for position, residency in enumerate(residencies(chain, prices.memory)):
+            joiners[Joiner(search.segments(residency, seek_least=position == 0), landmarks)] = residency
     return joiners
 
 

@@ -1,7 +1,7 @@
 """The plans worth keeping for every run of consecutive parts."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from npuviz.compiler.cascade.plan import Plan
 from npuviz.compiler.cascade.prices import Prices
 from npuviz.compiler.cascade.pruning import NEGLIGIBLE_GAIN, cascade_starts, is_small
 from npuviz.compiler.cascade.residency import Residency
+from npuviz.compiler.cascade.reuse import KnownPlans
 from npuviz.compiler.cascade.storage import Chain
 from npuviz.compiler.cascade.walk import WHOLE, Walk, useful_paces
 from npuviz.units import KIB, round_up
@@ -22,8 +23,6 @@ _WEIGHT_SLICES = (2, 4, 16)
 _LARGE_WEIGHT_SLICE = 32 * KIB
 _MAX_BANDED_TRIALS = 96
 _TRIALS_PER_ROUND = 8
-
-Walks = Callable[[range], Walk]
 
 
 class _Trial(NamedTuple):
@@ -35,27 +34,48 @@ class _Trial(NamedTuple):
     cut: Cut
 
 
-def make_walks(chain: Chain) -> Walks:
-    """Walks do not depend on where tensors are, so all residencies share them."""
-    return cache(lambda members: Walk(chain, members, useful_paces(chain, members)))
+class Search:
+    """Of one chain. Its residencies share their walks, and the plans that they have in common."""
 
+    def __init__(self, chain: Chain, prices: Prices) -> None:
+        self._prices = prices
+        self._walks = cache(lambda members: Walk(chain, members, useful_paces(chain, members)))
+        self._known = KnownPlans(chain)
 
-def search_segments(walks: Walks, residency: Residency, prices: Prices) -> Segments:
-    trials: list[_Trial] = []
-    lone = [
-        _lone_plans(walks(range(index, index + 1)), residency, prices, trials)
-        for index in range(len(residency.chain.parts))
-    ]
-    segments: Segments = [{index: plans} for index, plans in enumerate(lone)]
-    for last, firsts in enumerate(cascade_starts(residency, lone) if prices.target.search.cascades else ()):
-        if firsts:
-            costing = Costing(walks(range(firsts[-1], last + 1)), residency, prices, UNCUT)
-            for first in firsts:
-                costing.extend_to(first)
-                _keep(segments, _plans(costing))
+    def segments(self, residency: Residency, seek_least: bool) -> Segments:
+        """Bands only lower the SRAM, so they are tried only with `seek_least`."""
+        trials: list[_Trial] = []
+        lone = [self._lone(index, residency, trials) for index in range(len(residency.chain.parts))]
+        segments: Segments = [{index: plans} for index, plans in enumerate(lone)]
+        starts = cascade_starts(residency, lone) if self._prices.target.search.cascades else []
+        for last, firsts in enumerate(starts):
+            for plans in self._cascades([range(first, last + 1) for first in firsts], residency, trials):
+                _keep(segments, plans)
+        if seek_least:
+            _try_bands(segments, trials, residency, self._prices)
+        return segments
+
+    def _lone(self, index: int, residency: Residency, trials: list[_Trial]) -> list[Plan]:
+        members = range(index, index + 1)
+        plans = self._known.find(members, residency)
+        if plans is None:
+            plans = _lone_plans(self._walks(members), residency, self._prices, trials)
+            self._known.add(members, residency, plans)
+        return plans
+
+    def _cascades(
+        self, runs: list[range], residency: Residency, trials: list[_Trial]
+    ) -> Iterator[list[Plan]]:
+        """The runs end together and grow longer, so one costing serves them all."""
+        costing = None
+        for members in runs:
+            plans = self._known.find(members, residency)
+            if plans is None:
+                costing = costing or Costing(self._walks(runs[-1]), residency, self._prices, UNCUT)
+                costing.extend_to(members[0])
+                self._known.add(members, residency, plans := _plans(costing))
                 trials += _trials(costing)
-    _try_bands(segments, trials, residency, prices)
-    return segments
+            yield plans
 
 
 def _lone_plans(walk: Walk, residency: Residency, prices: Prices, trials: list[_Trial]) -> list[Plan]:
