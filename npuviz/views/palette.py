@@ -9,7 +9,7 @@ NPU = ("#0072b2", "#1f9e9a", "#5661c4")
 CPU = ("#d55e00", "#e69f00")
 CATEGORIES = ("#0072b2", "#009e73", "#aa4499", "#56b4e9", "#5661c4", "#999933", "#44aa99", "#cc79a7")
 """For things with no order, such as cascades or targets. None looks like the CPU."""
-SCALE = ("#f1eef6", "#c5b9e0", "#9678c4", "#6a3d9a", "#3f1168")
+SCALE = ("#e4def1", "#c0b1de", "#9678c4", "#6a3d9a", "#3f1168")
 """From little to much, for cycles, SRAM and MAC use."""
 
 NEUTRAL = "#8a939e"

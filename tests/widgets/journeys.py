@@ -56,6 +56,9 @@ def step_the_stripes(tab):
     tab.click("Next stripe")
     expect(tab.part("position")).to_contain_text(re.compile("^2 of"))
     assert tab.part("shelf").inner_html() != before
+    tab.click("Play")
+    expect(tab.part("position")).not_to_contain_text(re.compile("^2 of"))
+    tab.click("Pause")
 
 
 def change_target_and_see_colours_change(tab):
@@ -68,6 +71,7 @@ def change_target_and_see_colours_change(tab):
 
 def zoom_the_timeline(tab):
     plot = tab.open_view("Timeline").locator(".nv-plot")
+    tab.control("One lane per").select_option("Operator")
     tab.click("Zoom in")
     expect(plot).to_have_attribute("data-zoom", "1.50")
     plot.press("0")

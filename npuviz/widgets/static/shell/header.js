@@ -63,7 +63,10 @@ function targetControls(app) {
         "Optimise for",
         dropDown("Optimise for", (goal) => change("set_goal", { goal }), goals, schedule.optimise),
       ]);
-    fill(first, support.target.options.length > 0 && options.shift()[1]);
+    const [leading] = support.target.options;
+    // A name such as Shared_Sram speaks for itself, but a number needs its title.
+    const isNumber = leading?.choices.every((choice) => !Number.isNaN(Number(choice)));
+    fill(first, leading && (isNumber ? labelled(...options.shift()) : options.shift()[1]));
     fill(
       rest,
       options.map((option) => labelled(...option)),
