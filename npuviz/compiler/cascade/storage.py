@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from npuviz.compiler.cascade.parts import HEIGHT, Part, is_image, takes_memory
 from npuviz.compiler.ir import Graph, Node, Shape, Tensor, View
+from npuviz.compiler.ops import Transpose
 from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.frozen import frozen
 from npuviz.units import round_up
@@ -146,7 +147,9 @@ def _make_storages(
         private = not preset and not kept and len(partitions) == 1 and parts[users[0]].on_npu
         image = private and is_image(root.shape) and all(boxes[t].frame == root.shape for t in tensors)
         aligned = image and all(_on_brick_corner(boxes[tensor].start, memory.brick) for tensor in tensors)
-        brick = memory.brick if aligned else LINEAR
+        # A transpose is a copy with permuted strides, which bricks do not have.
+        transposed = any(isinstance(parts[index].node.op, Transpose) for index in users)
+        brick = memory.brick if aligned and not transposed else LINEAR
         storages[root] = Storage(
             root=root,
             tensors=tuple(tensors),

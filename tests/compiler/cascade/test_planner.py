@@ -116,3 +116,9 @@ def test_operators_whose_output_nothing_reads_are_planned_too():
     result = nv.compile(nv.Model(replace(graph, outputs=graph.outputs[:1])), U55)
     runs = [result.at_point(point).simulate(check=True) for point in range(len(result.frontier))]
     assert all(np.array_equal(run.outputs[0], runs[0].outputs[0]) for run in runs)
+
+
+def test_what_is_transposed_is_not_padded_to_bricks():
+    b = nv.GraphBuilder()
+    result = smallest(b.build(b.transpose(b.conv2d(b.input((1, 64, 64, 24)), 24), (0, 3, 1, 2))))
+    assert result.sram_bytes == 2 * 64 * 64 * 24
