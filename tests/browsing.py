@@ -75,6 +75,7 @@ class Tab:
     """A page that can reach no other host. `problems` are npuviz's errors and its attempts to."""
 
     def __init__(self, browser, address, width=1400, height=900, **options):
+        self.address = address
         self.problems = []
         self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
         self.page.set_default_timeout(PATIENCE_MS)

@@ -1,6 +1,7 @@
 """The explorer in JupyterLab, beside the Python that drives it."""
 
-import nbformat
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -53,14 +54,18 @@ def test_an_explorer_is_driven_by_mouse_and_by_python(lab_tab):
     assert tab.problems == []
 
 
-def test_the_figure_is_saved_in_the_notebook_but_not_shown(lab_tab, notebook):
+def test_the_figure_shows_only_without_the_kernel(browser, lab_tab, notebook):
     expect(lab_tab.page.locator(".jp-CodeCell").first.locator(".jp-OutputArea-child")).to_have_count(2)
-    expect(lab_tab.page.locator(".jp-RenderedImage")).to_have_count(0)
+    expect(lab_tab.page.locator(".jp-RenderedImage").first).to_be_hidden()
     with lab_tab.page.expect_response(
         lambda response: response.request.method == "PUT" and "contents" in response.url
     ):
         lab_tab.page.locator(".jp-NotebookPanel-toolbar [data-command='docmanager:save']").first.click()
-    assert "image/png" in nbformat.read(notebook, 4).cells[0].outputs[1].data
+    shutil.copy(notebook, notebook.with_name("reopened.ipynb"))
+    page = browser.new_page()
+    page.goto(lab_tab.address.replace(notebook.name, "reopened.ipynb"))
+    expect(page.locator(".jp-RenderedImage img").first).to_be_visible()
+    page.close()
 
 
 def test_an_empty_explorer_takes_an_upload(lab_tab, small_file):
