@@ -95,7 +95,8 @@ def main() -> None:
         check_with_extras(from_wheel)
 
         from_git = Environment(folder / "git")
-        from_git.run("pip", "install", f"npuviz[all] @ git+{ROOT.as_uri()}")
+        # Older versions of pip refuse a URL that names no host.
+        from_git.run("pip", "install", f"npuviz[all] @ git+file://localhost{ROOT}")
         check_with_extras(from_git)
     print("The wheel and the repository both install and work.")
 

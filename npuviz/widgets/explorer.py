@@ -84,22 +84,19 @@ class Explorer(anywidget.AnyWidget):
         return data | self._figure(), metadata
 
     def _ipython_display_(self) -> None:
-        """The figure takes longer than the explorer, so it follows in an output of its own."""
+        """The figure takes longer than the explorer, so it follows in an output of its own.
+
+        In JupyterLab the explorer's stylesheet hides it, so that it is back once the kernel has gone.
+        Other hosts get an invisible widget in the same output, which they prefer to the figure.
+        """
+        in_lab = "JPY_SESSION_NAME" in os.environ
+        if in_lab and self.result is not None:
+            self.add_class("npuviz-before-figure")
         data, metadata = super()._repr_mimebundle_() or ({}, {})
         display(data, metadata=metadata, raw=True)
         if figure := self._figure():
-            display(self._cover() | figure | {"text/plain": "<the explorer as a figure>"}, raw=True)
-
-    def _cover(self) -> Data:
-        """Hides the figure wherever the explorer works.
-
-        In JupyterLab the explorer's stylesheet does that, so that the figure is back once the kernel has
-        gone. Other hosts get an invisible widget, which they prefer to the figure.
-        """
-        if "JPY_SESSION_NAME" in os.environ:
-            self.add_class("npuviz-before-figure")
-            return {}
-        return ipywidgets.Box(layout={"display": "none"})._repr_mimebundle_()
+            cover = {} if in_lab else ipywidgets.Box(layout={"display": "none"})._repr_mimebundle_()
+            display(cover | figure | {"text/plain": "<the explorer as a figure>"}, raw=True)
 
     def _figure(self) -> Data:
         # Voila always has a kernel.
