@@ -1,11 +1,10 @@
 """What LiteRT's reference kernels compute, for tests to compare with."""
 
-import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from npuviz import formats
+from tests.formats.tflite.files import packed, unpacked
 
 
 def random_inputs(graph, seed=0):
@@ -60,7 +59,7 @@ def reference_runs(model_bytes, runs):
         for tensor, index in zip(node.outputs, operator.outputs if node.outputs else (), strict=True)
         if tensor.dtype != "resource"
     ]
-    interpreter = reference_interpreter(_packed(model))
+    interpreter = reference_interpreter(packed(model))
     results = []
     for inputs in runs:
         for index, values in zip(main.inputs, inputs, strict=True):
@@ -70,26 +69,8 @@ def reference_runs(model_bytes, runs):
     return results
 
 
-def with_intermediates(model_bytes, quantisations):
-    """The model with the tensors in which a converter leaves an integer LSTM's inner scales."""
-    model = schema.ModelT.InitFromPackedBuf(model_bytes)
-    main = model.subgraphs[0]
-    main.operators[0].intermediates = list(range(len(main.tensors), len(main.tensors) + len(quantisations)))
-    for number, each in enumerate(quantisations):
-        encoding = schema.QuantizationParametersT(scale=[each.scale], zeroPoint=[each.zero_point])
-        name = f"intermediate_{number}"
-        main.tensors.append(schema.TensorT([0], schema.TensorType.INT16, name=name, quantization=encoding))
-    return _packed(model)
-
-
-def _packed(model):
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
-
-
 def _runnable_part(model_bytes):
-    model = schema.ModelT.InitFromPackedBuf(model_bytes)
+    model = unpacked(model_bytes)
     main = model.subgraphs[0]
     is_custom = [model.operatorCodes[operator.opcodeIndex].customCode for operator in main.operators]
     if any(is_custom):

@@ -6,6 +6,7 @@ from typing import Any
 from flatbuffers.builder import BuilderSizeError
 
 from npuviz.compiler import ops
+from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.formats.tflite import attachments, schema
@@ -28,6 +29,8 @@ from npuviz.formats.tflite.tensor_writer import TensorWriter
 from npuviz.formats.tflite.versions import operator_version
 
 _LARGEST_SMALL_CODE = 127
+# The four gates, and then the hidden state.
+_LSTM_INTERMEDIATE_TYPES = ("int16", "int16", "int16", "int16", "int8")
 Indices = Mapping[Tensor, int]
 
 
@@ -46,6 +49,7 @@ class _ModelWriter:
         self._tensors = TensorWriter(self._out)
         self._codes: dict[OperatorCode, int] = {}
         self._indices: list[Indices] = []
+        self._intermediates: dict[Node, tuple[Tensor, ...]] = {}
 
     def model(self, graph: Graph, file: FileOrigin | None) -> bytes:
         out, graphs = self._out, (graph, *graph.subgraphs)
@@ -74,8 +78,10 @@ class _ModelWriter:
         out, unedited, nodes = self._out, attachments.is_unedited(graph), tflite_nodes(graph)
         # Metadata and block quantisation refer to tensors by index, so an unedited graph keeps them all.
         tensors = [*(graph.origin.tensors if unedited else ()), *graph.inputs]
+        names = Names(graph.tensors)
         for node in nodes:
-            tensors += [*filter(None, node.inputs), *node.outputs, *_intermediates(node)]
+            self._intermediates[node] = _intermediates(node, names)
+            tensors += [*filter(None, node.inputs), *node.outputs, *self._intermediates[node]]
         indices = {tensor: index for index, tensor in enumerate(dict.fromkeys([*tensors, *graph.outputs]))}
         self._indices.append(indices)
         return out.table(
@@ -105,7 +111,7 @@ class _ModelWriter:
         fields[OperatorSlot.CODE_INDEX] = "I", self._codes.setdefault(code, len(self._codes))
         fields[OperatorSlot.INPUTS] = self._ports(encoding.to_file_order(node) if encoding else node.inputs)
         fields[OperatorSlot.OUTPUTS] = self._ports(node.outputs)
-        if intermediates := _intermediates(node):
+        if intermediates := self._intermediates[node]:
             fields[OperatorSlot.INTERMEDIATES] = self._ports(intermediates)
         return self._out.table(fields)
 
@@ -172,8 +178,16 @@ class _ModelWriter:
         )
 
 
-def _intermediates(node: Node) -> tuple[Tensor, ...]:
-    return node.origin.intermediates if node.origin and node.origin.op.type == node.type else ()
+def _intermediates(node: Node, names: Names) -> tuple[Tensor, ...]:
+    """The empty tensors in which a file keeps an integer LSTM's inner scales."""
+    scales = getattr(node.op, "intermediates", ())
+    read_as = node.origin.op if node.origin else None
+    if read_as and read_as.type == node.type and getattr(read_as, "intermediates", ()) == scales:
+        return node.origin.intermediates
+    return tuple(
+        Tensor(names.fresh(f"{node.output.name}/intermediate_{number}"), (0,), dtype, quantisation)
+        for number, (dtype, quantisation) in enumerate(zip(_LSTM_INTERMEDIATE_TYPES, scales, strict=False))
+    )
 
 
 def _has_same_options(node: Node, encoding: Encoding) -> bool:

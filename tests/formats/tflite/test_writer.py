@@ -11,7 +11,10 @@ from ai_edge_litert import schema_py_generated as schema
 
 import npuviz as nv
 from npuviz.analysis.vela.process import execute, find_vela
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Quantisation
 from tests import litert
+from tests.compiler.ops.cases import drawn_case
 from tests.formats.tflite.files import packed, small_file, small_model, unpacked
 from tests.shared import shared_files, shared_model
 
@@ -101,6 +104,40 @@ def test_vela_compiles_a_saved_copy_as_it_does_the_original(tmp_path):
 def test_vela_takes_all_of_a_built_model(tmp_path):
     compiled = compiled_by_vela(small_file(), tmp_path / "built")
     assert "nothing left on the CPU" in compiled.notes[0]
+
+
+def test_a_built_integer_lstm_keeps_its_inner_scales():
+    case = drawn_case(ops.Lstm, "int8", 0)
+    [saved] = nv.load(case.tflite()).graph.nodes
+    assert len(saved.op.intermediates) == 5
+    assert saved.op.intermediates == case.node.op.intermediates
+
+
+def test_an_lstm_is_saved_with_the_inner_scales_that_an_edit_gave_it():
+    graph = nv.load(drawn_case(ops.Lstm, "int8", 0).tflite()).graph
+    [node] = graph.nodes
+    op = replace(node.op, intermediates=(Quantisation.per_tensor(0.25),) * 5)
+    edited = nv.Model(replace(graph, nodes=(replace(node, op=op),)))
+    assert nv.load(edited.to_bytes()).graph.nodes[0].op == op
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "version"),
+    [
+        (ops.Equal, "float32", 1),
+        (ops.Equal, "int8", 2),
+        (ops.Less, "int16", 3),
+        (ops.Tile, "int8", 3),
+        (ops.Svdf, "int8", 3),
+        (ops.SpaceToBatchNd, "int16", 4),
+        (ops.BroadcastTo, "float32", 2),
+        (ops.BroadcastTo, "int8", 3),
+        (ops.Fill, "int8", 3),
+    ],
+)
+def test_an_operator_declares_the_version_that_brought_its_type(kind, dtype, version):
+    [code] = unpacked(drawn_case(kind, dtype, 0).tflite()).operatorCodes
+    assert code.version == version
 
 
 def test_an_edit_drops_the_metadata_that_it_makes_untrue():

@@ -9,7 +9,6 @@ from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
 from tests.compiler.ops.cases import arithmetic, layers, movement, recurrent
 from tests.compiler.ops.cases.draw import DRAWERS, Draw
-from tests.litert import with_intermediates
 
 __all__ = ["FORMS", "Case", "arithmetic", "drawn_case", "layers", "movement", "recurrent"]
 
@@ -32,9 +31,7 @@ class Case(NamedTuple):
         return [tensor and fed.get(tensor, tensor.data) for tensor in self.node.inputs]
 
     def tflite(self):
-        contents = formats.tflite_bytes(self.graph)
-        intermediates = getattr(self.node.op, "intermediates", ())
-        return with_intermediates(contents, intermediates) if intermediates else contents
+        return formats.tflite_bytes(self.graph)
 
     def __str__(self):
         ports = [tensor and (tensor.dtype, tensor.shape) for tensor in self.node.inputs]
