@@ -150,7 +150,8 @@ def _check_order(graph: Graph) -> None:
         for tensor in node.runtime_inputs:
             require(tensor, f"operator {index}")
         for tensor in node.outputs:
-            if tensor in written:
+            # Vela may list a tensor as an output of two of its operators.
+            if tensor in written and node.op != VELA_OPERATOR:
                 raise DamagedFile(f"operator {index} writes {tensor.name!r}, which already has a value")
             written.add(tensor)
     for tensor in graph.outputs:
