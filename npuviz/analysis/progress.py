@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from npuviz.analysis.text import printable
+from npuviz.results.text import for_terminal
 
 Progress = Callable[[int, int, str], None]
 """Called with the steps done, the steps known so far and what is being done. If it raises, the work stops."""
@@ -25,5 +25,5 @@ def reporting(wanted: Progress | bool | None) -> Iterator[Progress]:
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total, text: bar.update(
-            task, completed=done, total=total, description=printable(text)
+            task, completed=done, total=total, description=for_terminal(text)
         )

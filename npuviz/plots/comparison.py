@@ -9,12 +9,13 @@ from matplotlib.patches import Patch
 
 from npuviz.analysis.comparison import Comparison
 from npuviz.analysis.comparison.differences import layer_name
-from npuviz.analysis.text import latency_text
+from npuviz.analysis.phrases import latency_text
 from npuviz.plots.canvas import SIZE, SMALL_POINTS, axes_for, finish, message_figure
 from npuviz.plots.lettering import literal
 from npuviz.plots.marks import time_unit
+from npuviz.results.text import one_line
 from npuviz.units import format_bytes
-from npuviz.views import palette, wording
+from npuviz.views import palette
 
 _TITLE = "The operators whose time differs most"
 _MOST_BARS = 28
@@ -48,7 +49,7 @@ def comparison_figure(comparison: Comparison, ax: Axes | None = None) -> Figure:
                 ax.barh(place, seconds / per_time, height * 0.92, facecolor=colour, **style)
     if any("cpu" in layer.placements for layer in layers):
         legend.append(Patch(facecolor=palette.NEUTRAL, label="On the CPU", **_ON_CPU))
-    ax.set_yticks(range(len(layers)), [wording.one_line(layer_name(layer)) for layer in layers])
+    ax.set_yticks(range(len(layers)), [one_line(layer_name(layer)) for layer in layers])
     literal(*ax.get_yticklabels())
     ax.set(ylim=(len(layers) - 0.5, -0.5), xlabel=f"Estimated time ({time_name})")
     ax.grid(axis="x", alpha=0.3, linewidth=0.6)

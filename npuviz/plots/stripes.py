@@ -14,10 +14,10 @@ from npuviz.plots.lettering import FittedLabel, add_label
 from npuviz.plots.marks import add_boxes, outline_colour, tint
 from npuviz.plots.snapshot import Area, Snapshot, TensorState, snapshot
 from npuviz.results import Result
+from npuviz.results.labels import counted, operators_label, shape_label, short_name
 from npuviz.results.records import Cascade, CascadePart, CascadeTensor, CascadeWalk
 from npuviz.units import format_bytes, format_cycles
 from npuviz.views import palette, wording
-from npuviz.views.labels import operators_label, shape_label, short_name
 
 # Each tensor has a column one unit wide, and its picture runs from 0 down to 1.
 _HALF_WIDTH = 0.36
@@ -60,7 +60,7 @@ def stripes_figure(result: Result, ax: Axes | None = None, cascade: int | None =
 
 
 def _saving_most(result: Result) -> Cascade:
-    tensors, saved = result.support.graph.tensors, Counter[int]()
+    tensors, saved = result.support._graph.tensors, Counter[int]()
     for buffer in result.buffers:
         if buffer.kind == "rolling" and buffer.tensors[0] in tensors:
             saved[buffer.first_step] += tensors[buffer.tensors[0]].nbytes - buffer.size
@@ -111,7 +111,7 @@ def _headings(writer: CascadePart | None) -> list[str]:
 
 
 def _footings(tensor: CascadeTensor) -> list[str]:
-    held = wording.counted(tensor.rows_held, "row") if tensor.role == "rolling" else "whole"
+    held = counted(tensor.rows_held, "row") if tensor.role == "rolling" else "whole"
     shape, size = shape_label(tensor.shape), format_bytes(tensor.size)
     named = [f"{short_name(tensor.name, limit)}\n" for limit in (28, 20, 14, 10)]
     return [*(f"{name}{shape}\n{held}\n{size}" for name in (*named, "")), f"{held}\n{size}", held]

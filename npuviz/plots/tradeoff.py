@@ -51,7 +51,7 @@ def tradeoff_figure(result: Result, ax: Axes | None = None) -> Figure:
     for name, size, seconds, style in marks:
         label = f"{name}: {format_bytes(size)}, {format_seconds(seconds)}"
         legend += ax.plot(size / per_size, seconds / per_time, linestyle="none", label=label, **style)
-    if (limit := wording.sram_limit(result)) and limit <= _HEADROOM * largest:
+    if (limit := result._limit) and limit <= _HEADROOM * largest:
         label = f"Budget, {format_bytes(limit)}"
         legend.append(ax.axvline(limit / per_size, color=palette.OVER_BUDGET, ls="--", lw=1.2, label=label))
     ax.set(xlim=_widened(*ax.get_xlim()), ylim=_widened(*ax.get_ylim()))

@@ -69,10 +69,6 @@ class Result(display.Explorable):
         return self.support.target
 
     @property
-    def options(self) -> dict[str, Any]:
-        return {"cpu": self.support.cpu, "quantise": self.support.quantise, "skip_passes": self._skip_passes}
-
-    @property
     def precompiled(self) -> Precompiled | None:
         return self.support.precompiled
 
@@ -194,7 +190,7 @@ class Result(display.Explorable):
         return replace(self, budget_bytes=_budget(sram, self.target))._picked()
 
     def with_optimise(self, optimise: str) -> "Result":
-        return replace(self, optimise=_goal(optimise))._picked()
+        return replace(self, optimise=parse_goal(optimise))._picked()
 
     def at_point(self, index: int) -> "Result":
         """Adopt a point of the frontier, whether or not it is within the budget."""
@@ -214,19 +210,9 @@ class Result(display.Explorable):
         schedule = fix_cascade(self._scheduled, step, stripe_shape, buffering, weights)
         return replace(self, _schedule=schedule, _fixed_steps=self._fixed_steps | {step})
 
-    def with_vela_figures(self, figures: records.VelaFigures | None) -> "Result":
-        return replace(self, vela=figures)
-
     def recompiled(self, **changes: Any) -> "Result":
         """Compile again, with some of `compile`'s arguments changed."""
-        own_budget = None if self.budget_bytes == self.target.memory.default_budget else self.budget_bytes
-        arguments: dict[str, Any] = {
-            "model": self.model,
-            "target": self.target,
-            "sram": own_budget,
-            "optimise": self.optimise,
-        }
-        return compile(**(arguments | self.options | changes))
+        return compile(changes.pop("model", self.model), **(self._options | changes))
 
     # Simulation
 
@@ -282,6 +268,19 @@ class Result(display.Explorable):
         write_atomically(path, display.trace_text(self).encode())
 
     @property
+    def _options(self) -> dict[str, Any]:
+        """The arguments of `compile`, after the model, that give this result."""
+        is_default = self.budget_bytes == self.target.memory.default_budget
+        return {
+            "target": self.target,
+            "sram": None if is_default else self.budget_bytes,
+            "optimise": self.optimise,
+            "cpu": self.support.cpu,
+            "quantise": self.support.quantise,
+            "skip_passes": self._skip_passes,
+        }
+
+    @property
     def _schedules(self) -> tuple[Schedule, ...]:
         return self._compiled.frontier.schedules if self._compiled.frontier else ()
 
@@ -295,7 +294,7 @@ class Result(display.Explorable):
 
     @property
     def _limit(self) -> int | None:
-        """A budget cannot give a chip more SRAM than it has."""
+        """What `fits` is judged against: a budget cannot give a chip more SRAM than it has."""
         return min(filter(None, (self.budget_bytes, self.target.memory.capacity)), default=None)
 
     @cached_property
@@ -328,14 +327,14 @@ def compile(
 
     When none fits, the result is the smallest schedule, with `fits` false.
     """
-    goal, manager = _goal(optimise), PassManager(skip_passes)
+    goal, manager = parse_goal(optimise), PassManager(skip_passes)
     budget = None if sram is None else parse_size(sram)
     support = check_with(manager, model, target, cpu, quantise)
     compiled = compile_graph(support._checked, support.target, manager)
     return Result(support, goal, None, compiled, tuple(sorted(manager.skip))).with_sram(budget)
 
 
-def _goal(optimise: str) -> str:
+def parse_goal(optimise: str) -> str:
     return choose("goal", optimise, ("performance", "size"))
 
 

@@ -98,7 +98,7 @@ class Simulator:
 
     def _kept(self, keep: Keep) -> list[Tensor]:
         if isinstance(keep, bool):
-            own = self._result.support.graph.tensors
+            own = self._result.support._graph.tensors
             return [
                 t
                 for name, t in self._graph.tensors.items()
@@ -110,7 +110,7 @@ class Simulator:
         return tensor in self._chain.placements and tensor not in self._session.missing
 
     def _named(self, name: str) -> Tensor:
-        known = self._result.support.graph.tensors | self._graph.tensors
+        known = self._result.support._graph.tensors | self._graph.tensors
         tensor = known[name if name in known else choose("tensor", name, known)]
         if tensor.is_constant or self._is_recordable(tensor):
             return tensor

@@ -34,17 +34,17 @@ class Support(Explorable):
     _checked: Checked
 
     @property
-    def graph(self) -> Graph:
+    def _graph(self) -> Graph:
         """Partitioned, and quantised if that was asked for, but with nothing fused."""
         return self._checked.partitioning.graph
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.graph.notes, *self.target.notes)
+        return (*self._graph.notes, *self.target.notes)
 
     @property
     def precompiled(self) -> Precompiled | None:
-        return self.graph.precompiled
+        return self._graph.precompiled
 
     @cached_property
     def operators(self) -> Table[Operator]:
@@ -62,14 +62,14 @@ class Support(Explorable):
                 root_cause=decision.root_cause,
             )
             for index, (source, decision) in enumerate(
-                zip(self.graph.operators, self._checked.partitioning.decisions, strict=True)
+                zip(self._graph.operators, self._checked.partitioning.decisions, strict=True)
             )
         )
 
     @cached_property
     def partitions(self) -> Table[Partition]:
         members: dict[int, dict[int, None]] = {}
-        for node in self.graph.nodes:
+        for node in self._graph.nodes:
             for index in node.sources:
                 members.setdefault(self.operators[index].partition, {})[index] = None
         return Table(
@@ -80,7 +80,7 @@ class Support(Explorable):
     @property
     def resolver_entries(self) -> tuple[str, ...]:
         """The calls that TFLite Micro's operator resolver needs for this model."""
-        return partition.resolver_entries(self.graph, self.target)
+        return partition.resolver_entries(self._graph, self.target)
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """The graph, coloured by placement, as a matplotlib figure."""

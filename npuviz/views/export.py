@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from npuviz.results import Result, Table
+from npuviz.results.text import one_line
 from npuviz.views.trace import chrome_trace
-from npuviz.views.wording import one_line
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 """Some spreadsheets take the full-width forms too."""

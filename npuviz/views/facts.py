@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from npuviz.results import Model, Result, Run, Support
+from npuviz.results.labels import counted, operators_label, shape_label, short_name
 from npuviz.units import format_bytes, format_cycles
 from npuviz.views import wording
 from npuviz.views.causes import listed_causes
-from npuviz.views.labels import operators_label, shape_label, short_name
 
 Subject = Model | Support | Result | Run
 
@@ -68,7 +68,7 @@ def _run_facts(run: Run) -> Iterator[Fact]:
     if run.npu_cycles:
         yield Fact("Time", f"An estimated {format_cycles(run.npu_cycles)} on the NPU.")
     if run.tensors:
-        yield Fact("Kept", wording.counted(len(run.tensors), "tensor"))
+        yield Fact("Kept", counted(len(run.tensors), "tensor"))
     if run.stopped_at:
         yield Fact("Stopped", f"At {operators_label(run.stopped_at)}, which npuviz cannot compute.")
 

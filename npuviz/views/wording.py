@@ -1,36 +1,16 @@
 """The sentences that the terminal, the HTML summaries and the figures have in common."""
 
-import re
-import textwrap
 from collections import Counter
 from collections.abc import Iterable
 
 from npuviz.compiler.ir import Tensor
 from npuviz.results import Model, Result, Run, Support
+from npuviz.results.labels import counted, shape_label, short_name
 from npuviz.results.records import FileOperator, VelaFigures
 from npuviz.units import format_bytes, format_cycles, format_seconds
-from npuviz.views.labels import shape_label, short_name
 
 BOOKKEEPING = "The runtime's own bookkeeping is not counted."
 NO_SCHEDULE = "The file is already compiled, so it has no schedule to draw."
-
-_BEFORE_A_UNIT = re.compile(r"(?<=\d) (?=(?:B|[KM]iB|[mµu]?s|[kM]|MHz|cycles)\b)")
-_NO_BREAK = "\N{NO-BREAK SPACE}"
-
-
-def one_line(text: str) -> str:
-    """With spaces for control characters, which a model's names may hold."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def wrapped(text: str, width: int) -> list[str]:
-    """Lines that never part a figure from its unit."""
-    lines = textwrap.wrap(_BEFORE_A_UNIT.sub(_NO_BREAK, one_line(text)), width, break_on_hyphens=False)
-    return [line.replace(_NO_BREAK, " ") for line in lines]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def title(subject: Model | Support | Result | Run) -> str:
@@ -72,23 +52,18 @@ def placement(support: Support) -> str:
     return f"{on_npu:,} of {total} on the NPU" + (f", in {islands:,} partitions." if islands > 1 else ".")
 
 
-def sram_limit(result: Result) -> int | None:
-    """What `result.fits` was judged against: the budget, or the chip's SRAM if that is smaller."""
-    return min(filter(None, (result.budget_bytes, result.target.memory.capacity)), default=None)
-
-
 def fit(result: Result) -> str:
     """Whether it fits, and whose figure says so."""
     whose = f"{result.precompiled.compiler}'s schedule" if result.precompiled else "npuviz's schedule"
     if result.sram_bytes is None:
         return "Unknown: the file does not say how much SRAM it needs."
-    limit = sram_limit(result)
+    limit = result._limit
     return _verdict(whose, result.sram_bytes, limit) + (" No budget is set." if limit is None else "")
 
 
 def cascading(result: Result) -> str | None:
     """Set when the model fits only because it is cascaded."""
-    limit = sram_limit(result)
+    limit = result._limit
     unstriped = result.unstriped if limit and result.fits and result.cascades else None
     if not (limit and unstriped and unstriped.sram_bytes > limit):
         return None
@@ -102,7 +77,7 @@ def vela_fit(result: Result) -> str | None:
         return None
     if vela.sram_bytes is None:
         return f"No figure from Vela. {vela.error or ''}".strip()
-    return _verdict(f"Vela {vela.version}", vela.sram_bytes, sram_limit(result)) + _vela_peak(result, vela)
+    return _verdict(f"Vela {vela.version}", vela.sram_bytes, result._limit) + _vela_peak(result, vela)
 
 
 def can_ask_vela(result: Result) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from npuviz.results import Result
+from npuviz.results.text import for_html
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data
 from npuviz.views.explorer.passes import stage_list
@@ -41,7 +42,7 @@ def standalone_html(result: Result) -> str:
     packed = gzip.compress(json.dumps(page_data(result), separators=(",", ":")).encode(), 6, mtime=0)
     return _PAGE.format(
         policy=_POLICY,
-        title=html.escape(wording.one_line(wording.title(result))),
+        title=for_html(wording.title(result)),
         fit=html.escape(wording.fit(result)),
         style=bundle.stylesheet(),
         data=_base64(packed),

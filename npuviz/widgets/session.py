@@ -1,6 +1,7 @@
 """Carries out the requests of one explorer's front end."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from threading import Lock, RLock
 from typing import Any, Protocol
 
@@ -84,7 +85,7 @@ class Session:
         with self._changing:
             shown = self._host.result
             if self.data(shown)["question"] == self._adviser.question(asked):
-                self._host.result = shown.with_vela_figures(figures)
+                self._host.result = replace(shown, vela=figures)
 
     def _on_advise(self) -> Data:
         try:

@@ -38,7 +38,7 @@ def test_memory_has_a_rectangle_for_each_buffer_and_the_budget():
 
 
 def test_the_trade_off_has_every_point_and_velas_own():
-    result = awkward_result().with_vela_figures(VelaFigures("5.2.0", (), 100 * KIB, 500_000, False))
+    result = replace(awkward_result(), vela=VelaFigures("5.2.0", (), 100 * KIB, 500_000, False))
     figure = result.plot("tradeoff")
     sizes = line(figure, "npuviz's frontier").get_xdata()
     assert [size * KIB for size in sizes] == [point.sram_bytes for point in result.frontier]

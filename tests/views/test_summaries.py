@@ -2,14 +2,16 @@
 
 import io
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
 
 import npuviz as nv
 from npuviz.results.records import VelaFigures
+from npuviz.results.text import wrapped
 from npuviz.units import KIB, format_bytes
-from npuviz.views import html, text, wording
+from npuviz.views import html, text
 from npuviz.views.causes import cpu_causes
 from npuviz.views.text.terminal import WIDTH
 from tests import awkward
@@ -106,7 +108,7 @@ def test_a_fit_says_whose_it_is_and_what_it_leaves_out():
     ],
 )
 def test_velas_figure_stands_beside_npuvizs(figures, expected):
-    assert expected in flat(text.report(awkward_result().with_vela_figures(figures)))
+    assert expected in flat(text.report(replace(awkward_result(), vela=figures)))
 
 
 def test_a_latency_that_leaves_something_out_is_a_lower_bound():
@@ -159,7 +161,7 @@ def test_types_with_one_remedy_are_one_cause():
 
 @pytest.mark.parametrize("width", range(14, 30))
 def test_a_line_never_parts_a_figure_from_its_unit(width):
-    lines = wording.wrapped("It needs 2.42 MiB and takes 20 ms, or 7.29 M cycles.", width)
+    lines = wrapped("It needs 2.42 MiB and takes 20 ms, or 7.29 M cycles.", width)
     assert all(any(figure in line for line in lines) for figure in ("2.42 MiB", "20 ms", "7.29 M"))
 
 

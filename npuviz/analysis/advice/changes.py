@@ -9,10 +9,10 @@ from npuviz.analysis.advice.recipe import Change, Edit, Effort
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.edits.channels import channel_group
 from npuviz.analysis.edits.rewiring import shape_text
-from npuviz.analysis.text import counted
 from npuviz.compiler.ir import Graph, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.results import Result
+from npuviz.results.labels import counted
 from npuviz.units import format_bytes, round_up
 
 # An operator is worth moving to the CPU if its temporaries are this share of what is live.
@@ -34,10 +34,10 @@ OPTIMISE_SIZE = Change(
 
 def quantise(result: Result) -> Change | None:
     """For a model whose learned layers stay on the CPU and compute in float."""
-    graph = result.support.graph
+    graph = result.support._graph
     learned = [node for node in graph.nodes if structure.is_learned(graph, node) and node.outputs]
     in_float = [node for node in learned if node.output.is_float and node.device == "cpu"]
-    if not result.target.has_npu or result.options["quantise"] or len(in_float) * 2 <= len(learned):
+    if not result.target.has_npu or result.support.quantise or len(in_float) * 2 <= len(learned):
         return None
     return Change(
         "quantise",

@@ -5,10 +5,11 @@ from typing import Any
 
 from npuviz.analysis.advice.recipe import Change, Effort, Recipe
 from npuviz.analysis.advice.trials import Trial
-from npuviz.analysis.text import counted, target_label
+from npuviz.analysis.phrases import target_label
 from npuviz.compiler.targets import Target, get_target, option_choices, target_names
 from npuviz.errors import NpuvizError
 from npuviz.results import check
+from npuviz.results.labels import counted
 from npuviz.units import KIB, format_bytes, round_up
 
 _SRAM_STEP = 16 * KIB
@@ -95,11 +96,11 @@ def _reads_weights_at_sram_speed(target: Target) -> bool:
 
 
 def _supports_more(trial: Trial, others: list[Target]) -> Change | None:
-    target, options = trial.result.target, trial.result.options
+    target, own = trial.result.target, trial.result.support
     as_fast = [other for other in others if peak_macs_per_second(other) >= peak_macs_per_second(target)]
     for other in as_fast if trial.cpu_operators else ():
         if other.name != target.name:
-            support = check(trial.recipe.model, other, cpu=options["cpu"], quantise=options["quantise"])
+            support = check(trial.recipe.model, other, cpu=own.cpu, quantise=own.quantise)
             gained = trial.cpu_operators - sum(operator.placement == "cpu" for operator in support.operators)
             if gained > 0:
                 why = f"It runs {counted(gained, 'operator')} that {target.name} leaves on the CPU."

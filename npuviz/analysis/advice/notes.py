@@ -6,7 +6,7 @@ from npuviz.analysis.advice import structure
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.edits.resolution import image_extent, resized_graph
 from npuviz.analysis.edits.rewiring import shape_text, shortened
-from npuviz.analysis.text import peak_text
+from npuviz.analysis.phrases import peak_text
 from npuviz.errors import NpuvizError
 from npuviz.units import format_bytes
 

@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING
 
 from npuviz.analysis.figures import Figures
-from npuviz.analysis.text import Grid, element, html_block, latency_text, printable, target_label, wrapped
+from npuviz.analysis.pages import Grid, element, html_block, paragraph
+from npuviz.analysis.phrases import latency_text, target_label
 from npuviz.analysis.vela.runner import file_name
+from npuviz.results.text import for_terminal
 from npuviz.units import format_bytes
 
 if TYPE_CHECKING:
@@ -16,18 +18,18 @@ _CODE_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;margin:0.4em 0"
 
 
 def list_text(advice: "AdviceList") -> str:
-    opening = [wrapped(heading_of(advice)), *(wrapped(note, "- ") for note in advice.notes)]
+    opening = [paragraph(heading_of(advice)), *(paragraph(note, "- ") for note in advice.notes)]
     pieces = [advice_text(each, f"{number}. ") for number, each in enumerate(advice, start=1)]
     return "\n\n".join(["\n".join(opening), *pieces, *closing_of(advice)])
 
 
 def advice_text(advice: "Advice", number: str = "") -> str:
     indent = " " * len(number)
-    lines = [wrapped(f"{advice.title}: {verdict_of(advice)}", number), wrapped(advice.why, indent)]
+    lines = [paragraph(f"{advice.title}: {verdict_of(advice)}", number), paragraph(advice.why, indent)]
     lines += [f"{indent}  {line}" for line in figures_grid(advice).text().splitlines()]
-    lines += [wrapped(cost, f"{indent}Cost:   ") for cost in advice.costs]
+    lines += [paragraph(cost, f"{indent}Cost:   ") for cost in advice.costs]
     # Not wrapped, so that they can be pasted.
-    lines += [f"{indent}{label + ':':8}{printable(line)}" for label, line in commands_of(advice)]
+    lines += [f"{indent}{label + ':':8}{for_terminal(line)}" for label, line in commands_of(advice)]
     return "\n".join(lines)
 
 

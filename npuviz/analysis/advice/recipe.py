@@ -5,7 +5,7 @@ from dataclasses import field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from npuviz.analysis.text import changed_options
+from npuviz.analysis.phrases import changed_options
 from npuviz.compiler.partition.pins import Pins, pinned_operators
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
@@ -60,9 +60,7 @@ class Recipe:
     @classmethod
     def of(cls, result: Result) -> "Recipe":
         """No change yet."""
-        own_budget = result.budget_bytes != result.target.memory.default_budget
-        options = {"target": result.target, "sram": result.budget_bytes if own_budget else None}
-        return cls(result.model, options | {"optimise": result.optimise} | result.options)
+        return cls(result.model, result._options)
 
     def then(self, *changes: Change | None) -> "Recipe":
         """With the changes that apply. One that its edit refuses is left out."""

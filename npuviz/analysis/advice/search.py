@@ -197,7 +197,7 @@ class _Search:
             bench.finish(*unconfirmed)
         before = figures_of(baseline.result)
         advice = [advice_from(trial.recipe, trial.result, before) for trial in ranked(trials, baseline)]
-        made_up = caveats(baseline.result) if baseline.result.options["quantise"] else ()
+        made_up = caveats(baseline.result) if baseline.result.support.quantise else ()
         said = [*made_up, *self._about_vela(), *self._notes, *notes.cpu_islands(start)]
         return AdviceList(tuple(advice), baseline.result, before, tuple(said), self._floor_bytes)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from npuviz.analysis.advice.recipe import Recipe
@@ -109,7 +109,7 @@ class Bench:
         result = trial.result
         if not self._use_vela or result.vela or trial in self._running:
             return False
-        if result.options["quantise"] or why_vela_does_not_apply(result.model, result.target):
+        if result.support.quantise or why_vela_does_not_apply(result.model, result.target):
             return False  # With `quantise`, Vela would still be given the float file.
         self._running[trial] = self._pool.submit(run_like, result, self._timeout)
         return True
@@ -120,7 +120,7 @@ class Bench:
             while wait([self._running[trial]], _SECONDS_BETWEEN_REPORTS).not_done:
                 self._report(f"Running Vela: {trial.recipe.title}")
             figures, trial.moments = self._running.pop(trial).result()
-            trial.result = trial.result.with_vela_figures(figures)
+            trial.result = replace(trial.result, vela=figures)
             self._done += 1
 
     def report_end(self) -> None:

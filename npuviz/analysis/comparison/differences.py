@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from npuviz.analysis.comparison.alignment import aligned
-from npuviz.analysis.text import counted, peak_text
+from npuviz.analysis.phrases import peak_text
 from npuviz.frozen import frozen
 from npuviz.results import Result
+from npuviz.results.labels import counted
 from npuviz.units import format_bytes, format_seconds
 
 _MOST_NAMED = 3

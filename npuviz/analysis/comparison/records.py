@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from npuviz.analysis.comparison.differences import ComparedOperator, compared_operators, explain, layer_name
 from npuviz.analysis.figures import caveats, figures_of
-from npuviz.analysis.text import Grid, distinct, fit_text, latency_text, page_html, page_text, target_label
+from npuviz.analysis.pages import Grid, page_html, page_text
+from npuviz.analysis.phrases import distinct, fit_text, latency_text, target_label
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Result, Table, display

@@ -3,12 +3,12 @@
 from dataclasses import asdict, fields, replace
 
 from npuviz.analysis.figures import caveats, figures_of
-from npuviz.analysis.text import printable
 from npuviz.analysis.vela import with_vela
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Model, Result, compile
+from npuviz.results.text import one_line
 
 
 @frozen
@@ -66,7 +66,7 @@ class Case:
         reason = str(error) if isinstance(error, NpuvizError) else f"{type(error).__name__}: {error}"
         default = self.target.memory.default_budget
         return [
-            replace(self.blank, budget_bytes=budget or default, error=printable(reason).rstrip(": "))
+            replace(self.blank, budget_bytes=budget or default, error=one_line(reason).rstrip(": "))
             for budget in self.settings.budgets
         ]
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from npuviz.analysis.edits.resolution import Resolution, parse_resolution
 from npuviz.analysis.edits.rewiring import shape_text
+from npuviz.analysis.pages import Grid, page_html, page_text, paragraph
+from npuviz.analysis.phrases import fit_text, latency_text
 from npuviz.analysis.sweeps.cases import SweepRow, fits_both, subject
 from npuviz.analysis.sweeps.deadline import parse_latency
-from npuviz.analysis.text import Grid, fit_text, latency_text, page_html, page_text, wrapped
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError, choose
 from npuviz.frozen import frozen
@@ -51,7 +52,7 @@ class Sweep:
         """For each model and size, the smallest NPU and budget that meet `latency`, or what comes closest."""
         seconds = parse_latency(latency)
         answers = (f"{name}: {self._answer(rows, seconds)}" for name, rows in grouped(self.table).items())
-        return "\n".join(wrapped(answer, rest="  ") for answer in answers)
+        return "\n".join(paragraph(answer, rest="  ") for answer in answers)
 
     def to_dict(self) -> dict[str, Any]:
         return {"rows": self.table.to_dicts()}

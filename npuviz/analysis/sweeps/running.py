@@ -8,17 +8,17 @@ from typing import Any
 from npuviz.analysis.edits.resolution import Resolution, parse_resolution, resize_input
 from npuviz.analysis.edits.rewiring import shape_text
 from npuviz.analysis.edits.size_parameters import Extent
+from npuviz.analysis.phrases import distinct, target_label
 from npuviz.analysis.progress import Progress, reporting
 from npuviz.analysis.sweeps.cases import Case, Settings, SweepRow, run_case, subject
 from npuviz.analysis.sweeps.records import Sweep
-from npuviz.analysis.text import distinct, target_label
 from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT, time_limit
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
 from npuviz.examples import example_graph, example_names
 from npuviz.results import Model, Table, as_model
 from npuviz.results.model import ModelSource
-from npuviz.results.result import Size
+from npuviz.results.result import Size, parse_goal
 from npuviz.units import parse_size
 
 _Work = Iterator[tuple[Case, Model | Exception]]
@@ -46,7 +46,7 @@ def sweep(
         raise NpuvizError("executor must be a concurrent.futures.Executor. From Dask: client.get_executor().")
     settings = Settings(
         budgets=tuple(dict.fromkeys(_unless_none(parse_size, sram, "budget"))),
-        optimise=choose("goal", optimise, ("performance", "size")),
+        optimise=parse_goal(optimise),
         quantise=quantise and choose("type to quantise to", quantise, ("int8", "uint8")),
         vela=vela,
         timeout=time_limit(timeout),

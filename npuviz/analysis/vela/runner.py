@@ -21,6 +21,7 @@ from npuviz.errors import NpuvizError, choose
 from npuviz.results import Model, Result, as_model
 from npuviz.results.model import ModelSource
 from npuviz.results.records import VelaFigures
+from npuviz.results.result import parse_goal
 from npuviz.units import parse_size
 
 DEFAULT_TIMEOUT = 120.0
@@ -62,13 +63,13 @@ def run_vela(
     types = {operator.type for operator in model.graph.operators}
     typed = ignore_ops.split(",") if isinstance(ignore_ops, str) else ignore_ops
     ignored = [choose("operator type", each, sorted(types)) for each in typed]
-    flags = _flags(choose("optimisation", optimise, ("performance", "size")), budget, ignored)
+    flags = _flags(parse_goal(optimise), budget, ignored)
     return _run(model, target, flags, budget, timeout).figures
 
 
 def with_vela(result: Result, timeout: float = DEFAULT_TIMEOUT) -> Result:
     """The result with Vela's figures, or the reason why there are none, in `result.vela`."""
-    return result.with_vela_figures(run_like(result, timeout).figures)
+    return replace(result, vela=run_like(result, timeout).figures)
 
 
 def run_like(result: Result, timeout: float) -> VelaRun:
@@ -123,7 +124,7 @@ def _flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tuple[s
 def _pinned_types(result: Result) -> list[str]:
     """Vela pins by type alone, so a pin by index carries over only if it covers the whole type."""
     graph = result.model.graph
-    indices = pinned_operators(graph, result.options["cpu"]).operators
+    indices = pinned_operators(graph, result.support.cpu).operators
     pinned, free = set[str](), set[str]()
     for index, operator in enumerate(graph.operators):
         (pinned if index in indices else free).add(operator.type)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
 from npuviz.results import Result
-from npuviz.views import layers, wording
+from npuviz.results.labels import counted, operators_label, shape_label, short_name
+from npuviz.results.text import one_line
+from npuviz.views import layers
 from npuviz.views.explorer.common import Data, Subject, support_of
-from npuviz.views.labels import operators_label, shape_label, short_name
 from npuviz.views.layout import Box, Edge, graph_layout
 
 _BRIEF_TYPES = {
@@ -29,7 +30,7 @@ _DETAIL_LENGTH = 20
 
 def brief_type(name: str) -> str:
     """An operator's type as one word, for when there is little room."""
-    word = _BRIEF_TYPES.get(name) or wording.one_line(name).title().replace("_", "")
+    word = _BRIEF_TYPES.get(name) or one_line(name).title().replace("_", "")
     return word if len(word) <= _BRIEF_LENGTH else word[: _BRIEF_LENGTH - 1] + "…"
 
 
@@ -87,11 +88,11 @@ def _labels(graph: Graph, box: Box, titles: dict[Node, str]) -> Data:
         return {"title": title, "detail": detail, "brief": box.kind.title(), "name": name}
     node = box.nodes[0]
     if box.kind == "group":
-        detail = wording.counted(len(box.operators), "operator")
+        detail = counted(len(box.operators), "operator")
         name = operators_label(box.operators)
         return {"title": titles[node], "detail": detail, "brief": titles[node], "name": name}
     detail = " · ".join([operators_label(node.sources, limit=2), *_traits(node), *_storage(graph, node)])
-    return {"title": wording.one_line(node.type), "detail": detail, "brief": brief_type(node.type)}
+    return {"title": one_line(node.type), "detail": detail, "brief": brief_type(node.type)}
 
 
 def _traits(node: Node) -> list[str]:

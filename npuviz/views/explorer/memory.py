@@ -1,10 +1,10 @@
 """A schedule's buffers, memory by memory."""
 
 from npuviz.results import Result
+from npuviz.results.labels import operators_label, short_name
 from npuviz.results.records import Buffer
-from npuviz.views import palette, wording
+from npuviz.views import palette
 from npuviz.views.explorer.common import Data
-from npuviz.views.labels import operators_label, short_name
 
 # A budget further above the schedule than this would squash the picture, so it is only named.
 _MOST_HEADROOM = 2
@@ -30,7 +30,7 @@ def _memory(result: Result, name: str, label: str, size: int | None) -> Data:
 
 
 def _sram_marks(result: Result) -> Data:
-    budget, size, peak = wording.sram_limit(result), result.sram_bytes or 1, result.peak
+    budget, size, peak = result._limit, result.sram_bytes or 1, result.peak
     marks: Data = {"budget": budget}
     if budget and size < budget <= _MOST_HEADROOM * size:
         marks["ceiling"] = budget

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from npuviz.compiler.ir import Graph, Node, Quantisation, Tensor
 from npuviz.results import Model
+from npuviz.results.labels import shape_label, short_name
 from npuviz.views.explorer.common import Data, heading
 from npuviz.views.explorer.drawing import brief_type, drawing
-from npuviz.views.labels import shape_label, short_name
 
 _MOST_VALUES = 16
 

@@ -9,11 +9,11 @@ from npuviz.compiler.passes import PassRecord
 from npuviz.compiler.passes.records import Change
 from npuviz.errors import choose
 from npuviz.results import Result
+from npuviz.results.labels import counted, operators_label, short_name
 from npuviz.results.records import FileOperator
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data, heading
 from npuviz.views.explorer.drawing import drawing
-from npuviz.views.labels import operators_label, short_name
 
 _MOST_CHANGES = 300
 _LONG_NAME = re.compile(r"(?<= ')[^']{41,}(?=')")
@@ -54,7 +54,7 @@ def _key(network: Network) -> str:
 
 
 def _pass(record: PassRecord) -> Data:
-    count = wording.counted(len(record.changes), "change") if record.changes else "no change"
+    count = counted(len(record.changes), "change") if record.changes else "no change"
     summary = f"{heading(record.name)} " + ("is switched off." if record.skipped else f"made {count}.")
     return _stage(summary, record.before, record.after, record.changes)
 
@@ -76,7 +76,7 @@ def _network(network: Network, graph: Graph) -> Data:
         "output": network.outputs,
         "constant": network.constants,
     }
-    counts = ", ".join(wording.counted(len(items), noun) for noun, items in contents.items())
+    counts = ", ".join(counted(len(items), noun) for noun, items in contents.items())
     summary = f"Partition {network.partition}, lowered for the {network.device.upper()}: {counts}."
     return _stage(summary, as_graph(sources), as_graph(network.nodes), changes)
 

@@ -3,6 +3,7 @@
 import math
 
 from npuviz.results import Result
+from npuviz.results.labels import operators_label, shape_label
 from npuviz.results.records import Cascade, CostedOperator
 from npuviz.units import KIB, format_bytes, format_seconds, round_up
 from npuviz.views import palette, wording
@@ -10,7 +11,6 @@ from npuviz.views.explorer.common import Data, chip
 from npuviz.views.explorer.memory import memories
 from npuviz.views.explorer.passes import stage_list
 from npuviz.views.explorer.tradeoff import frontier_data, point_data
-from npuviz.views.labels import operators_label, shape_label
 
 # The sizes that chips come in: 2, 3, 4, 6, 8 KiB and so on.
 _USUAL_SIZES = tuple(factor * KIB << power for power in range(17) for factor in (2, 3))
@@ -50,7 +50,7 @@ def _cost(operator: CostedOperator) -> Data:
 def _verdict(result: Result) -> list[Data]:
     whose = result.precompiled.compiler if result.precompiled else "npuviz"
     needs = f"{whose}'s schedule needs {format_bytes(result.sram_bytes)}"
-    is_judged = wording.sram_limit(result) is not None
+    is_judged = result._limit is not None
     detail = " ".join(filter(None, (wording.fit(result), wording.cascading(result), wording.BOOKKEEPING)))
     others = {"DRAM": result.dram_bytes, "flash": result.flash_bytes}
     return [

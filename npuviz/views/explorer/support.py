@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from npuviz.compiler.partition.pins import pinned_operators
 from npuviz.compiler.targets import Target, option_choices
 from npuviz.results import Support, check
+from npuviz.results.labels import counted
 from npuviz.results.records import Operator
 from npuviz.results.table import plain
 from npuviz.views import palette, wording
@@ -101,7 +102,7 @@ def _verdict(support: Support) -> Data:
     if support.precompiled or not support.target.has_npu:
         return chip(sentence.rstrip("."))
     on_npu = sum(operator.placement == "npu" for operator in support.operators)
-    text = f"{on_npu:,} of {wording.counted(len(support.operators), 'operator')} on the NPU"
+    text = f"{on_npu:,} of {counted(len(support.operators), 'operator')} on the NPU"
     return chip(text, None if on_npu else False, sentence)
 
 
@@ -112,7 +113,7 @@ def _is_worth_quantising(support: Support) -> bool:
         and support.target.has_npu
         and any(
             node.device == "cpu" and node.output.is_float and (work := node.op.work(node)) and work.macs
-            for node in support.graph.nodes
+            for node in support._graph.nodes
             if node.outputs
         )
     )

@@ -2,9 +2,9 @@
 
 from npuviz.compiler.simulator.timeline import LANES
 from npuviz.results import Result
-from npuviz.views import palette, wording
+from npuviz.results.labels import counted, operators_label, shape_label
+from npuviz.views import palette
 from npuviz.views.explorer.common import Data
-from npuviz.views.labels import operators_label, shape_label
 from npuviz.views.spans import step_spans
 
 _COLUMNS = {
@@ -36,7 +36,7 @@ def timeline_data(result: Result) -> Data:
                 "colour": palette.category_colour(cascade.id),
                 "title": f"Cascade {cascade.id}",
                 "detail": f"{operators_label(cascade.operators, limit=2)} in "
-                f"{wording.counted(cascade.stripes, 'stripe')} of {shape_label(cascade.stripe_shape)}",
+                f"{counted(cascade.stripes, 'stripe')} of {shape_label(cascade.stripe_shape)}",
             }
             for cascade in result.cascades
             if cascade.step in spans

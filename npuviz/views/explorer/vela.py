@@ -2,11 +2,11 @@
 
 from npuviz.analysis.vela import vela_available, with_vela
 from npuviz.results import Result
+from npuviz.results.labels import counted, operators_label
 from npuviz.results.records import VelaFigures
 from npuviz.units import format_bytes, format_cycles
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data, chip
-from npuviz.views.labels import operators_label
 
 _CAVEAT = "Vela's own cycles. The latency adds npuviz's estimate for the CPU."
 _ABSENT = "Vela's own schedule may need more. To see its real figure: pip install 'npuviz[vela]'"
@@ -27,7 +27,7 @@ def _outcome(result: Result, vela: VelaFigures) -> Data:
     sentence = wording.vela_fit(result)
     if vela.sram_bytes is None:
         return {"verdict": chip("No figure from Vela", None, sentence), "notes": [sentence]}
-    is_judged = wording.sram_limit(result) is not None
+    is_judged = result._limit is not None
     notes = [
         sentence,
         f"It estimates {format_cycles(vela.npu_cycles)} on the NPU.",
@@ -71,4 +71,4 @@ def _placement(result: Result, vela: VelaFigures) -> list[str]:
     own = {operator.index for operator in result.support.operators if operator.placement == "cpu"}
     differing = own.symmetric_difference(vela.cpu_operators)
     outcome = f"unlike npuviz for {operators_label(differing)}" if differing else "as npuviz does"
-    return [f"It leaves {wording.counted(len(vela.cpu_operators), 'operator')} on the CPU, {outcome}."]
+    return [f"It leaves {counted(len(vela.cpu_operators), 'operator')} on the CPU, {outcome}."]

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from npuviz.results import Result
+from npuviz.results.labels import counted, operators_label, shape_label, short_name
 from npuviz.results.records import CostedOperator, Operator
+from npuviz.results.text import for_terminal
 from npuviz.units import format_bytes, format_cycles, format_seconds
 from npuviz.views import wording
 from npuviz.views.causes import Cause, listed_causes
 from npuviz.views.facts import Fact, Subject, result_facts, summary_facts
-from npuviz.views.labels import operators_label, shape_label, short_name
-from npuviz.views.text.terminal import INDENT, columns, labelled, paragraph, safe
+from npuviz.views.text.terminal import INDENT, columns, labelled, paragraph
 
 _MOST_CAUSES = 6
 _MOST_REASONS = 3
@@ -27,7 +28,7 @@ _BOUNDS = {
 
 def summary(subject: Subject) -> str:
     """The same text on every run, so that saved notebooks can be compared."""
-    return "\n".join([safe(wording.title(subject)), *labelled(summary_facts(subject))])
+    return "\n".join([for_terminal(wording.title(subject)), *labelled(summary_facts(subject))])
 
 
 def report(result: Result) -> str:
@@ -41,7 +42,9 @@ def report(result: Result) -> str:
         "SRAM against estimated latency and NPU cycles": _frontier(result),
         "TFLite Micro resolver": _resolver(result),
     }
-    return "\n\n".join("\n".join([safe(heading), *lines]) for heading, lines in sections.items() if lines)
+    return "\n\n".join(
+        "\n".join([for_terminal(heading), *lines]) for heading, lines in sections.items() if lines
+    )
 
 
 def _headline(result: Result) -> Iterator[Fact]:
@@ -114,7 +117,7 @@ def _cascades(result: Result) -> list[str]:
     rows = [
         (
             operators_label(cascade.operators),
-            f"{wording.counted(cascade.stripes, 'stripe')} of {shape_label(cascade.stripe_shape)}",
+            f"{counted(cascade.stripes, 'stripe')} of {shape_label(cascade.stripe_shape)}",
             f"{cascade.buffering} buffering",
             format_bytes(cascade.sram_bytes),
             format_cycles(cascade.npu_cycles),
@@ -146,7 +149,7 @@ def _frontier(result: Result) -> list[str]:
 
 def _resolver(result: Result) -> list[str]:
     """Only for firmware: the other targets' hosts run Linux and the vendor's own runtime."""
-    is_micro = result.target.vela_args is not None or result.target.host.name.startswith("cortex-m")
+    is_micro = result.target.vela_args is not None or result.target.host.is_microcontroller
     return paragraph(" ".join(result.support.resolver_entries)) if is_micro else []
 
 
@@ -155,4 +158,4 @@ def _spread(count: int) -> Sequence[int]:
 
 
 def _rest(count: int, noun: str) -> list[str]:
-    return paragraph(f"and {wording.counted(count, noun)}; --json lists all.") if count > 0 else []
+    return paragraph(f"and {counted(count, noun)}; --json lists all.") if count > 0 else []

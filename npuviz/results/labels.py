@@ -1,9 +1,9 @@
-"""Short labels for names, shapes and lists of operators."""
+"""Short labels for names, shapes, counts and lists of operators."""
 
 from collections.abc import Iterable
 from itertools import groupby
 
-TIMES = "\N{MULTIPLICATION SIGN}"
+from npuviz.results.text import TIMES, one_line
 
 
 def short_name(name: str | None, limit: int = 32) -> str:
@@ -13,7 +13,7 @@ def short_name(name: str | None, limit: int = 32) -> str:
     "model/block_1/Relu6;model/block_1/add;model/Conv2D" gives "block_1/Relu6" at a limit of 16.
     """
     first = next((part for part in (name or "").split(";") if part.strip()), name or "")
-    label = "".join(character if character.isprintable() else " " for character in first).strip()
+    label = one_line(first).strip()
     if len(label) <= limit:
         return label
     # Whole scopes read better than a cut through one, unless they leave too little to go by.
@@ -31,3 +31,7 @@ def operators_label(indices: Iterable[int], limit: int = 4) -> str:
     runs = [[index for _, index in run] for _, run in groupby(numbered, lambda pair: pair[1] - pair[0])]
     labels = [f"#{run[0]}" if len(run) == 1 else f"#{run[0]}-{run[-1]}" for run in runs]
     return ", ".join(labels[:limit]) + (", …" if len(labels) > limit else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,49 @@
+"""How advice, comparisons and sweeps name targets and state figures."""
+
+import itertools
+from collections.abc import Iterable
+
+from npuviz.compiler.targets import Target, get_target
+from npuviz.errors import NpuvizError
+from npuviz.results import Result
+from npuviz.units import format_seconds
+
+
+def latency_text(seconds: float | None, is_partial: bool) -> str:
+    """With a ">" where the time of some CPU operator is unknown."""
+    return (">" if is_partial and seconds is not None else "") + format_seconds(seconds)
+
+
+def fit_text(fits: bool | None) -> str:
+    return "unknown" if fits is None else "yes" if fits else "no"
+
+
+def peak_text(result: Result) -> str | None:
+    indices = result.peak.operators if result.peak else ()
+    if len(indices) > 1:
+        return f"#{indices[0]} to #{indices[-1]}"
+    return f"#{indices[0]} {result.operators[indices[0]].type}" if indices else None
+
+
+def changed_options(target: Target) -> dict[str, object] | None:
+    """The options that differ from the defaults; None for a target that cannot be had by name."""
+    try:
+        defaults = get_target(target.name).parameters
+    except NpuvizError:
+        return None
+    return {key: value for key, value in target.parameters.items() if defaults.get(key) != value}
+
+
+def target_label(target: Target) -> str:
+    """Its name, and the options that set it apart."""
+    options = ", ".join(f"{key}={value}" for key, value in (changed_options(target) or {}).items())
+    return f"{target.name} ({options})" if options else target.name
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each that repeats an earlier one."""
+    taken: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        taken.append(next(each for each in itertools.chain([name], numbered) if each not in taken))
+    return taken
