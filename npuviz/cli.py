@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -14,11 +15,13 @@ FITS, DOES_NOT_FIT, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 
 _MODEL_HELP = "a .tflite or .onnx file, or the name of an example"
 _SIZE_HELP = "such as 393216, 0x60000, 384KiB or 1.5M"
+_FLAGS_WITH_UNITS = ("--sram", "--arena-cache-size", "--latency")
+_UNIT = re.compile(r"[km](i?b)?|[mu]?s|fps", re.IGNORECASE)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        arguments = _parser().parse_args(argv)
+        arguments = _parser().parse_args(_with_units_joined(sys.argv[1:] if argv is None else argv))
         code = arguments.run(arguments)
         sys.stdout.flush()
     except NpuvizError as error:
@@ -55,6 +58,7 @@ def _advise(arguments: argparse.Namespace) -> int:
 
 
 def _sweep(arguments: argparse.Namespace) -> int:
+    from npuviz.analysis.pages import paragraph
     from npuviz.analysis.sweeps.deadline import parse_latency
 
     limit = None if arguments.latency is None else parse_latency(arguments.latency)
@@ -71,7 +75,7 @@ def _sweep(arguments: argparse.Namespace) -> int:
     if all(row.cpu_operators is None for row in sweep.table):
         raise NpuvizError(sweep.table[0].error)
     answer = {"smallest_npu": sweep.smallest_npu(limit), "verdict": sweep.verdict(limit)} if limit else {}
-    text = f"{sweep}\n\n{answer.get('verdict', '')}"
+    text = "\n\n".join([str(sweep), *map(paragraph, sweep._answers(limit) if limit else ())])
     _show(json.dumps(sweep.to_dict() | answer, indent=2) if arguments.json else text)
     return DOES_NOT_FIT if limit and answer["smallest_npu"] is None else FITS
 
@@ -202,6 +206,17 @@ def _add_common_arguments(parser: argparse.ArgumentParser) -> None:
         help="cost a float model as int8 or uint8",
     )
     add("--json", action="store_true", help="print JSON")
+
+
+def _with_units_joined(words: Sequence[str]) -> list[str]:
+    """So that `--sram 512 KiB` needs no quotes."""
+    joined: list[str] = []
+    for word in words:
+        if len(joined) > 1 and joined[-2] in _FLAGS_WITH_UNITS and _UNIT.fullmatch(word):
+            joined[-1] += word
+        else:
+            joined.append(word)
+    return joined
 
 
 def _words(text: str) -> list[str]:

@@ -92,3 +92,8 @@ def test_a_report_imports_no_heavy_library():
     command = [sys.executable, "-c", code, "report", "my model.tflite", *U55]
     imported = set(subprocess.check_output(command, text=True).splitlines()[-1].split())
     assert "numpy" in imported and not imported & heavy
+
+
+def test_a_size_with_a_space_needs_no_quotes(capsys):
+    assert main(["report", "--sram", "64", "KiB", "my model.tflite", *U55]) == 0
+    assert "Fits in 64 KiB" in capsys.readouterr().out

@@ -68,3 +68,13 @@ def test_the_report_format_names_every_key():
     rows = [value[0] for value in report.values() if isinstance(value, list) and value]
     keys = {key for row in (report, report["peak"], *rows) if isinstance(row, dict) for key in row}
     assert {key for key in keys if not re.search(rf"`{key}(\[\])?`", page)} == set()
+
+
+@pytest.mark.parametrize(
+    "name", ["Model", "Support", "Result", "Run", "Advice", "AdviceList", "Comparison", "Sweep"]
+)
+def test_the_manual_names_every_public_attribute(name):
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "advice.md"))
+    quoted = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
+    kind = getattr(nv, name)
+    assert {each for each in {*vars(kind), *kind.__annotations__} if not each.startswith("_")} <= quoted

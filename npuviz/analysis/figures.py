@@ -1,5 +1,7 @@
 """The headline figures of a result, which advice and comparisons set side by side."""
 
+from typing import Protocol
+
 from npuviz.frozen import frozen
 from npuviz.results import Result
 
@@ -13,6 +15,7 @@ class Figures:
     least_sram_bytes: int | None
     """Of the smallest schedule. `sram_bytes` is more where the budget leaves room for a faster one."""
     dram_bytes: int | None
+    flash_bytes: int | None
     npu_cycles: int | None
     latency_seconds: float | None
     latency_is_partial: bool
@@ -22,6 +25,13 @@ class Figures:
     vela_cpu_operators: int | None
 
 
+class Judged(Protocol):
+    @property
+    def fits(self) -> bool | None: ...
+    @property
+    def vela_fits(self) -> bool | None: ...
+
+
 def figures_of(result: Result) -> Figures:
     vela = result.vela
     return Figures(
@@ -29,6 +39,7 @@ def figures_of(result: Result) -> Figures:
         sram_bytes=result.sram_bytes,
         least_sram_bytes=result.frontier[0].sram_bytes if result.frontier else None,
         dram_bytes=result.dram_bytes,
+        flash_bytes=result.flash_bytes,
         npu_cycles=result.npu_cycles,
         latency_seconds=result.latency_seconds,
         latency_is_partial=result.latency_is_partial,
@@ -44,5 +55,6 @@ def caveats(result: Result) -> tuple[str, ...]:
     return tuple(note for note in result.support.notes if note not in result.model.notes)
 
 
-def both_fit(figures: Figures) -> bool | None:
-    return False if figures.vela_fits is False else figures.fits
+def both_fit(judged: Judged) -> bool | None:
+    """By npuviz's schedule and, where it gave a figure, by Vela's."""
+    return False if judged.vela_fits is False else judged.fits

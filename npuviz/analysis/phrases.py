@@ -6,7 +6,18 @@ from collections.abc import Iterable
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError
 from npuviz.results import Result
-from npuviz.units import format_seconds
+from npuviz.units import format_bytes, format_seconds
+
+ESTIMATES = "Latencies are estimates, and for CPUs only of the order of magnitude."
+
+
+def other_memories(dram_bytes: int | None, flash_bytes: int | None) -> str:
+    return f"DRAM {format_bytes(dram_bytes)}, flash {format_bytes(flash_bytes)}"
+
+
+def leaves_sram_unused(result: Result) -> bool:
+    """Where tensors lie in DRAM, a model that stays on the CPU "fits" with no SRAM, which says nothing."""
+    return result.sram_bytes == 0 and bool(result.dram_bytes)
 
 
 def latency_text(seconds: float | None, is_partial: bool) -> str:

@@ -14,8 +14,7 @@ from npuviz.plots.canvas import SIZE, SMALL_POINTS, axes_for, finish, message_fi
 from npuviz.plots.lettering import literal
 from npuviz.plots.marks import time_unit
 from npuviz.results.text import one_line
-from npuviz.units import format_bytes
-from npuviz.views import palette
+from npuviz.views import palette, wording
 
 _TITLE = "The operators whose time differs most"
 _MOST_BARS = 28
@@ -37,7 +36,7 @@ def comparison_figure(comparison: Comparison, ax: Axes | None = None) -> Figure:
     for column, (name, result) in enumerate(zip(comparison.names, comparison.results, strict=True)):
         colour = palette.category_colour(column)
         latency = latency_text(result.latency_seconds, result.latency_is_partial)
-        legend.append(Patch(color=colour, label=f"{name}: {latency}, {format_bytes(result.sram_bytes)}"))
+        legend.append(Patch(color=colour, label=f"{name}: {latency}, {wording.need(result)}"))
         for row, layer in enumerate(layers):
             place = row + (column - (count - 1) / 2) * height
             placement, seconds = layer.placements[column], layer.seconds[column]

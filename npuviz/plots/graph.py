@@ -57,7 +57,7 @@ def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
         _label(ax, box, support)
     findings: list[str | None] = [wording.placement(support)]
     if isinstance(subject, Result):
-        findings += [wording.fit(subject), wording.vela_fit(subject), wording.latency(subject)]
+        findings += [*wording.memories(subject), wording.latency(subject)]
     folded = [_FOLDED_NOTE] if any(box.kind == "group" for box in layout.boxes) else []
     figure = finish(ax, wording.title(support), findings, list(_legend(layout)), (*folded, *subject.notes))
     if is_own_figure:

@@ -51,7 +51,7 @@ class _Frame(NamedTuple):
 
 def memory_figure(result: Result, ax: Axes | None = None) -> Figure:
     title = f"SRAM use of {wording.title(result)}"
-    findings = [wording.fit(result), wording.vela_fit(result), wording.other_memories(result)]
+    findings = wording.memories(result)
     buffers = [buffer for buffer in result.buffers if buffer.memory == "sram" and buffer.size]
     if not (buffers and result.sram_bytes):
         reason = wording.NO_SCHEDULE if result.precompiled else "This schedule keeps nothing in SRAM."

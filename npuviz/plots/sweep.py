@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from npuviz.analysis.figures import both_fit
 from npuviz.analysis.sweeps import Sweep
-from npuviz.analysis.sweeps.cases import SweepRow, fits_both
+from npuviz.analysis.sweeps.cases import SweepRow
 from npuviz.analysis.sweeps.records import footnote, grouped
 from npuviz.plots.canvas import SMALL_POINTS, axes_for, finish, message_figure
 from npuviz.plots.lettering import literal
@@ -48,7 +49,7 @@ def sweep_figure(sweep: Sweep, ax: Axes | None = None, deadline: float | None = 
             ]
             ax.plot([x for x, _ in points], [y for _, y in points], color=colour, linewidth=1, alpha=0.6)
             for row, point in zip(line, points, strict=True):
-                fill = "full" if fits_both(row) else "none"
+                fill = "full" if both_fit(row) else "none"
                 ax.plot(*point, color=colour, marker=markers[name], markersize=7, fillstyle=fill)
             if points and len(targets) > _TOLD_BY_COLOUR and len(targets) * len(subjects) <= _MOST_LABELS:
                 style: dict[str, Any] = {
@@ -72,8 +73,8 @@ def sweep_figure(sweep: Sweep, ax: Axes | None = None, deadline: float | None = 
         _plain_ticks(ax.yaxis)
     ax.set(xlabel=f"SRAM ({size_name})", ylabel=f"Estimated latency ({time_name})")
     ax.grid(alpha=0.3, linewidth=0.6)
-    verdict = sweep.verdict(deadline) if deadline and len(grouped(sweep.table)) <= _MOST_VERDICTS else ""
-    return finish(ax, _TITLE, [" ".join(verdict.split())], legend, _notes(sweep, rows))
+    answers = sweep._answers(deadline) if deadline and len(grouped(sweep.table)) <= _MOST_VERDICTS else []
+    return finish(ax, _TITLE, answers, legend, _notes(sweep, rows))
 
 
 def _keys(colours: dict[str, str], markers: dict[str, str], rows: Sequence[SweepRow]) -> Iterator[Artist]:
@@ -81,7 +82,7 @@ def _keys(colours: dict[str, str], markers: dict[str, str], rows: Sequence[Sweep
         yield Line2D([], [], color=colour, linewidth=3, label=target)
     for name, marker in markers.items():
         yield Line2D([], [], color=palette.NEUTRAL, linestyle="none", marker=marker, label=name)
-    if not all(map(fits_both, rows)):
+    if not all(map(both_fit, rows)):
         label = "Hollow: over its budget"
         yield Line2D(
             [], [], color=palette.NEUTRAL, linestyle="none", marker="o", fillstyle="none", label=label

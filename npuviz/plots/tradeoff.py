@@ -31,7 +31,9 @@ def tradeoff_figure(result: Result, ax: Axes | None = None) -> Figure:
     title = f"SRAM against latency for {wording.title(result)}"
     if not (result.frontier and result.latency_seconds):
         reason = wording.NO_SCHEDULE if result.precompiled else "No operator takes a known time."
-        return message_figure(ax, title, f"{reason} {wording.fit(result)}", result.notes)
+        return message_figure(
+            ax, title, f"{reason} {wording.fit(result)} {wording.other_memories(result)}", result.notes
+        )
     ax, marks = axes_for(ax), list(_marks(result, result.latency_seconds))
     sizes = [point.sram_bytes for point in result.frontier]
     times = [point.latency_seconds for point in result.frontier]
@@ -58,7 +60,7 @@ def tradeoff_figure(result: Result, ax: Axes | None = None) -> Figure:
     ax.set(xlabel=f"SRAM ({size_name})", ylabel=f"Estimated latency ({time_name})")
     ax.ticklabel_format(useOffset=False, style="plain")
     ax.grid(alpha=0.3, linewidth=0.6)
-    findings = [wording.fit(result), wording.cascading(result), wording.vela_fit(result)]
+    findings = wording.memories(result)
     vela_notes = [_VELA_NOTE] if result.vela and result.vela.npu_cycles else []
     return finish(ax, title, findings, legend, (*result.notes, wording.accuracy(result), *vela_notes))
 

@@ -1,5 +1,8 @@
 """The rows of a result's tables. Operators are always named by their index in the user's file."""
 
+from dataclasses import field
+from typing import ClassVar
+
 from npuviz.compiler.ir import Device, Shape
 from npuviz.compiler.stripes import Propagator, Region
 from npuviz.compiler.targets.verdict import Reason
@@ -25,6 +28,8 @@ class Operator(FileOperator):
     root_cause: int | None
     """For an operator on the CPU, the one that put it there; often itself."""
 
+    _SHOWN: ClassVar[tuple[str, ...]] = ("index", "type", "output", "placement", "partition", "reasons")
+
 
 @frozen
 class CostedOperator(Operator):
@@ -43,6 +48,8 @@ class CostedOperator(Operator):
     sram_bytes: int | None
     """The most bytes live while it runs."""
     cascade: int | None
+
+    _SHOWN = ("index", "type", "output", "placement", "seconds", "sram_bytes", "reasons")
 
 
 @frozen
@@ -105,7 +112,7 @@ class Peak:
     step: int
     live_bytes: int
     operators: tuple[int, ...]
-    buffers: tuple[Buffer, ...]
+    buffers: tuple[Buffer, ...] = field(repr=False)
     """Largest first."""
     over_budget_bytes: int
 

@@ -39,6 +39,11 @@ class Support(Explorable):
         return self._checked.partitioning.graph
 
     @property
+    def _is_synthetic(self) -> bool:
+        """Whether `quantise` changed anything."""
+        return bool(self.quantise) and any(record.changes for record in self._checked.passes)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return (*self._graph.notes, *self.target.notes)
 

@@ -1,16 +1,20 @@
 """Rows that print well and go into pandas."""
 
 import dataclasses
-import html
 from collections.abc import Iterable
 from typing import Any, Generic, SupportsIndex, TypeVar, overload
 
 from npuviz.errors import NpuvizError
+from npuviz.results.labels import counted, operators_label, shape_label, short_name
+from npuviz.results.text import NOT_TYPESET, for_html, for_terminal, wrapped
+from npuviz.units import format_seconds
 
 Row = TypeVar("Row", covariant=True)
 
 _ROWS_SHOWN = 30
-_CELL_WIDTH = 40
+_NAME_WIDTH = 24
+_CELL_WIDTH = 30
+_FOOTER_WIDTH = 100
 
 
 class Table(tuple[Row, ...], Generic[Row]):
@@ -38,28 +42,38 @@ class Table(tuple[Row, ...], Generic[Row]):
         return pandas.DataFrame(self.to_dicts())
 
     def __repr__(self) -> str:
-        lines = self._cells()
+        lines = [list(map(for_terminal, line)) for line in self._cells()]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*text, *self._footer()])
+        return "\n".join([*text, *wrapped(self._footer(), _FOOTER_WIDTH)])
 
     def _repr_html_(self) -> str:
         rows = [
-            "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in line) + "</tr>"
+            "<tr>" + "".join(f"<{tag}>{for_html(cell)}</{tag}>" for cell in line) + "</tr>"
             for line, tag in zip(self._cells(), ["th", *["td"] * _ROWS_SHOWN], strict=False)
         ]
-        # The classes stop Jupyter from typesetting what lies between two dollar signs in a name.
-        table = f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
-        return table + "".join(f"<p>{line}</p>" for line in self._footer())
+        footer = self._footer()
+        return f'<table class="{NOT_TYPESET}">{"".join(rows)}</table>' + (footer and f"<p>{footer}</p>")
 
     def _cells(self) -> list[list[str]]:
-        rows = [plain(row) for row in self[:_ROWS_SHOWN]]
-        return [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)] if rows else []
+        if not self:
+            return []
+        shown, _ = self._columns()
+        return [shown, *([_cell(name, row[name]) for name in shown] for row in plain(self[:_ROWS_SHOWN]))]
 
-    def _footer(self) -> list[str]:
-        if len(self) > _ROWS_SHOWN:
-            return [f"... and {len(self) - _ROWS_SHOWN} more rows; to_pandas() and to_dicts() give all."]
-        return [] if self else ["(no rows)"]
+    def _columns(self) -> tuple[list[str], list[str]]:
+        """Those shown and the rest. A wide kind of record lists the former in `_SHOWN`."""
+        names = list(plain(self[0]))
+        shown = list(getattr(self[0], "_SHOWN", names))
+        return shown, [name for name in names if name not in shown]
+
+    def _footer(self) -> str:
+        if not self:
+            return "(no rows)"
+        _, hidden = self._columns()
+        left_out = [counted(len(self) - _ROWS_SHOWN, "more row")] if len(self) > _ROWS_SHOWN else []
+        left_out += [f"the columns {', '.join(hidden)}"] if hidden else []
+        return f"to_pandas() and to_dicts() also give {' and '.join(left_out)}." if left_out else ""
 
 
 def plain(value: Any) -> Any:
@@ -71,8 +85,18 @@ def plain(value: Any) -> Any:
     return value
 
 
-def _cell(value: Any) -> str:
-    text = "".join(c if c.isprintable() else " " for c in _text(value))
+def _cell(column: str, value: Any) -> str:
+    if column.endswith("seconds"):
+        return ", ".join(map(format_seconds, value if isinstance(value, list) else [value]))
+    if column == "operators":
+        return operators_label(value)
+    if column.endswith("shape"):
+        return shape_label(value)
+    if column == "output":
+        return short_name(value, _NAME_WIDTH)
+    if column == "tensors" and value:
+        return short_name(value[0], _NAME_WIDTH) + (f" +{len(value) - 1}" if len(value) > 1 else "")
+    text = _text(value)
     return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 1] + "…"
 
 

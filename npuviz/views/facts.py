@@ -34,7 +34,7 @@ def summary_facts(subject: Subject) -> list[Fact]:
 def result_facts(result: Result, how_to_ask_vela: str) -> Iterator[Fact]:
     yield Fact("SRAM", " ".join(filter(None, (wording.fit(result), wording.cascading(result)))))
     if vela := wording.vela_fit(result):
-        yield Fact("Vela", vela)
+        yield Fact("Vela", " ".join([vela, *wording.vela_details(result)]))
     elif wording.can_ask_vela(result):
         yield Fact("Vela", f"Vela's own schedule may need more; {how_to_ask_vela} shows its real figure.")
     yield Fact("Memory", f"{wording.other_memories(result)} {wording.BOOKKEEPING}")
@@ -65,6 +65,7 @@ def _run_facts(run: Run) -> Iterator[Fact]:
         outputs.append(f"{short_name(tensor.name)} ({held})")
     yield from _listed("Output", outputs)
     yield Fact("SRAM", f"It ran in {format_bytes(run.arena_bytes)}, with npuviz's schedule.")
+    yield Fact("Memory", wording.other_memories(run.result))
     if run.npu_cycles:
         yield Fact("Time", f"An estimated {format_cycles(run.npu_cycles)} on the NPU.")
     if run.tensors:

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from npuviz.analysis import phrases
+from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.compiler.ir import Tensor
 from npuviz.results import Model, Result, Run, Support
-from npuviz.results.labels import counted, shape_label, short_name
+from npuviz.results.labels import counted, operators_label, shape_label, short_name
 from npuviz.results.records import FileOperator, VelaFigures
 from npuviz.units import format_bytes, format_cycles, format_seconds
 
@@ -52,13 +54,25 @@ def placement(support: Support) -> str:
     return f"{on_npu:,} of {total} on the NPU" + (f", in {islands:,} partitions." if islands > 1 else ".")
 
 
+def need(result: Result) -> str:
+    """A few words on the SRAM, for a label."""
+    if result.sram_bytes is None:
+        return "SRAM unknown"
+    if phrases.leaves_sram_unused(result):
+        return "no SRAM in use"
+    return f"{_whose(result)} needs {format_bytes(result.sram_bytes)}"
+
+
 def fit(result: Result) -> str:
     """Whether it fits, and whose figure says so."""
-    whose = f"{result.precompiled.compiler}'s schedule" if result.precompiled else "npuviz's schedule"
     if result.sram_bytes is None:
         return "Unknown: the file does not say how much SRAM it needs."
+    if phrases.leaves_sram_unused(result):
+        return "Nothing runs on an NPU, so npuviz's schedule keeps every tensor in DRAM and uses no SRAM."
     limit = result._limit
-    return _verdict(whose, result.sram_bytes, limit) + (" No budget is set." if limit is None else "")
+    return _verdict(_whose(result), result.sram_bytes, limit) + (
+        " No budget is set." if limit is None else ""
+    )
 
 
 def cascading(result: Result) -> str | None:
@@ -81,12 +95,30 @@ def vela_fit(result: Result) -> str | None:
 
 
 def can_ask_vela(result: Result) -> bool:
-    applies = result.target.vela_args is not None and result.model.format != "onnx"
-    return applies and result.vela is None and bool(result.npu_cycles)
+    return result.vela is None and bool(result.npu_cycles) and not why_vela_does_not_apply(result)
+
+
+def vela_details(result: Result) -> list[str]:
+    """Its cycles and its placement, where it gave figures."""
+    vela = result.vela
+    if vela is None or vela.sram_bytes is None:
+        return []
+    sentences = [f"It estimates {format_cycles(vela.npu_cycles)} on the NPU."]
+    if vela.cpu_operators is not None:
+        own = {operator.index for operator in result.support.operators if operator.placement == "cpu"}
+        differing = own.symmetric_difference(vela.cpu_operators)
+        outcome = f"unlike npuviz for {operators_label(differing)}" if differing else "as npuviz does"
+        sentences.append(f"It leaves {counted(len(vela.cpu_operators), 'operator')} on the CPU, {outcome}.")
+    return sentences
+
+
+def memories(result: Result) -> list[str | None]:
+    """All that goes with a statement of fit."""
+    return [fit(result), cascading(result), vela_fit(result), other_memories(result)]
 
 
 def other_memories(result: Result) -> str:
-    return f"DRAM {format_bytes(result.dram_bytes)}, flash {format_bytes(result.flash_bytes)}."
+    return f"{phrases.other_memories(result.dram_bytes, result.flash_bytes)}."
 
 
 def latency(result: Result) -> str:
@@ -97,7 +129,8 @@ def latency(result: Result) -> str:
     bound = "at least " if result.latency_is_partial else ""
     clock = f"{result.target.clock_hz / 1e6:g} MHz"
     cycles = f", with {format_cycles(result.npu_cycles)} on the NPU at {clock}" if result.npu_cycles else ""
-    return f"Estimated latency {bound}{format_seconds(result.latency_seconds)}{cycles}."
+    rough = "" if result.npu_cycles else ", as an order of magnitude"
+    return f"Estimated latency {bound}{format_seconds(result.latency_seconds)}{cycles}{rough}."
 
 
 def accuracy(result: Result) -> str:
@@ -110,6 +143,10 @@ def accuracy(result: Result) -> str:
     if on_cpu and not any(part.startswith("Times are order-of-magnitude") for part in parts):
         parts.append("CPU times are order-of-magnitude estimates.")
     return " ".join(parts)
+
+
+def _whose(result: Result) -> str:
+    return f"{result.precompiled.compiler if result.precompiled else 'npuviz'}'s schedule"
 
 
 def _verdict(whose: str, needed: int, limit: int | None) -> str:

@@ -10,6 +10,7 @@ import pytest
 import npuviz as nv
 from benchmarks import detectors
 from npuviz.cli import main
+from npuviz.views import text
 from tests.analysis.networks import (
     U55,
     assert_same_outputs,
@@ -19,6 +20,7 @@ from tests.analysis.networks import (
     two_convolutions,
     wrapped_in_float,
 )
+from tests.awkward import synthetic_result
 from tests.shared import shared_model
 
 KIB = 1024
@@ -219,3 +221,24 @@ def test_the_command_exits_by_whether_anything_fits(tmp_path, capsys):
     assert main([*command, "60K", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["advice"][0]["changes"] == ["io"]
     assert main([*command, "64"]) == 1
+
+
+def test_a_model_that_only_vela_fits_is_told_that_nothing_has_to_change():
+    advice = nv.advise(shared_model("okay_nabu"), U55, "6KiB")
+    assert (advice.before.fits, advice.before.vela_fits) == (False, True)
+    assert advice.notes[0].startswith("Vela fits the model as it is")
+    assert (advice.fits, advice.floor_bytes) == (True, None)
+    assert "nothing has to change" in " ".join(text.report(advice.baseline).split())
+
+
+def test_one_piece_of_advice_says_that_the_quantisation_is_synthetic():
+    piece = nv.advise(synthetic_result(), vela=False)[0]
+    for shown in (repr(piece), piece._repr_html_(), json.dumps(piece.to_dict())):
+        assert "quantisation is synthetic" in shown
+
+
+def test_advice_shows_the_other_memories_and_how_rough_a_target_is():
+    advice = nv.advise(wrapped_in_float(), "rk3588")
+    assert "DRAM" in repr(advice).split("\n\n")[0]
+    assert "order-of-magnitude" in advice.notes[0]
+    assert "flash" in repr(nv.advise(wrapped_in_float(), U55, vela=False)[0])

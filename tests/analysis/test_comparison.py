@@ -97,3 +97,10 @@ def test_anything_but_two_or_more_results_is_refused():
             nv.compare(*arguments)
     with pytest.raises(nv.NpuvizError, match="2 names"):
         nv.compare(result, result, names=["one"])
+
+
+def test_a_compiled_files_sram_is_not_called_npuvizs():
+    results = [nv.compile(shared_model(name), U55, "64K") for name in ("person_detect_vela", "person_detect")]
+    rows = {line[:22].strip(): line[22:].split() for line in repr(nv.compare(results)).split("\n")}
+    assert rows["npuviz's SRAM"][0] == rows["Vela's SRAM"][-1] == "-"
+    assert rows["DRAM"][0] == "unknown"

@@ -147,3 +147,18 @@ def anchored():
 def test_an_impossible_edit_is_refused_with_its_reason(edit, message):
     with pytest.raises(nv.NpuvizError, match=message):
         edit(two_convolutions(17, side=8))
+
+
+def test_a_cut_does_not_hand_over_the_operators_that_keep_the_state():
+    model = nv.load(shared_model("okay_nabu"))
+    edited = nv.cut(model, len(model.operators) - 2)
+    assert len(edited.operators) == len(model.operators) - 1
+    assert "1 removed operator (QUANTIZE)" in edited.notes[-1]
+
+
+def test_a_cut_with_many_outputs_names_one_and_says_where_the_rest_are():
+    b = nv.GraphBuilder()
+    image = b.input((1, 8, 8, 3))
+    heads = [b.conv2d(image, 4, name=f"head_{number}") for number in range(6)]
+    note = nv.cut(b.build(b.concatenate(heads)), [head.name for head in heads]).notes[-1]
+    assert "6 tensors" in note and "`outputs`" in note and "head_5" not in note

@@ -10,6 +10,7 @@ from npuviz.analysis.sweeps import cases
 from npuviz.analysis.sweeps.deadline import parse_latency
 from npuviz.cli import main
 from tests.analysis.networks import U55, segmenter, softmax_head, two_convolutions
+from tests.awkward import synthetic_result
 
 TARGETS = ["ethos-u55-256", "ethos-u55-32", U55]
 
@@ -179,3 +180,10 @@ def test_the_command_exits_by_whether_an_npu_meets_the_latency(capsys):
     assert json.loads(capsys.readouterr().out)["smallest_npu"] == "ethos-u55-32"
     assert main([*command, "--latency", "1us"]) == 1
     assert main(["sweep", "absent.tflite", "--target", U55]) == 2
+
+
+def test_a_verdict_says_whose_fit_it_is_and_that_the_quantisation_is_synthetic():
+    for sram in ("64K", "1K"):
+        sweep = nv.sweep(synthetic_result().model, U55, sram, quantise="int8")
+        verdict = " ".join(sweep.verdict("1s").split())
+        assert all(part in verdict for part in ("npuviz's schedule", "flash", "quantisation is synthetic"))

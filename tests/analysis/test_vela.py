@@ -7,6 +7,7 @@ import npuviz as nv
 from benchmarks.common import read_csv
 from npuviz.analysis.vela import vela_args, vela_command
 from tests.analysis.networks import U55, softmax_head, two_convolutions, wrapped_in_float
+from tests.awkward import synthetic_result
 from tests.shared import shared_model
 
 
@@ -87,3 +88,23 @@ def test_without_vela_advice_goes_on_and_says_whose_fit_it_is(tmp_path, monkeypa
 def test_a_bad_time_limit_is_refused(timeout):
     with pytest.raises(nv.NpuvizError, match="time limit"):
         nv.run_vela(two_convolutions(8, side=8), U55, timeout=timeout)
+
+
+def test_velas_placement_is_read_when_two_of_its_blocks_list_one_output():
+    result = nv.with_vela(nv.compile(shared_model("movenet_lightning"), U55, "512KiB"))
+    assert result.vela.cpu_operators == tuple(
+        each.index for each in result.operators if each.placement == "cpu"
+    )
+    assert "It leaves 29 operators on the CPU, as npuviz does." in " ".join(repr(result).split())
+
+
+def test_vela_is_not_asked_about_a_synthetic_quantisation():
+    result = synthetic_result()
+    assert "with_vela" not in repr(result)
+    assert "still float" in nv.with_vela(result).vela.error
+    assert nv.with_vela(nv.compile(softmax_head(), U55, quantise="int8")).vela.sram_bytes
+
+
+def test_with_vela_refuses_what_is_not_a_result():
+    with pytest.raises(nv.NpuvizError, match="not a Model"):
+        nv.with_vela(softmax_head())

@@ -13,6 +13,7 @@ from npuviz.results.text import wrapped
 from npuviz.units import KIB, format_bytes
 from npuviz.views import html, text
 from npuviz.views.causes import cpu_causes
+from npuviz.views.explorer.schedule import schedule_data
 from npuviz.views.text.terminal import WIDTH
 from tests import awkward
 from tests.awkward import awkward_result, synthetic_result
@@ -67,7 +68,7 @@ def test_names_are_text_in_a_summary(kind, name):
 
 def test_names_are_text_in_a_table():
     page = Page(awkward_result().operators._repr_html_())
-    assert page.tags == {"table", "tr", "th", "td"}
+    assert page.tags == {"table", "tr", "th", "td", "p"}
     assert awkward.INNER in page.text
 
 
@@ -168,3 +169,28 @@ def test_a_line_never_parts_a_figure_from_its_unit(width):
 def test_the_catalogue_has_every_target():
     starts = {line.split()[0] for line in text.targets().split("\n") if line}
     assert set(nv.target_names()) <= starts
+
+
+def test_a_model_that_leaves_the_npu_idle_is_not_said_to_fit_in_no_bytes():
+    result = nv.compile(synthetic_result().model, "rk3588")
+    for shown in (repr(result), repr(nv.advise(result))):
+        assert "othing runs on an NPU" in flat(shown)
+    assert schedule_data(result)["verdict"][0]["tone"] == "plain"
+    assert "as an order of magnitude" in repr(result)
+
+
+def test_a_report_that_does_not_fit_points_to_the_advice():
+    assert "npuviz advise" in text.report(awkward_result().with_sram("1K"))
+    assert "npuviz advise" not in text.report(awkward_result())
+
+
+def test_a_run_shows_the_other_memories():
+    assert "flash" in repr(synthetic_result().simulate())
+
+
+def test_tables_and_analyses_print_on_an_ascii_terminal(monkeypatch):
+    result = awkward_result()
+    subjects = [result.operators, result.cascades, nv.advise(result, vela=False), nv.compare(result, result)]
+    subjects.append(nv.sweep(result.model, result.target))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert all(repr(subject).isascii() for subject in subjects)

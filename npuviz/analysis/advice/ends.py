@@ -75,13 +75,13 @@ def cut_tails(trial: Trial) -> list[Change]:
     if not trouble and (trial.fits or len(work) < 2):
         return []
     facts = [f"{len(on_cpu)} on the CPU"] if on_cpu else []
-    facts += [f"{_operator_text(at_peak[0])} among those that need the most SRAM"] if at_peak else []
+    facts += [f"{_operator_text(graph, at_peak[0])} among those that need the most SRAM"] if at_peak else []
     why = f"The last learned layers are followed by {counted(len(tail), 'operator')}"
     why += f", with {' and '.join(facts)}." if facts else "."
     cuts = [("cut after the last learned layers", tail)]
     removed = structure.with_descendants(graph, [*trouble, *on_cpu])
     if trouble and len(removed & work) <= len(work) * _MOST_OF_A_TAIL:
-        cuts.insert(0, (f"cut before {_operator_text(trouble[0])}", removed))
+        cuts.insert(0, (f"cut before {_operator_text(graph, trouble[0])}", removed))
     return [
         _cut_at(graph, ends, title, why)
         for title, unwanted in cuts
@@ -115,5 +115,6 @@ def _cut_at(graph: Graph, ends: Iterable[Tensor], title: str, why: str) -> Chang
     )
 
 
-def _operator_text(node: Node) -> str:
-    return f"#{node.sources[0]} {node.type}"
+def _operator_text(graph: Graph, node: Node) -> str:
+    """As the file names it, which for ONNX is not as the node does."""
+    return f"#{node.sources[0]} {graph.operators[node.sources[0]].type}"

@@ -8,7 +8,13 @@ from npuviz.analysis.edits.resolution import image_extent, resized_graph
 from npuviz.analysis.edits.rewiring import shape_text, shortened
 from npuviz.analysis.phrases import peak_text
 from npuviz.errors import NpuvizError
+from npuviz.results.records import Operator
 from npuviz.units import format_bytes
+
+ONLY_VELA_FITS = (
+    "Vela fits the model as it is, so nothing has to change if you deploy with Vela. "
+    "Any advice below makes npuviz's schedule fit too."
+)
 
 _MOST_ISLANDS_NAMED = 3
 _MOST_BUFFERS_NAMED = 2
@@ -84,12 +90,12 @@ def cpu_islands(trial: Trial) -> Iterator[str]:
     """CPU operators between learned layers, which only a change to the network's source can move."""
     graph = trial.recipe.model.graph
     movable = {index for node in structure.head(graph) | structure.tail(graph) for index in node.sources}
-    by_rule: dict[tuple[str, str], list[int]] = {}
+    by_remedy: dict[tuple[str, str], list[Operator]] = {}
     for operator in trial.result.support.operators:
         is_cause = operator.root_cause == operator.index and not operator.supported
         if is_cause and operator.output and operator.index not in movable:
-            by_rule.setdefault((operator.type, operator.reasons[0].rule), []).append(operator.index)
-    for (kind, _), indices in list(by_rule.items())[:_MOST_ISLANDS_NAMED]:
-        reason = trial.result.support.operators[indices[0]].reasons[0]
-        which = f"#{indices[0]} {kind}" + (f", like {len(indices) - 1} more," if len(indices) > 1 else "")
+            by_remedy.setdefault((operator.reasons[0].rule, operator.reasons[0].hint), []).append(operator)
+    for first, *others in list(by_remedy.values())[:_MOST_ISLANDS_NAMED]:
+        reason = first.reasons[0]
+        which = f"#{first.index} {first.type}" + (f", like {len(others)} more," if others else "")
         yield f"{which} is on the CPU, and no cut can move it: {reason.message.rstrip('.')}. {reason.hint}"

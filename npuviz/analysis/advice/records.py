@@ -5,7 +5,7 @@ from typing import Any, overload
 
 from npuviz.analysis.advice import presentation
 from npuviz.analysis.advice.recipe import Effort, Recipe
-from npuviz.analysis.figures import Figures, both_fit, figures_of
+from npuviz.analysis.figures import Figures, both_fit, caveats, figures_of
 from npuviz.analysis.vela import vela_args, vela_command
 from npuviz.compiler.targets import Target
 from npuviz.frozen import frozen
@@ -13,7 +13,7 @@ from npuviz.results import Model, Result
 from npuviz.results.table import plain
 
 _ADVICE_KEYS = (
-    *("title", "why", "changes", "costs", "code", "fits", "needs_other_hardware"),
+    *("title", "why", "changes", "costs", "code", "fits", "needs_other_hardware", "notes"),
     *("before", "after", "vela_args", "vela_command"),
 )
 
@@ -49,6 +49,11 @@ class Advice:
         return both_fit(self.after)
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """How far its figures can be trusted."""
+        return caveats(self.result)
+
+    @property
     def vela_args(self) -> tuple[str, ...]:
         """The flags that Vela needs beyond the target's own."""
         return vela_args(self.result)
@@ -57,6 +62,10 @@ class Advice:
     def vela_command(self) -> str | None:
         """The whole command, for the model saved under its own name. None where Vela does not apply."""
         return vela_command(self.result)
+
+    @property
+    def _edits_the_model(self) -> bool:
+        return not {"io", "cut", "resize", "channels"}.isdisjoint(self.changes)
 
     def to_dict(self) -> dict[str, Any]:
         return {key: plain(getattr(self, key)) for key in _ADVICE_KEYS} | _subject(self.result)
@@ -81,8 +90,9 @@ class AdviceList(Sequence[Advice]):
 
     @property
     def fits(self) -> bool | None:
-        """Whether the model fits this hardware, as it is or after some of the advice."""
-        return any(each.fits for each in self if not each.needs_other_hardware) or both_fit(self.before)
+        """Whether the model fits this hardware: after some advice, or as it is, where Vela's word counts."""
+        as_it_is = self.before.vela_fits or both_fit(self.before)
+        return any(each.fits for each in self if not each.needs_other_hardware) or as_it_is
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("fits", "before", "floor_bytes", "notes")

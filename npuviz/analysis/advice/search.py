@@ -12,8 +12,9 @@ from npuviz.analysis.advice.records import AdviceList, advice_from
 from npuviz.analysis.advice.smaller_input import shrink_until_it_fits, smaller_extents
 from npuviz.analysis.advice.trials import Bench, Trial
 from npuviz.analysis.figures import caveats, figures_of
+from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.analysis.progress import Progress, reporting
-from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT, why_vela_does_not_apply
+from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.results import Result, compile
@@ -93,7 +94,9 @@ class _Search:
         self._try([start.recipe.then(changes.narrow_padded(start))], start)
         bench.finish()
         here = [trial for trial in bench.trials if "channels" not in trial.recipe.kinds]
-        closest = None if any(trial.fits for trial in here) else self._find_floor(here)
+        # Where Vela fits the model as it is, there is no floor to speak of, and no call for a smaller input.
+        is_solved = baseline.only_vela_fits or any(trial.fits for trial in here)
+        closest = None if is_solved else self._find_floor(here)
         self._try(hardware_recipes(start, closest), start)
         return self._conclude(start, closest and self._shrink(closest, here))
 
@@ -197,8 +200,14 @@ class _Search:
             bench.finish(*unconfirmed)
         before = figures_of(baseline.result)
         advice = [advice_from(trial.recipe, trial.result, before) for trial in ranked(trials, baseline)]
-        made_up = caveats(baseline.result) if baseline.result.support.quantise else ()
-        said = [*made_up, *self._about_vela(), *self._notes, *notes.cpu_islands(start)]
+        # That a model is float goes without saying beside the advice to quantise it.
+        result = baseline.result
+        said = [
+            *(caveats(result) if result.support.quantise else result.target.notes),
+            *self._about_vela(),
+            *self._notes,
+            *notes.cpu_islands(start),
+        ]
         return AdviceList(tuple(advice), baseline.result, before, tuple(said), self._floor_bytes)
 
     def _about_vela(self) -> list[str]:
@@ -206,9 +215,11 @@ class _Search:
         result = baseline.result
         if result.target.vela_args is None:
             return []
-        obstacle = result.vela.error if result.vela else why_vela_does_not_apply(result.model, result.target)
+        obstacle = result.vela.error if result.vela else why_vela_does_not_apply(result)
         if obstacle:
             return [f"{obstacle.rstrip('.')}. Where Vela's figure is missing, a fit is only npuviz's."]
+        if baseline.only_vela_fits:
+            return [notes.ONLY_VELA_FITS]
         # The note on the floor names the peak too.
         only_vela_misses = baseline.result.fits and not baseline.fits and self._floor_bytes is None
         return list(filter(None, [notes.velas_peak(baseline)])) if only_vela_misses else []

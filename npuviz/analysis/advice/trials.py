@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from npuviz.analysis.advice.recipe import Recipe
+from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.analysis.progress import Progress
 from npuviz.analysis.vela.allocation import Moment
-from npuviz.analysis.vela.runner import VelaRun, run_like, why_vela_does_not_apply
+from npuviz.analysis.vela.runner import VelaRun, run_like
 from npuviz.compiler.ir import Node
 from npuviz.errors import NpuvizError
 from npuviz.results import Result, compile
@@ -34,6 +35,10 @@ class Trial:
     def fits(self) -> bool:
         """By npuviz's schedule, and by Vela's if there is one."""
         return bool(self.result.fits) and (self.result.vela is None or self.result.vela.fits is not False)
+
+    @property
+    def only_vela_fits(self) -> bool:
+        return not self.result.fits and bool(self.result.vela and self.result.vela.fits)
 
     @cached_property
     def least_bytes(self) -> int:
@@ -109,8 +114,8 @@ class Bench:
         result = trial.result
         if not self._use_vela or result.vela or trial in self._running:
             return False
-        if result.support.quantise or why_vela_does_not_apply(result.model, result.target):
-            return False  # With `quantise`, Vela would still be given the float file.
+        if why_vela_does_not_apply(result):
+            return False
         self._running[trial] = self._pool.submit(run_like, result, self._timeout)
         return True
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from npuviz.analysis.comparison.differences import ComparedOperator, compared_operators, explain, layer_name
 from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.pages import Grid, page_html, page_text
-from npuviz.analysis.phrases import distinct, fit_text, latency_text, target_label
+from npuviz.analysis.phrases import ESTIMATES, distinct, fit_text, latency_text, target_label
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Result, Table, display
@@ -40,7 +40,7 @@ class Comparison:
     def notes(self) -> tuple[str, ...]:
         """How far the figures can be trusted."""
         return (
-            "Times are estimates.",
+            ESTIMATES,
             *dict.fromkeys(note for each in self.results for note in caveats(each)),
         )
 
@@ -118,18 +118,25 @@ def _names(results: Sequence[Result]) -> list[str]:
 def _totals(result: Result) -> dict[str, str]:
     """Empty where there is nothing to say, so that such a row can be left out."""
     figures = figures_of(result)
-    optional = {
-        "Vela's SRAM": figures.vela_sram_bytes,
-        "DRAM": result.dram_bytes,
-        "flash": result.flash_bytes,
-    }
+    # Of a file that is already compiled, only the figure of its own compiler is known.
+    whose = result.precompiled.compiler if result.precompiled else "npuviz"
+    own = {"npuviz": (None, None), "Vela": (figures.vela_fits, figures.vela_sram_bytes)}
+    own[whose] = result.fits, result.sram_bytes
+    others = {"DRAM": result.dram_bytes, "flash": result.flash_bytes}
     return {
         "budget": format_bytes(result.budget_bytes) if result.budget_bytes else "",
-        "npuviz's schedule fits": fit_text(result.fits) if result.budget_bytes else "",
-        "npuviz's SRAM": format_bytes(result.sram_bytes),
-        **{key: format_bytes(size) if size else "" for key, size in optional.items()},
+        **_sram("npuviz", *own["npuviz"], result.budget_bytes),
+        **_sram("Vela", *own["Vela"], result.budget_bytes),
+        **{key: "" if size == 0 else format_bytes(size) for key, size in others.items()},
         "latency": latency_text(result.latency_seconds, result.latency_is_partial),
         "CPU operators": f"{figures.cpu_operators} of {len(result.operators)}",
+    }
+
+
+def _sram(whose: str, fits: bool | None, size: int | None, budget: int | None) -> dict[str, str]:
+    return {
+        f"{whose}'s schedule fits": fit_text(fits) if budget and size is not None else "",
+        f"{whose}'s SRAM": "" if size is None else format_bytes(size),
     }
 
 

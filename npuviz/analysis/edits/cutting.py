@@ -11,13 +11,16 @@ from npuviz.analysis.edits.rewiring import (
     edited_model,
     find_tensors,
     name_text,
+    needed_nodes,
     tensor_text,
 )
-from npuviz.compiler.ir import Graph, Node
+from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
+from npuviz.results.labels import counted
 from npuviz.results.model import Model, ModelSource
 
 _TYPES_NAMED = 4
+_TENSORS_NAMED = 4
 
 
 def cut(model: ModelSource, outputs: Places = (), *, inputs: Places = ()) -> Model:
@@ -45,20 +48,26 @@ def cut(model: ModelSource, outputs: Places = (), *, inputs: Places = ()) -> Mod
                 f"{name_text(tensor)} comes from a {port.node.type} whose other outputs are still needed. "
                 "Make those inputs too."
             )
-    return edited_model(part, _notes(graph, part, kept))
+    return edited_model(part, _notes(graph, part))
 
 
-def _notes(graph: Graph, part: Graph, kept: set[Node]) -> Iterator[str]:
+def _notes(graph: Graph, part: Graph) -> Iterator[str]:
+    kept = set(needed_nodes(part))
     starts = [tensor for tensor in part.inputs if tensor not in graph.inputs]
     before = ancestors(graph, starts) - kept
     after = [node for node in graph.nodes if node.outputs and node not in kept and node not in before]
     if starts:
         work = _work_text([node for node in graph.nodes if node in before])
-        fed = ", ".join(map(tensor_text, starts))
-        yield f"The application must now do the work of {work}, and feed {fed}."
+        yield f"The application must now do the work of {work}, and feed {_tensors_text(starts, 'inputs')}."
     if after:
-        ends = ", ".join(map(tensor_text, part.outputs))
+        ends = _tensors_text(part.outputs, "outputs")
         yield f"The application must now read {ends}, and do the work of {_work_text(after)}."
+
+
+def _tensors_text(tensors: Sequence[Tensor], side: str) -> str:
+    if len(tensors) <= _TENSORS_NAMED:
+        return ", ".join(map(tensor_text, tensors))
+    return f"{len(tensors)} tensors, such as {tensor_text(tensors[0])}, which the new model's `{side}` lists"
 
 
 def _work_text(nodes: Sequence[Node]) -> str:
@@ -68,4 +77,4 @@ def _work_text(nodes: Sequence[Node]) -> str:
     named = [kind if count == 1 else f"{count} {kind}" for kind, count in counts.most_common(_TYPES_NAMED)]
     if sum(count for _, count in counts.most_common(_TYPES_NAMED)) < len(nodes):
         named.append("others")
-    return f"{len(nodes)} removed operator{'s' * (len(nodes) != 1)} ({', '.join(named)})"
+    return f"{counted(len(nodes), 'removed operator')} ({', '.join(named)})"

@@ -30,7 +30,7 @@ def editable_graph(source: ModelSource) -> Graph:
 
 def edited_model(graph: Graph, notes: Iterable[str]) -> Model:
     """A model of its own, without the nodes and inputs that its outputs no longer need."""
-    nodes = _needed_nodes(graph)
+    nodes = needed_nodes(graph)
     read = {tensor for node in nodes for tensor in node.inputs} | set(graph.outputs)
     graph = replace(
         graph,
@@ -48,7 +48,7 @@ def _edited_name(name: str) -> str:
     return name.removesuffix(suffix).removesuffix(_EDITED) + _EDITED + suffix
 
 
-def _needed_nodes(graph: Graph) -> tuple[Node, ...]:
+def needed_nodes(graph: Graph) -> tuple[Node, ...]:
     needed = ancestors(graph, graph.outputs)
     effects = [node for node in graph.nodes if not node.outputs]
     while added := [node for node in effects if node not in needed and _has_effect_on(graph, node, needed)]:

@@ -34,14 +34,11 @@ class SweepRow:
     error: str | None = None
     notes: tuple[str, ...] = ()
 
+    _SHOWN = ("model", "size", "target", "budget_bytes", "sram_bytes", "latency_seconds", "error")
+
 
 def subject(row: SweepRow) -> str:
     return f"{row.model} at {row.size}" if row.size else row.model
-
-
-def fits_both(row: SweepRow) -> bool:
-    """By npuviz's schedule and, where it gave a figure, by Vela's."""
-    return bool(row.fits) and row.vela_fits is not False
 
 
 @frozen
@@ -87,7 +84,6 @@ def _row(case: Case, result: Result) -> SweepRow:
     return replace(
         case.blank,
         budget_bytes=result.budget_bytes,
-        flash_bytes=result.flash_bytes,
         error=result.vela.error if result.vela else None,
         notes=caveats(result),
         **{name: value for name, value in asdict(figures_of(result)).items() if name in shared},

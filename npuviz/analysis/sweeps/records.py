@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from npuviz.analysis.edits.resolution import Resolution, parse_resolution
 from npuviz.analysis.edits.rewiring import shape_text
+from npuviz.analysis.figures import both_fit
 from npuviz.analysis.pages import Grid, page_html, page_text, paragraph
-from npuviz.analysis.phrases import fit_text, latency_text
-from npuviz.analysis.sweeps.cases import SweepRow, fits_both, subject
+from npuviz.analysis.phrases import ESTIMATES, fit_text, latency_text, other_memories
+from npuviz.analysis.sweeps.cases import SweepRow, subject
 from npuviz.analysis.sweeps.deadline import parse_latency
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError, choose
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_FOOTNOTE = "Latencies are estimates. SRAM is npuviz's own schedule's: the vendor's compiler may need more."
+_FOOTNOTE = f"{ESTIMATES} SRAM is that of npuviz's schedule: the vendor's compiler may need more."
 
 
 @frozen(eq=False, repr=False)
@@ -50,9 +51,8 @@ class Sweep:
 
     def verdict(self, latency: float | str) -> str:
         """For each model and size, the smallest NPU and budget that meet `latency`, or what comes closest."""
-        seconds = parse_latency(latency)
-        answers = (f"{name}: {self._answer(rows, seconds)}" for name, rows in grouped(self.table).items())
-        return "\n".join(paragraph(answer, rest="  ") for answer in answers)
+        answers = self._answers(parse_latency(latency))
+        return "\n".join(paragraph(line, rest="  ") for line in (*answers, *_notes(self.table)))
 
     def to_dict(self) -> dict[str, Any]:
         return {"rows": self.table.to_dicts()}
@@ -74,21 +74,25 @@ class Sweep:
         return [row for row in rows if self._targets[row.target].has_npu and row.latency_seconds is not None]
 
     def _meeting(self, rows: Sequence[SweepRow], seconds: float) -> list[SweepRow]:
-        known = [row for row in self._timed(rows) if fits_both(row) and not row.latency_is_partial]
+        known = [row for row in self._timed(rows) if both_fit(row) and not row.latency_is_partial]
         return [row for row in known if (row.latency_seconds or 0) <= seconds]
+
+    def _answers(self, seconds: float) -> list[str]:
+        return [f"{name}: {self._answer(rows, seconds)}" for name, rows in grouped(self.table).items()]
 
     def _answer(self, rows: Sequence[SweepRow], seconds: float) -> str:
         limit, timed = format_seconds(seconds), self._timed(rows)
         if meeting := self._meeting(rows, seconds):
             best = min(meeting, key=lambda row: (self._npu_size(row.target), row.budget_bytes or math.inf))
             return f"the smallest NPU that meets {limit} is {_outcome(best)}."
-        if fitting := [row for row in timed if fits_both(row)]:
+        if fitting := [row for row in timed if both_fit(row)]:
             fastest = min(fitting, key=lambda row: row.latency_seconds or 0)
             doubt = "is known to meet" if fastest.latency_is_partial else "meets"
             return f"no NPU here {doubt} {limit}. The fastest that fits is {_outcome(fastest)}."
         if timed:
-            least = min(max(row.sram_bytes or 0, row.vela_sram_bytes or 0) for row in timed)
-            return f"it fits no NPU here. It needs at least {format_bytes(least)} of SRAM."
+            least = min(timed, key=lambda row: max(row.sram_bytes or 0, row.vela_sram_bytes or 0))
+            by = "npuviz's schedule and Vela's do not both fit" if least.vela_fits else "it fits no NPU"
+            return f"{by} here. The closest is {_outcome(least)}."
         return next((row.error for row in rows if row.error), "no NPU here has a latency for it.")
 
 
@@ -101,13 +105,18 @@ def grouped(rows: Sequence[SweepRow]) -> dict[str, list[SweepRow]]:
 
 
 def footnote(rows: Sequence[SweepRow]) -> str:
-    return " ".join([_FOOTNOTE, *dict.fromkeys(note for row in rows for note in row.notes)])
+    return " ".join([_FOOTNOTE, *_notes(rows)])
+
+
+def _notes(rows: Sequence[SweepRow]) -> list[str]:
+    return list(dict.fromkeys(note for row in rows for note in row.notes))
 
 
 def _outcome(row: SweepRow) -> str:
     text = f"{row.target}, at an estimated {latency_text(row.latency_seconds, row.latency_is_partial)}"
     text += f" with {format_bytes(row.sram_bytes)} of SRAM in npuviz's schedule"
-    return text + (f" and {format_bytes(row.vela_sram_bytes)} in Vela's" if row.vela_sram_bytes else "")
+    text += f" and {format_bytes(row.vela_sram_bytes)} in Vela's" if row.vela_sram_bytes else ""
+    return f"{text} ({other_memories(row.dram_bytes, row.flash_bytes)})"
 
 
 def _page(rows: Sequence[SweepRow]) -> Iterator[str | Grid]:
@@ -126,12 +135,12 @@ def _page(rows: Sequence[SweepRow]) -> Iterator[str | Grid]:
 def _cells(row: SweepRow, errors: Sequence[str]) -> dict[str, str]:
     """Empty where there is nothing to say, so that such a column can be left out."""
     figures = {
-        "fits": fit_text(row.fits),
+        "npuviz fits": fit_text(row.fits),
         "SRAM": format_bytes(row.sram_bytes),
         "Vela fits": "" if row.vela_fits is None else fit_text(row.vela_fits),
         "Vela's SRAM": format_bytes(row.vela_sram_bytes) if row.vela_sram_bytes else "",
-        "DRAM": format_bytes(row.dram_bytes) if row.dram_bytes else "",
-        "flash": format_bytes(row.flash_bytes) if row.flash_bytes else "",
+        "DRAM": "" if row.dram_bytes == 0 else format_bytes(row.dram_bytes),
+        "flash": "" if row.flash_bytes == 0 else format_bytes(row.flash_bytes),
         "latency": latency_text(row.latency_seconds, row.latency_is_partial),
         "on CPU": str(row.cpu_operators),
     }

@@ -12,6 +12,7 @@ from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
+from npuviz.analysis.obstacles import why_vela_cannot_compile, why_vela_does_not_apply
 from npuviz.analysis.vela.allocation import Moment
 from npuviz.analysis.vela.outputs import Outputs, read_outputs
 from npuviz.analysis.vela.process import NOT_INSTALLED, Program, VelaError, execute, find_vela, version_of
@@ -61,19 +62,22 @@ def run_vela(
     model, target = as_model(model), get_target(target)
     budget = target.memory.default_budget if sram is None else parse_size(sram)
     types = {operator.type for operator in model.graph.operators}
-    typed = ignore_ops.split(",") if isinstance(ignore_ops, str) else ignore_ops
+    typed = ignore_ops.split(",") if isinstance(ignore_ops, str) else ignore_ops or ()
     ignored = [choose("operator type", each, sorted(types)) for each in typed]
     flags = _flags(parse_goal(optimise), budget, ignored)
-    return _run(model, target, flags, budget, timeout).figures
+    return _run(model, target, flags, budget, timeout, why_vela_cannot_compile(model, target)).figures
 
 
 def with_vela(result: Result, timeout: float = DEFAULT_TIMEOUT) -> Result:
     """The result with Vela's figures, or the reason why there are none, in `result.vela`."""
+    if not isinstance(result, Result):
+        raise NpuvizError(f"with_vela takes the result of nv.compile, not a {type(result).__name__}.")
     return replace(result, vela=run_like(result, timeout).figures)
 
 
 def run_like(result: Result, timeout: float) -> VelaRun:
-    return _run(result.model, result.target, vela_args(result), result.budget_bytes, timeout)
+    obstacle = why_vela_does_not_apply(result)
+    return _run(result.model, result.target, vela_args(result), result.budget_bytes, timeout, obstacle)
 
 
 def vela_args(result: Result) -> tuple[str, ...]:
@@ -83,27 +87,17 @@ def vela_args(result: Result) -> tuple[str, ...]:
     return _flags(result.optimise, result.budget_bytes, _pinned_types(result))
 
 
-def vela_command(result: Result, saved_as: str | None = None) -> str | None:
+def vela_command(result: Result) -> str | None:
     """The whole command for a POSIX shell, or None where Vela does not apply."""
-    if why_vela_does_not_apply(result.model, result.target):
+    if why_vela_does_not_apply(result):
         return None
-    name = saved_as or file_name(result.model)
+    name = file_name(result.model)
     path = f"./{name}" if name.startswith("-") else name
     return shlex.join(["vela", path, *(result.target.vela_args or ()), *vela_args(result)])
 
 
 def file_name(model: Model) -> str:
     return model.name if model.name.lower().endswith(".tflite") else f"{model.name}.tflite"
-
-
-def why_vela_does_not_apply(model: Model, target: Target) -> str | None:
-    if target.vela_args is None:
-        return f"Vela does not compile for {target.name}."
-    if model.format == "onnx":
-        return "Vela does not read ONNX. Convert the model to TFLite for Vela's figures."
-    if model.precompiled:
-        return "The file is already compiled. Give the original model for Vela's figures."
-    return None
 
 
 def time_limit(seconds: object) -> float:
@@ -131,11 +125,18 @@ def _pinned_types(result: Result) -> list[str]:
     return sorted(pinned - free - {"CUSTOM"})
 
 
-def _run(model: Model, target: Target, flags: Sequence[str], budget: int | None, timeout: float) -> VelaRun:
+def _run(
+    model: Model,
+    target: Target,
+    flags: Sequence[str],
+    budget: int | None,
+    timeout: float,
+    obstacle: str | None,
+) -> VelaRun:
     timeout = time_limit(timeout)
     args = (*(target.vela_args or ()), *flags)
     figures = VelaFigures(version=None, args=args, sram_bytes=None, npu_cycles=None, fits=None)
-    program, obstacle = find_vela(), why_vela_does_not_apply(model, target)
+    program = find_vela()
     if obstacle or program is None:
         return VelaRun(replace(figures, error=obstacle or NOT_INSTALLED))
     try:

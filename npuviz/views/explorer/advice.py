@@ -3,8 +3,6 @@
 from npuviz.analysis.advice import Advice, AdviceList, presentation
 from npuviz.views.explorer.common import Data, chip
 
-_EDITS = frozenset({"io", "cut", "resize", "channels"})
-
 
 def advice_data(advice: AdviceList) -> Data:
     return {
@@ -21,7 +19,6 @@ def _card(advice: Advice) -> Data:
     grid = presentation.figures_grid(advice)
     columns = list(zip(grid.header, *grid.rows, strict=True))[1:]
     commands = presentation.commands_of(advice)
-    is_edited = not _EDITS.isdisjoint(advice.changes)
     return {
         "title": advice.title,
         "why": advice.why,
@@ -29,5 +26,5 @@ def _card(advice: Advice) -> Data:
         "figures": [{"title": title, "before": before, "after": after} for title, before, after in columns],
         "costs": advice.costs,
         "commands": commands,
-        "can_download": is_edited and advice.model.format != "onnx",
+        "can_download": advice._edits_the_model and advice.model.format != "onnx",
     }

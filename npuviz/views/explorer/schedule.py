@@ -2,6 +2,7 @@
 
 import math
 
+from npuviz.analysis.phrases import leaves_sram_unused
 from npuviz.results import Result
 from npuviz.results.labels import operators_label, shape_label
 from npuviz.results.records import Cascade, CostedOperator
@@ -48,15 +49,11 @@ def _cost(operator: CostedOperator) -> Data:
 
 
 def _verdict(result: Result) -> list[Data]:
-    whose = result.precompiled.compiler if result.precompiled else "npuviz"
-    needs = f"{whose}'s schedule needs {format_bytes(result.sram_bytes)}"
-    is_judged = result._limit is not None
+    is_judged = result._limit is not None and not leaves_sram_unused(result)
     detail = " ".join(filter(None, (wording.fit(result), wording.cascading(result), wording.BOOKKEEPING)))
     others = {"DRAM": result.dram_bytes, "flash": result.flash_bytes}
     return [
-        chip(
-            "SRAM unknown" if result.sram_bytes is None else needs, result.fits if is_judged else None, detail
-        ),
+        chip(wording.need(result), result.fits if is_judged else None, detail),
         *(chip(f"{format_bytes(size)} {name}") for name, size in others.items() if size),
         chip(_latency(result), None, f"{wording.latency(result)} {wording.accuracy(result)}"),
     ]

@@ -2,9 +2,8 @@
 
 from npuviz.analysis.vela import vela_available, with_vela
 from npuviz.results import Result
-from npuviz.results.labels import counted, operators_label
 from npuviz.results.records import VelaFigures
-from npuviz.units import format_bytes, format_cycles
+from npuviz.units import format_bytes
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data, chip
 
@@ -28,11 +27,7 @@ def _outcome(result: Result, vela: VelaFigures) -> Data:
     if vela.sram_bytes is None:
         return {"verdict": chip("No figure from Vela", None, sentence), "notes": [sentence]}
     is_judged = result._limit is not None
-    notes = [
-        sentence,
-        f"It estimates {format_cycles(vela.npu_cycles)} on the NPU.",
-        *_placement(result, vela),
-    ]
+    notes = [sentence, *wording.vela_details(result)]
     text = f"Vela needs {format_bytes(vela.sram_bytes)}"
     return {
         "verdict": chip(text, vela.fits if is_judged else None, " ".join(filter(None, notes))),
@@ -63,12 +58,3 @@ def _point(result: Result, vela: VelaFigures, label: str) -> Data:
         "latency_seconds": npu_seconds + host_seconds,
         "caveat": _CAVEAT,
     }
-
-
-def _placement(result: Result, vela: VelaFigures) -> list[str]:
-    if vela.cpu_operators is None:
-        return []
-    own = {operator.index for operator in result.support.operators if operator.placement == "cpu"}
-    differing = own.symmetric_difference(vela.cpu_operators)
-    outcome = f"unlike npuviz for {operators_label(differing)}" if differing else "as npuviz does"
-    return [f"It leaves {counted(len(vela.cpu_operators), 'operator')} on the CPU, {outcome}."]

@@ -49,10 +49,15 @@ def report(result: Result) -> str:
 
 def _headline(result: Result) -> Iterator[Fact]:
     for fact in result_facts(result, how_to_ask_vela="--vela"):
-        has_estimate = fact.label == "Time" and result.latency_seconds
+        has_estimate = fact.label == "Time" and result.npu_cycles
         yield Fact(fact.label, f"{fact.text} {wording.accuracy(result)}") if has_estimate else fact
     for note in result.notes:
         yield Fact("Note", note)
+    vela_fits = result.vela.fits if result.vela else None
+    if vela_fits and not result.fits:
+        yield Fact("Next", "Vela fits the model as it is, so nothing has to change if you deploy with Vela.")
+    elif not result.precompiled and (not result.fits or vela_fits is False):
+        yield Fact("Next", "`npuviz advise`, with the same model, target and budget, finds what to change.")
 
 
 def _causes(result: Result) -> list[str]:
