@@ -1,7 +1,5 @@
 """Detectors of several shapes, each with the decoding that its usual export keeps. Weights are seeded."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 import npuviz as nv
@@ -79,6 +77,3 @@ def _pyramid(b: nv.GraphBuilder, image: Tensor, activation: str) -> list[Tensor]
         x = b.conv2d(b.concatenate([b.upsample(x), skip]), 64, 3, activation=activation)
         merged.insert(0, x)
     return merged
-
-
-DETECTORS: tuple[Callable[[], nv.Model], ...] = (anchor_based, anchor_free, single_shot, pose)

@@ -12,5 +12,10 @@ def opaque_notes(problems: Sequence[tuple[int, str, str]]) -> tuple[str, ...]:
         for index, kind, reason in problems[:_MAX_EXPLAINED]
     ]
     if len(problems) > _MAX_EXPLAINED:
-        notes.append(f"So are {len(problems) - _MAX_EXPLAINED} more operators of types that npuviz knows.")
+        rest = len(problems) - _MAX_EXPLAINED
+        notes.append(
+            f"So are {rest} more operators of types that npuviz knows."
+            if rest > 1
+            else "So is 1 more operator of a type that npuviz knows."
+        )
     return tuple(notes)

@@ -8,9 +8,9 @@ from npuviz.compiler.ops import DepthwiseConv2D, FullyConnected, Op
 NOMINAL_RANGE = (-8.0, 8.0)
 """For an activation whose values nobody has measured."""
 
-_WEIGHT_LIMIT = 127
+WEIGHT_LIMIT = 127
 # Half of int32's range leaves the accumulator room for the products.
-_BIAS_LIMIT = 2**30
+BIAS_LIMIT = 2**30
 _SMALLEST_RANGE = 1e-6
 
 
@@ -84,14 +84,21 @@ def quantised_filters(
         else:
             # Not every NPU takes a fully connected layer with a scale per channel.
             per_channel = per_channel and not isinstance(op, FullyConnected)
-            smallest_scales = np.abs(real_bias) / (input_scale * _BIAS_LIMIT)
+            smallest_scales = np.abs(real_bias) / (input_scale * BIAS_LIMIT)
             quantisation = _symmetric(real, filter_axis(op), smallest_scales, per_channel)
             weights = quantised_constant(weights.name, real, "int8", quantisation)
     if bias is None or not bias.is_float:
         return weights, bias
-    scales = input_scale * np.array(weights.quantisation.scales if weights.quantisation else [1], np.float32)
-    quantisation = Quantisation(tuple(scales.tolist()), (0,) * len(scales))
+    quantisation = bias_quantisation(data, weights)
     return weights, quantised_constant(bias.name, real_bias, bias_type(data.dtype), quantisation)
+
+
+def bias_quantisation(data: Tensor, weights: Tensor) -> Quantisation:
+    """A bias is added to the sums of products, so it has their scales."""
+    assert data.quantisation is not None
+    weight_scales = np.array(weights.quantisation.scales if weights.quantisation else [1], np.float32)
+    scales = np.float32(data.quantisation.scale) * weight_scales
+    return Quantisation(tuple(scales.tolist()), (0,) * len(scales))
 
 
 def bias_type(data_type: str) -> str:
@@ -102,7 +109,7 @@ def _symmetric(real: Array, axis: int, smallest_scales: Array, per_channel: bool
     other_axes = tuple(other for other in range(real.ndim) if other != axis)
     peaks = np.abs(np.nan_to_num(_unrepeated(real))).max(axis=other_axes, initial=_SMALLEST_RANGE)
     peaks = np.broadcast_to(peaks, real.shape[axis])
-    scales = np.maximum(peaks / _WEIGHT_LIMIT, smallest_scales).astype(np.float32)
+    scales = np.maximum(peaks / WEIGHT_LIMIT, smallest_scales).astype(np.float32)
     if not per_channel or len(scales) == 1:
         return Quantisation.per_tensor(scales.max())
     return Quantisation(tuple(scales.tolist()), (0,) * len(scales), axis)

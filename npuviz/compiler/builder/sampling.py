@@ -11,13 +11,12 @@ from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import constant, real_values, representable
 from npuviz.compiler.builder.propagation import QUANTISED_TYPES
 from npuviz.compiler.ir import Array, Graph, Node, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import activation_bounds
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 
 Range = tuple[float, float]
 
-CLAMPS: dict[str, Range] = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
-_UNBOUNDED = (-math.inf, math.inf)
 # What `_cost` allows, in elements: a few seconds' work. Graphs far below it get several samples.
 _COST_LIMIT = 2e8
 _MACS_PER_ELEMENT = 200
@@ -63,7 +62,7 @@ class Sampler:
         reads_left = Counter(tensor for node in graph.nodes for tensor in node.runtime_inputs)
         for node in graph.nodes:
             for tensor, samples in zip(node.outputs, self._outputs(node), strict=True):
-                self._record(tensor, samples, CLAMPS.get(getattr(node.op, "activation", ""), _UNBOUNDED))
+                self._record(tensor, samples, activation_bounds(getattr(node.op, "activation", "NONE")))
             for tensor in node.runtime_inputs:
                 reads_left[tensor] -= 1
                 if not reads_left[tensor]:

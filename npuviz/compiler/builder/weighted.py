@@ -21,8 +21,8 @@ from npuviz.compiler.builder.arguments import (
 )
 from npuviz.compiler.builder.constants import filter_axis
 from npuviz.compiler.builder.operators import Operand, OperatorBuilder, TensorLike
-from npuviz.compiler.builder.sampling import CLAMPS
 from npuviz.compiler.ir import Layout, Shape, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import ACTIVATION_BOUNDS
 from npuviz.errors import NpuvizError, choose
 
 _ACTIVATIONS = {
@@ -165,7 +165,7 @@ class WeightedLayers(OperatorBuilder):
         """`op` with the activation inside it if that is a clamp, and after it otherwise."""
         function = choose("activation", activation or "none", _ACTIVATION_NAMES)
         op = as_op(op, attributes)
-        if function.upper() in ("NONE", *CLAMPS):
+        if function.upper() in ("NONE", *ACTIVATION_BOUNDS):
             return self.apply(op, *inputs, activation=function, name=name, quantisation=quantisation)
         # Checked now, so that a mistake does not leave half a layer behind.
         quantisation = as_quantisation(quantisation, self._data_type(inputs))

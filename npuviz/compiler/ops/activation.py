@@ -22,15 +22,8 @@ from npuviz.compiler.ops.arithmetic.fixed_point import (
     rounding_shift,
     saturating_shift,
 )
-from npuviz.compiler.ops.arithmetic.misreadings import (
-    reading_bytes,
-    with_per_tensor_slope,
-)
-from npuviz.compiler.ops.arithmetic.tables import (
-    correctly_rounded,
-    logistic_int16,
-    tanh_int16,
-)
+from npuviz.compiler.ops.arithmetic.misreadings import reading_bytes, with_per_tensor_slope
+from npuviz.compiler.ops.arithmetic.tables import correctly_rounded, logistic_int16, tanh_int16
 from npuviz.compiler.ops.base import Kernel
 from npuviz.compiler.ops.pointwise import MINUS_ONE_TO_ONE, ZERO_TO_ONE, Binary, Operation, Unary, scales_of
 from npuviz.frozen import frozen

@@ -5,10 +5,7 @@ from typing import ClassVar
 from npuviz.compiler.ir import Node, Shape, Tensor
 from npuviz.compiler.ops.arithmetic.convolving import Convolution, Depthwise, Transposed
 from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid
-from npuviz.compiler.ops.arithmetic.misreadings import (
-    reading_bytes,
-    with_symmetric_weights,
-)
+from npuviz.compiler.ops.arithmetic.misreadings import reading_bytes, with_symmetric_weights
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Work
 from npuviz.compiler.ops.checks import Inputs, check_bias, integers, operand, optional, unsuitable
 from npuviz.compiler.ops.reads import Reads, ratio, weighted_reads

@@ -5,22 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node, Tensor
-from npuviz.compiler.ops.arithmetic.encoding import (
-    activation_bounds,
-    saturator,
-    scale_of,
-    zero_point_of,
-)
+from npuviz.compiler.ops.arithmetic.encoding import activation_bounds, saturator, scale_of, zero_point_of
 from npuviz.compiler.ops.arithmetic.fixed_point import round_half_away
 from npuviz.compiler.ops.arithmetic.tables import Function, tabulated
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Movement
-from npuviz.compiler.ops.checks import (
-    Inputs,
-    all_operands,
-    check_same_type,
-    checked_axis,
-    unsuitable,
-)
+from npuviz.compiler.ops.checks import Inputs, all_operands, check_same_type, checked_axis, unsuitable
 from npuviz.compiler.ops.reads import Reads
 from npuviz.compiler.ops.slicing import boxes_along, resized
 from npuviz.compiler.stripes import AxisMap, Propagator, Region

@@ -127,7 +127,7 @@ class BatchMatMul(Op):
         rank, summed = node.output.rank, AxisMap.all_of(self.work(node).depth)
 
         def read(tensor: Tensor, matrix: list[AxisMap], transposed: bool) -> Propagator:
-            batches = broadcast_read(tensor, node.output).axes[:-2]
+            batches = broadcast_read(tensor.shape, node.output.shape).axes[:-2]
             return Propagator.from_axes(rank, [*batches, *(reversed(matrix) if transposed else matrix)])
 
         return [

@@ -42,7 +42,7 @@ class Pointwise(Op):
     work_kind: ClassVar[WorkKind] = "elementwise"
 
     def propagators(self, node: Node) -> Reads | None:
-        return [broadcast_read(tensor, node.output) if tensor else None for tensor in node.inputs]
+        return [broadcast_read(tensor.shape, node.output.shape) if tensor else None for tensor in node.inputs]
 
     def work(self, node: Node) -> Work:
         return Work(self.work_kind)

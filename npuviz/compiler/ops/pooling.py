@@ -7,11 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node
-from npuviz.compiler.ops.arithmetic.encoding import (
-    activation_bounds,
-    saturator,
-    stored_bounds,
-)
+from npuviz.compiler.ops.arithmetic.encoding import activation_bounds, saturator, stored_bounds
 from npuviz.compiler.ops.arithmetic.windows import Windows
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Work
 from npuviz.compiler.ops.checks import Inputs, operand

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from npuviz.compiler.ir import Array, Node, Tensor
+import numpy as np
+
+from npuviz.compiler.ir import Array, Node, Shape, Tensor
 from npuviz.compiler.stripes import AxisMap, Propagator
 from npuviz.compiler.stripes.config import Exact
 
 Reads = Sequence[Propagator | None]
+LONGEST_TRACED_AXIS = 1 << 20
+"""`covering_axis` takes a table entry per output index, so a longer axis is read whole instead."""
 
 
 def ratio(numerator: int, denominator: int) -> Exact:
@@ -25,13 +29,13 @@ def data_reads(node: Node, axes: Sequence[AxisMap]) -> list[Propagator | None]:
     return [Propagator.from_axes(node.output.rank, axes), *[None] * (len(node.inputs) - 1)]
 
 
-def broadcast_read(tensor: Tensor, output: Tensor) -> Propagator:
-    """Each element is read at the output's position, under NumPy's broadcasting."""
+def broadcast_read(operand: Shape, output: Shape) -> Propagator:
+    """Axes of the same length follow the output. Any other, broadcast or reduced, is read whole."""
     axes = [
-        AxisMap(axis) if size == output.shape[axis] else AxisMap.all_of(size)
-        for axis, size in enumerate(tensor.shape, output.rank - tensor.rank)
+        AxisMap(axis) if axis >= 0 and output[axis] == size else AxisMap.all_of(size)
+        for axis, size in enumerate(operand, len(output) - len(operand))
     ]
-    return Propagator.from_axes(output.rank, axes)
+    return Propagator.from_axes(len(output), axes)
 
 
 def channel_read(tensor: Tensor, channel_axis: int, output: Tensor) -> Propagator:
@@ -54,7 +58,7 @@ def weighted_reads(node: Node, axes: Sequence[AxisMap], channel_axis: int = 0) -
 def covering_axis(axis: int, scale: Exact, first: Array, last: Array) -> AxisMap:
     """The tightest map of this scale under which output i reads inputs `first[i]` to `last[i]`."""
     numerator, denominator = scale.numerator, scale.denominator
-    spans = list(enumerate(zip(first.tolist(), last.tolist(), strict=True)))
-    shift = min(low - index * numerator // denominator for index, (low, _) in spans)
-    excess = max((high - shift) * denominator - (index + 1) * numerator for index, (_, high) in spans)
+    index = np.arange(len(first), dtype=np.int64)
+    shift = int((first - index * numerator // denominator).min())
+    excess = int(((last.astype(np.int64) - shift) * denominator - (index + 1) * numerator).max())
     return AxisMap(axis, scale, ratio(excess + 1, denominator), shift)

@@ -30,7 +30,7 @@ class Lstm(Op):
     """Ports: TFLite's 20 or 24, in its order; 18 and 19 are the output and cell state."""
 
     TYPE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-    state_ports = (18, 19)
+    state_ports = (OUTPUT_STATE, CELL_STATE)
     has_side_effects = True
 
     activation: Activation = "TANH"

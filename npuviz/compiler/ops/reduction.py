@@ -14,13 +14,8 @@ from npuviz.compiler.ops.arithmetic.encoding import (
     scale_ratio,
     zero_point_of,
 )
-from npuviz.compiler.ops.arithmetic.fixed_point import (
-    Multiplier,
-    divide_towards_zero,
-)
-from npuviz.compiler.ops.arithmetic.tables import (
-    Function,
-)
+from npuviz.compiler.ops.arithmetic.fixed_point import Multiplier, divide_towards_zero
+from npuviz.compiler.ops.arithmetic.tables import Function
 from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, checked_axis, integers, operand
 from npuviz.compiler.ops.parameters import with_late_parameters

@@ -18,6 +18,7 @@ from npuviz.compiler.ops.checks import (
 )
 from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import (
+    LONGEST_TRACED_AXIS,
     Reads,
     broadcast_read,
     covering_axis,
@@ -36,6 +37,8 @@ class Remapping(Movement):
         raise NotImplementedError
 
     def _axes(self, node: Node) -> list[AxisMap]:
+        if max(node.output.shape, default=0) > LONGEST_TRACED_AXIS:
+            return [AxisMap.all_of(size) for size in node.input().shape]
         axes = []
         for axis, (indices, size) in enumerate(zip(self.sources(node), node.input().shape, strict=True)):
             following = covering_axis(axis, 1, indices, indices)
@@ -107,7 +110,7 @@ class BroadcastTo(Movement):
         return [Inferred(shape, data.dtype)]
 
     def propagators(self, node: Node) -> Reads:
-        return [broadcast_read(node.input(), node.output), None]
+        return [broadcast_read(node.input().shape, node.output.shape), None]
 
     def kernel(self, node: Node) -> Kernel:
         return lambda inputs, region: [np.broadcast_to(inputs[0], region_shape(region))]

@@ -9,7 +9,7 @@ from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.ops.arithmetic.fixed_point import rounding_shift
 from npuviz.compiler.ops.base import Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, check_positive, integers, operand
-from npuviz.compiler.ops.reads import Reads, covering_axis, data_reads, ratio
+from npuviz.compiler.ops.reads import LONGEST_TRACED_AXIS, Reads, covering_axis, data_reads, ratio
 from npuviz.compiler.stripes import AxisMap, Region
 from npuviz.frozen import frozen
 
@@ -57,6 +57,8 @@ class _Resize(Op):
         raise NotImplementedError
 
     def _axis_map(self, node: Node, axis: int) -> AxisMap:
+        if node.output.shape[axis] > LONGEST_TRACED_AXIS:
+            return AxisMap.all_of(node.input().shape[axis])
         first, last, _ = self._samples(node, axis)
         return covering_axis(axis, ratio(*self._step(node, axis)), first, last)
 

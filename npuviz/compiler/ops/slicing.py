@@ -4,12 +4,15 @@ import itertools
 from collections.abc import Sequence
 
 from npuviz.compiler.ir import Node, Shape
-from npuviz.compiler.ops.base import Inferred, Kernel, Movement
+from npuviz.compiler.ops.base import Inferred, Kernel, Movement, Op
 from npuviz.compiler.ops.checks import Inputs, check_positive, checked_axis, integers, operand, unsuitable
 from npuviz.compiler.ops.parameters import with_late_parameters
 from npuviz.compiler.ops.reads import Reads, data_reads, has_constant_parameters
 from npuviz.compiler.stripes import AxisMap, Region, region_shape, slices, whole
+from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
+
+_MOST_PARTS = 1 << 16
 
 
 def resized(shape: Shape, axis: int, size: int) -> Shape:
@@ -20,6 +23,11 @@ def boxes_along(shape: Shape, axis: int, sizes: Sequence[int]) -> list[Region]:
     """The tensor cut on one axis into parts of these sizes."""
     box, edges = whole(shape), itertools.pairwise(itertools.accumulate(sizes, initial=0))
     return [(*box[:axis], range(start, stop), *box[axis + 1 :]) for start, stop in edges]
+
+
+def _check_parts(op: Op, count: int) -> None:
+    if count > _MOST_PARTS:
+        raise NpuvizError(f"{op.type} needs at most {_MOST_PARTS:,} outputs, but would have {count:,}.")
 
 
 class _Cut(Movement):
@@ -58,6 +66,7 @@ class Split(_Cut):
         data = operand(self, inputs)
         axis = checked_axis(self, data, integers(self, inputs, 1, count=1)[0])
         check_positive(self, "count", [self.count])
+        _check_parts(self, self.count)
         if data.shape[axis] % self.count or data.shape[axis] < self.count:
             raise unsuitable(self, data, f"a multiple of {self.count} elements on axis {axis}")
         return boxes_along(data.shape, axis, [data.shape[axis] // self.count] * self.count)
@@ -99,6 +108,7 @@ class Unpack(_Cut):
     def infer(self, inputs: Inputs) -> list[Inferred]:
         data = operand(self, inputs)
         axis = checked_axis(self, data, self.axis)
+        _check_parts(self, data.shape[axis])
         return [Inferred((*data.shape[:axis], *data.shape[axis + 1 :]), data.dtype)] * data.shape[axis]
 
 

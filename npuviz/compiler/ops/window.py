@@ -1,5 +1,6 @@
 """What convolutions and pools share: a window that slides over height and width."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from npuviz.compiler.ir import Node, Shape, Tensor
@@ -39,6 +40,16 @@ class Windowed(Op):
     def pads(self, node: Node) -> Pads:
         """The padding in elements. SAME puts an odd element at the bottom and right."""
         return self._pads_between(node.input().shape, node.output.shape, self.window_size(node))
+
+    def named_padding(self, node: Node) -> str | None:
+        """SAME or VALID, if one of them means the node's padding."""
+        if not isinstance(self.padding, Pads):
+            return self.padding
+        for name in ("VALID", "SAME"):
+            op = replace(node.op, padding=name)
+            if op.pads(node) == self.padding and op.infer(node.inputs)[0].shape == node.output.shape:
+                return name
+        return None
 
     def _pads_between(self, large: Shape, small: Shape, window: Pair) -> Pads:
         if isinstance(self.padding, Pads):

@@ -32,11 +32,7 @@ def place_precompiled(
     return placement
 
 
-def is_by_vela(compiled: Precompiled) -> bool:
-    return "vela" in compiled.compiler.casefold()
-
-
 def _mismatch(compiled: Precompiled, target: Target) -> tuple[str, ...]:
-    if is_by_vela(compiled) and target.vela_args is not None:
+    if compiled.compiler == "Vela" and target.vela_args is not None:
         return ("This compiled code runs only on the Ethos-U configuration that Vela was given.",)
     return (f"{compiled.compiler} compiled this code for another NPU; it does not run on {target.name}.",)

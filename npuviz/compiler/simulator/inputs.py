@@ -6,6 +6,7 @@ import numpy as np
 import numpy.typing as npt
 
 from npuviz.compiler.ir import Array, Tensor
+from npuviz.compiler.ops.arithmetic import encoding
 from npuviz.errors import NpuvizError, choose
 
 Inputs = Sequence[npt.ArrayLike] | Mapping[str, npt.ArrayLike] | Array | None
@@ -74,14 +75,6 @@ def _checked(tensor: Tensor, given: npt.ArrayLike, quantise: bool) -> Array:
 
 
 def _quantised(tensor: Tensor, real: Array) -> Array:
-    assert tensor.quantisation is not None
     if np.isnan(real).any():
         raise NpuvizError(f"Input {tensor.name!r} holds NaN, which cannot be quantised.")
-    steps, limits = (
-        real.astype(np.float32) / np.float32(tensor.quantisation.scale),
-        np.iinfo(tensor.numpy_dtype),
-    )
-    rounded = np.trunc(steps.astype(np.float64) + np.copysign(0.5, steps))
-    return np.clip(rounded + tensor.quantisation.zero_point, limits.min, limits.max).astype(
-        tensor.numpy_dtype
-    )
+    return encoding.saturator(tensor)(encoding.quantise(real.astype(np.float32), tensor))

@@ -20,7 +20,7 @@ from npuviz.compiler.simulator.recorder import Recorder
 from npuviz.compiler.targets import backend_session
 from npuviz.compiler.targets.target import Target
 from npuviz.errors import NpuvizError
-from npuviz.units import format_bytes
+from npuviz.units import GIB, format_bytes
 
 Progress = Callable[[int, int], None]
 
@@ -59,7 +59,8 @@ class Session:
         total = sum(self.stream.memory_bytes.values()) + sum(tensor.nbytes for tensor in keep)
         if total > MAX_SIMULATION_BYTES:
             raise NpuvizError(
-                f"This run would hold {format_bytes(total)} of tensors; a simulation's limit is 4 GiB."
+                f"This run would hold {format_bytes(total)} of tensors; "
+                f"a simulation's limit is {MAX_SIMULATION_BYTES // GIB} GiB."
             )
 
     def run(

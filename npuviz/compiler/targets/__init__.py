@@ -2,12 +2,7 @@
 
 from npuviz.compiler.targets.backend import backend_session
 from npuviz.compiler.targets.custom import describe_npu
-from npuviz.compiler.targets.registry import (
-    get_target,
-    option_choices,
-    register_target,
-    target_names,
-)
+from npuviz.compiler.targets.registry import get_target, option_choices, register_target, target_names
 from npuviz.compiler.targets.target import Target
 from npuviz.compiler.targets.validation import validator
 

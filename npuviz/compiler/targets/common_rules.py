@@ -11,6 +11,7 @@ from npuviz.compiler.targets.verdict import Level
 
 QUANTISE = "Convert the model with full-integer quantisation and a representative dataset."
 FIXED_SHAPES = "Export the model with fixed shapes, so that axes, sizes and paddings become constants."
+ZERO_POINT_IN_RANGE = "Quantise again: the zero point must be a value of the tensor's type."
 BATCH_OF_ONE = "Export the model with a batch of 1, and run it once for each sample."
 _INTEGER_INPUTS = "Give the model integer inputs with nv.strip_io or the converter's inference_input_type."
 _PLAIN_INTEGERS = (

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from npuviz.compiler.builder.propagation import QUANTISED_TYPES
 from npuviz.compiler.ir import Array, Node, Shape, Tensor
 from npuviz.compiler.targets.allowed import shown
 
@@ -111,7 +112,7 @@ def stray_zero_points(tensors: Iterable[Tensor]) -> list[str]:
 
 def unquantised(tensors: Iterable[Tensor]) -> str | None:
     """Names the narrow integer tensors that lack a scale."""
-    narrow = (tensor for tensor in tensors if tensor.dtype in ("int8", "uint8", "int16"))
+    narrow = (tensor for tensor in tensors if tensor.dtype in QUANTISED_TYPES)
     names = list(dict.fromkeys(repr(tensor.name) for tensor in narrow if tensor.quantisation is None))
     if len(names) > 2:
         return f"missing on {names[0]} and {len(names) - 1} more tensors"

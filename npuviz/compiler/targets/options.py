@@ -36,8 +36,10 @@ def one_of(option: str, typed: object, choices: Iterable[int]) -> int:
 
 def several(option: str, typed: object) -> list[object]:
     """The items of a collection, or of text such as "0, 1, 3"."""
-    is_collection = isinstance(typed, Iterable) and not isinstance(typed, str)
-    items = list(typed) if is_collection else re.findall(r"[^\s,;()\[\]'\"]+", str(typed))  # type: ignore[call-overload]
+    if isinstance(typed, Iterable) and not isinstance(typed, str):
+        items = list(typed)
+    else:
+        items = re.findall(r"[^\s,;()\[\]'\"]+", str(typed))
     if not items:
         raise NpuvizError(f"{option} needs at least one value.")
     return items

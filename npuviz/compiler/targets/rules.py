@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, cast
 
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
@@ -99,7 +99,8 @@ class Fatal(Rule):
 class FatalInGraph(Fatal):
     """One that depends on an operator's surroundings. It also holds for types that the NPU lacks."""
 
-    measure: Callable[[Node, Graph], Any]  # type: ignore[assignment]
+    measure: Callable[..., Any]
+    """Takes the node and its graph."""
 
     def _measured(self, node: Node, graph: Graph | None) -> Any:
         return None if graph is None else self.measure(node, graph)
@@ -207,10 +208,10 @@ def _stops(failed: Sequence[Rule]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(rule.warning for rule in reached))
 
 
-Factory = TypeVar("Factory", bound=Callable[..., RuleSet])
+Arguments = ParamSpec("Arguments")
 
 
-def built_in(factory: Factory) -> Factory:
+def built_in(factory: Callable[Arguments, RuleSet]) -> Callable[Arguments, RuleSet]:
     """Builds each rule set once, and pickles it as this call, since its measures are lambdas."""
 
     @functools.cache
@@ -220,4 +221,4 @@ def built_in(factory: Factory) -> Factory:
         rules._recipe = (functools.partial(build, **named), arguments)
         return rules
 
-    return build  # type: ignore[return-value]
+    return cast(Callable[Arguments, RuleSet], build)

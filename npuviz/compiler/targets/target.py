@@ -24,6 +24,9 @@ class Host(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def is_microcontroller(self) -> bool: ...
+
     def seconds(self, node: Node) -> float | None:
         """An order-of-magnitude estimate; None when the operator's work is unknown."""
 
@@ -32,6 +35,11 @@ def is_plain(node: Node) -> bool:
     """False for a convolution in groups or by Winograd's method, which few devices have."""
     grouped = isinstance(node.op, Conv2D) and node.op.groups(node) > 1
     return not grouped and getattr(node.op, "method", "auto") != "winograd"
+
+
+def interpreter_runs(node: Node) -> bool:
+    """An interpreter such as TFLite Micro runs the file's operators one by one, each in its own way."""
+    return len(node.sources) <= 1 and getattr(node.op, "method", "auto") == "auto"
 
 
 def headline(macs_per_cycle: int, clock_hz: float) -> str:
@@ -84,7 +92,7 @@ class Target:
     toolchain: str = ""
     """The vendor's software, and its version, that the rules follow."""
     accuracy: str = "Cycles were checked against nothing."
-    """What the cost model was checked against, and how far off it was."""
+    """A sentence for users on how far to trust the cycles, with the reference and the error."""
     vela_args: tuple[str, ...] | None = None
     """The flags that give Vela this configuration; None where Vela does not apply."""
     vela_config: str | None = None

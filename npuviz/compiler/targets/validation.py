@@ -2,7 +2,7 @@
 
 from npuviz.compiler.ir import Node
 from npuviz.compiler.passes.validator import Validator
-from npuviz.compiler.targets.target import Target
+from npuviz.compiler.targets.target import Target, interpreter_runs
 from npuviz.frozen import frozen
 
 
@@ -12,8 +12,7 @@ class _TargetValidator:
 
     def accepts(self, node: Node) -> bool:
         if self._falls_back(node):
-            # The host's interpreter runs the file's operators one by one, each in its own way.
-            return len(node.sources) <= 1 and getattr(node.op, "method", "auto") == "auto"
+            return interpreter_runs(node)
         return self.target.is_primitive(node) and self.target.rules.judge(node).supported
 
     def shares_storage(self, node: Node) -> bool:

@@ -134,7 +134,9 @@ class Emitter:
         encoding = tensor.origin
         if encoding and encoding.quantisation.per_channel:
             axis = axes.get(encoding.quantisation.axis)
-            encoding = None if axis is None else Encoding(encoding.dtype, replace(encoding[1], axis=axis))
+            encoding = (
+                None if axis is None else Encoding(encoding.dtype, replace(encoding.quantisation, axis=axis))
+            )
         name = self.names.fresh(f"{tensor.name}/arranged")
         return replace(tensor, name=name, shape=values.shape, data=values, origin=encoding)
 

@@ -6,6 +6,9 @@ import numpy as np
 
 from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import (
+    BIAS_LIMIT,
+    WEIGHT_LIMIT,
+    bias_quantisation,
     bias_type,
     constant,
     covering_values,
@@ -19,8 +22,6 @@ from npuviz.compiler.passes.batch_norm import gain_and_shift, is_foldable
 from npuviz.formats.onnx.values import Encoding
 
 _BYTES = ("int8", "uint8")
-_FULL_WEIGHT = 127
-_BIAS_LIMIT = 2**30
 
 
 def encoding_of(tensor: Tensor) -> Encoding | None:
@@ -91,8 +92,8 @@ class IntegerConstants:
         """A depthwise convolution with a gain per channel, held exactly by that channel's scale."""
         assert data.quantisation is not None
         gain = np.abs(gains[0, 0, 0])
-        smallest = np.maximum(np.abs(offsets) / (data.quantisation.scale * _BIAS_LIMIT), 1e-12)
-        steps = np.clip(np.floor(gain / smallest), 1, _FULL_WEIGHT)
+        smallest = np.maximum(np.abs(offsets) / (data.quantisation.scale * BIAS_LIMIT), 1e-12)
+        steps = np.clip(np.floor(gain / smallest), 1, WEIGHT_LIMIT)
         scales = np.maximum(gain / steps, smallest).astype(np.float32)
         if not np.isfinite(scales).all():
             return None
@@ -102,16 +103,15 @@ class IntegerConstants:
         return self._with_bias(replace(node, op=op, inputs=()), data, weights, offsets)
 
     def _with_bias(self, node: Node, data: Tensor, weights: Tensor, offsets: Array) -> Node | None:
-        assert data.quantisation is not None and weights.quantisation is not None
-        scales = np.float32(data.quantisation.scale) * np.array(weights.quantisation.scales, np.float32)
+        quantisation = bias_quantisation(data, weights)
         with np.errstate(all="ignore"):
-            steps = np.rint(offsets.astype(np.float64) / scales)
+            steps = np.rint(offsets.astype(np.float64) / quantisation.scales)
         limits = np.iinfo(np.int32)
         if not (np.abs(steps) <= limits.max * (1 + 1e-6)).all():
             return None
         bias = constant(
             self._names.fresh(f"{node.output.name}/bias"),
             steps.clip(limits.min, limits.max).astype(bias_type(data.dtype)),
-            Quantisation(tuple(scales.tolist()), (0,) * len(scales)),
+            quantisation,
         )
         return replace(node, inputs=(data, weights, bias, *node.inputs[3:]))

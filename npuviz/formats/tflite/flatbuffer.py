@@ -110,6 +110,12 @@ class Table:
         field = self._find(slot)
         return None if field is None else Table(self.file, self.file.follow(field))
 
+    def union(self, type_slot: int, slot: int) -> tuple[int, "Table"] | None:
+        """Which member it is, and that member."""
+        kind = self.scalar(type_slot, "B")
+        member = self.table(slot) if kind else None
+        return (kind, member) if member else None
+
     def tables(self, slot: int) -> list["Table"]:
         start, _ = self._vector(slot)
         return [

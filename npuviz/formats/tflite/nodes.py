@@ -50,7 +50,7 @@ class NodeReader:
         )
         opaque = ops.Opaque(code.custom_name or name, custom=True) if name == "CUSTOM" else ops.Opaque(name)
         node: Node = Node(opaque, inputs, self._ports(table, OperatorSlot.OUTPUTS))
-        options = _read_union(table, OperatorSlot.OPTIONS_TYPE, OperatorSlot.OPTIONS)
+        options = table.union(OperatorSlot.OPTIONS_TYPE, OperatorSlot.OPTIONS)
         intermediates = self._ports(table, OperatorSlot.INTERMEDIATES)
         problem = "npuviz cannot work out the shape of its output."
         if encoding := ENCODINGS.get(name):
@@ -102,7 +102,7 @@ def _read_origin(
         op=node.op,
         dtypes=dtypes_of(node.inputs, node.outputs),
         options=options,
-        options_2=_read_union(table, OperatorSlot.OPTIONS_2_TYPE, OperatorSlot.OPTIONS_2),
+        options_2=table.union(OperatorSlot.OPTIONS_2_TYPE, OperatorSlot.OPTIONS_2),
         custom_options=read_bytes(table, OperatorSlot.CUSTOM_OPTIONS, *large_options),
         custom_format=table.scalar(OperatorSlot.CUSTOM_FORMAT, "b"),
         mutating_inputs=table.array(OperatorSlot.MUTATING_INPUTS, "B"),
@@ -112,12 +112,6 @@ def _read_origin(
 
 def dtypes_of(inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> tuple[str | None, ...]:
     return tuple(tensor.dtype if tensor else None for tensor in (*inputs, *outputs))
-
-
-def _read_union(table: Table, type_slot: int, slot: int) -> tuple[int, Table] | None:
-    kind = table.scalar(type_slot, "B")
-    member = table.table(slot) if kind else None
-    return (kind, member) if member else None
 
 
 def _read_op(

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder.constants import constant
+from npuviz.compiler.builder.constants import bias_quantisation, bias_type, constant
 from npuviz.compiler.builder.names import Names
-from npuviz.compiler.ir import Graph, Node, Quantisation, Role, Shape, Tensor
+from npuviz.compiler.ir import Graph, Node, Role, Shape, Tensor
 from npuviz.compiler.passes.batch_norm import gain_and_shift, is_foldable
 from npuviz.errors import NpuvizError
 
@@ -17,17 +17,6 @@ def tflite_nodes(graph: Graph) -> list[Node]:
     """The graph's nodes, with each that TFLite cannot express replaced by some that compute the same."""
     rewriter = _Rewriter(Names(graph.tensors))
     return [new for node in graph.nodes for new in rewriter.rewrite(node)]
-
-
-def named_padding(node: Node) -> str | None:
-    """SAME or VALID, if one of them means the node's padding."""
-    if not isinstance(node.op.padding, ops.Pads):
-        return node.op.padding
-    for name in ("VALID", "SAME"):
-        op = replace(node.op, padding=name)
-        if op.pads(node) == node.op.padding and op.infer(node.inputs)[0].shape == node.output.shape:
-            return name
-    return None
 
 
 class _Rewriter:
@@ -66,12 +55,10 @@ class _Rewriter:
         name, channels = self._names.fresh(f"{node.output.name}/bias"), node.output.shape[-1]
         if data.quantisation is None or weights.quantisation is None:
             return constant(name, np.zeros(channels, np.float32))
-        scales = np.float32(data.quantisation.scale) * np.array(weights.quantisation.scales, np.float32)
-        zeros = np.zeros(channels, np.int64 if data.dtype == "int16" else np.int32)
-        return constant(name, zeros, Quantisation(tuple(scales.tolist()), (0,) * len(scales)))
+        return constant(name, np.zeros(channels, bias_type(data.dtype)), bias_quantisation(data, weights))
 
     def _windowed(self, node: Node) -> list[Node]:
-        if name := named_padding(node):
+        if name := node.op.named_padding(node):
             return [replace(node, op=replace(node.op, padding=name))]
         if isinstance(node.op, ops.TransposeConv):
             return self._cropped_afterwards(node)

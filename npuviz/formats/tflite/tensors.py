@@ -52,7 +52,9 @@ def _read_tensor(table: Table, name: str, role: Role, stored: Array, is_computed
 
     parameters = table.table(TensorSlot.QUANTISATION)
     quantisation = _read_quantisation(parameters, shape) if parameters else None
-    details = _read_details(parameters) if parameters else None
+    details = (
+        parameters.union(QuantisationSlot.DETAILS_TYPE, QuantisationSlot.DETAILS) if parameters else None
+    )
     sparse = table.table(TensorSlot.SPARSITY)
     sparsity = read_sparsity(sparse, shape) if sparse else None
     is_variable = table.scalar(TensorSlot.IS_VARIABLE, "?", False)
@@ -91,12 +93,6 @@ def _read_quantisation(table: Table, shape: Shape) -> Quantisation | None:
     # Early converters gave a depthwise bias its weights' axis, 3, though it has only one.
     axis = table.scalar(QuantisationSlot.AXIS, "i") if len(shape) > 1 else 0
     return Quantisation(scales, zero_points, axis)
-
-
-def _read_details(table: Table) -> tuple[int, Table] | None:
-    kind = table.scalar(QuantisationSlot.DETAILS_TYPE, "B")
-    details = table.table(QuantisationSlot.DETAILS) if kind else None
-    return (kind, details) if details else None
 
 
 def _read_range(table: Table | None) -> tuple[Array, Array]:

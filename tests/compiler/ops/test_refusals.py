@@ -7,17 +7,13 @@ import pytest
 
 from npuviz import NpuvizError
 from npuviz.compiler import ops
-from npuviz.compiler.ir import Node, Role, Tensor
+from npuviz.compiler.ir import Node, Tensor
 from tests.compiler.ops.cases import FORMS, drawn_case
+from tests.single_operators import integers
 
 
 def data(*shape, dtype="float32"):
     return Tensor("x", shape, dtype)
-
-
-def integers(*values):
-    array = np.array(values, np.int32)
-    return Tensor("p", array.shape, "int32", role=Role.CONSTANT, data=array)
 
 
 IMAGE = data(1, 4, 4, 6)
@@ -27,6 +23,8 @@ IMAGE = data(1, 4, 4, 6)
     ("op", "inputs", "words"),
     [
         (ops.Conv2D(), [IMAGE, data(8, 3, 3, 4)], "for I = 6"),
+        (ops.Unpack(0), [data(10**9)], "at most 65,536 outputs"),
+        (ops.Split(10**9), [data(10**9), integers(0)], "at most 65,536 outputs"),
         (ops.Conv2D(padding="VALID"), [IMAGE, data(8, 5, 5, 6)], "as large as its 5x5 window"),
         (ops.Conv2D(stride=(0, 1)), [IMAGE, data(8, 1, 1, 6)], "stride of at least 1"),
         (ops.Conv2D(), [IMAGE, data(8, 1, 1, 6), data(7)], "each of its 8 output channels"),

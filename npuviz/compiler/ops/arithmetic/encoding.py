@@ -11,7 +11,7 @@ from npuviz.compiler.ops.arithmetic.fixed_point import round_half_away
 
 Bounds = tuple[float, float]
 UNBOUNDED = (-math.inf, math.inf)
-_ACTIVATION_BOUNDS = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
+ACTIVATION_BOUNDS = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 _UNSCALED = Quantisation.per_tensor(1)
 
 
@@ -53,7 +53,7 @@ def channel_encoding(tensor: Tensor, axis: int, channels: range) -> tuple[Array,
 
 def activation_bounds(activation: str) -> Bounds:
     """LiteRT applies a fused activation only if it is a clamp."""
-    return _ACTIVATION_BOUNDS.get(activation, UNBOUNDED)
+    return ACTIVATION_BOUNDS.get(activation, UNBOUNDED)
 
 
 def stored_bounds(tensor: Tensor, bounds: Bounds = UNBOUNDED) -> tuple[int, int]:

@@ -22,6 +22,7 @@ class Processor:
     elements_per_cycle: float
     dispatch_cycles: int
     """Starting one operator."""
+    is_microcontroller: bool = False
 
     def seconds(self, node: Node) -> float | None:
         if isinstance(node.op, Opaque):
@@ -53,7 +54,9 @@ class Processor:
 PROCESSORS = {
     processor.name: processor
     for processor in (
-        Processor("cortex-m55", "Arm Cortex-M55 with Helium", 400e6, 2.5, 0.5, 0.25, 500),
+        Processor(
+            "cortex-m55", "Arm Cortex-M55 with Helium", 400e6, 2.5, 0.5, 0.25, 500, is_microcontroller=True
+        ),
         Processor("neon", "One Arm Cortex-A core with Neon", 1.5e9, 3, 1.5, 1, 3_000),
         Processor("cl", "A small Arm Mali GPU through OpenCL", 800e6, 32, 16, 4, 40_000),
     )

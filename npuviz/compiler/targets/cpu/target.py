@@ -11,15 +11,10 @@ from npuviz.compiler.targets.memory import Memory, MemorySystem
 from npuviz.compiler.targets.options import number
 from npuviz.compiler.targets.roofline import Roofline
 from npuviz.compiler.targets.rules import RuleSet
-from npuviz.compiler.targets.target import Target
+from npuviz.compiler.targets.target import Target, interpreter_runs
 
 _SRAM, _FLASH, _DRAM = Memory("sram", 8, 8), Memory("flash", 1, 1), Memory("dram", 4, 4)
 _CHECKS = {"neon": ". One thread of an RK1808's CPU took up to 2 times as long"}
-
-
-def _interpreter_runs(node: Node) -> bool:
-    """TFLite Micro runs the file's operators as they are."""
-    return len(node.sources) <= 1 and getattr(node.op, "method", "auto") == "auto"
 
 
 def _library_runs(node: Node) -> bool:
@@ -35,8 +30,8 @@ def make_target(name: str, /, *, clock_mhz: object = None) -> Target:
     processor = PROCESSORS[name]
     if clock_mhz is not None:
         processor = replace(processor, clock_hz=number("clock_mhz", clock_mhz) * 1e6)
-    microcontroller = name == "cortex-m55"
-    is_primitive: Callable[[Node], bool] = _interpreter_runs if microcontroller else _library_runs
+    microcontroller = processor.is_microcontroller
+    is_primitive: Callable[[Node], bool] = interpreter_runs if microcontroller else _library_runs
     return Target(
         name=name,
         description=processor.description,

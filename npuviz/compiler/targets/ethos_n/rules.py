@@ -16,8 +16,8 @@ _HINTS = dict.fromkeys(("SLICE", "STRIDED_SLICE"), "Use SPLIT_V, and leave the o
 
 
 @built_in
-def ethos_n_rules(tops: int, ple_ratio: int, sram_bytes: int) -> RuleSet:
-    """The rules of one variant. No answer of the library depends on `ple_ratio`."""
+def ethos_n_rules(tops: int, sram_bytes: int) -> RuleSet:
+    """The rules of one variant. No answer of the library depends on its PLE ratio."""
     sram = Sram(sram_bytes, banks=16 if tops >= 4 else 8)
     rules = [*tensor_rules(_OPERATORS, sram), *CONVOLUTION_RULES, *pooling_rules(sram), *movement_rules(sram)]
     return RuleSet(_OPERATORS, rules, caveats=[MIXED_PARITY], hints=_HINTS)

@@ -5,11 +5,10 @@ import numpy as np
 from npuviz.compiler.ir import Node
 from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Between, OneOf, Where, only, shown
-from npuviz.compiler.targets.operator_types import CONVOLUTIONS, WEIGHTED
+from npuviz.compiler.targets.operator_types import CONVOLUTIONS, FORWARD_CONVOLUTIONS, WEIGHTED
 from npuviz.compiler.targets.rules import Rule
 from npuviz.compiler.targets.verdict import Level
 
-_FORWARD = ("CONV_2D", "DEPTHWISE_CONV_2D")
 _LONG_KERNEL = 7
 _MOST_PADDING = 7
 
@@ -46,7 +45,7 @@ _REFUSALS = [
         lambda node: node.op.dilation,
         OneOf(1),
         "Spread the weights over a larger kernel (3x3 at dilation 2 is 5x5), or retrain without dilation.",
-        operators=_FORWARD,
+        operators=FORWARD_CONVOLUTIONS,
     ),
     Rule(
         "number of groups",
@@ -126,7 +125,7 @@ _ESTIMATES = [
         lambda node: node.op.stride,
         OneOf((1, 1), (2, 2)),
         "Chain layers of stride 2x2, or use stride 1x1 and a pool.",
-        operators=_FORWARD,
+        operators=FORWARD_CONVOLUTIONS,
         level=Level.ESTIMATE_ONLY,
     ),
     Rule(

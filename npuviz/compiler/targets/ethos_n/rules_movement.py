@@ -3,10 +3,11 @@
 from npuviz.compiler.ir import Node
 from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import Between, OneOf, only
-from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram, padded, round_up
+from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram, library_shape
 from npuviz.compiler.targets.operator_types import RESIZES, SPLITS, replacement_hint
 from npuviz.compiler.targets.rules import Caveat, Rule
 from npuviz.compiler.targets.verdict import Level
+from npuviz.units import round_up
 
 _NOT_THE_BATCH = "Keep a leading axis of 1, and work along another."
 _NO_CHANGE = "Remove it: it changes nothing."
@@ -15,7 +16,7 @@ _MORE_SRAM = "Do it on a smaller tensor, or use a variant with more SRAM."
 MIXED_PARITY = Caveat(
     "One new side is odd and the other even, so the support library warns that the result may be inaccurate.",
     RESIZES,
-    lambda node: sum(padded(node.output.shape)[1:3]) % 2 == 1,
+    lambda node: sum(library_shape(node.output.shape)[1:3]) % 2 == 1,
 )
 
 
@@ -45,7 +46,7 @@ def _transpose_bytes(node: Node, banks: int) -> int | None:
     order = (*axes, *range(len(axes), 4))
     if order == (0, 1, 2, 3):
         return None
-    _, height, width, depth = padded(node.input().shape)
+    _, height, width, depth = library_shape(node.input().shape)
     if order in ((0, 1, 3, 2), (0, 3, 2, 1)):
         height, width, depth = width, depth, height
     bricked = round_up(height, 8) * round_up(width, 8) * round_up(depth, 16)
@@ -57,7 +58,7 @@ def _transpose_bytes(node: Node, banks: int) -> int | None:
 
 def _band_bytes(node: Node, banks: int) -> int:
     """SPACE_TO_DEPTH shuffles `block` rows at a time, in two steps whose buffers overlap."""
-    block, (_, _, width, depth) = max(node.op.block, 1), padded(node.input().shape)
+    block, (_, _, width, depth) = max(node.op.block, 1), library_shape(node.input().shape)
     used = max(count for count in range(1, banks + 1) if block * depth % count == 0)
     first = 8 * round_up(-(-width * depth // used), 8)
     second = round_up(block * depth // used, 8) * round_up(-(-width // block), 8)
@@ -65,7 +66,7 @@ def _band_bytes(node: Node, banks: int) -> int:
 
 
 def _odd_new_sides(node: Node) -> list[str]:
-    sides = zip(padded(node.input().shape)[1:3], padded(node.output.shape)[1:3], strict=True)
+    sides = zip(library_shape(node.input().shape)[1:3], library_shape(node.output.shape)[1:3], strict=True)
     return [f"{before} to {after}" for before, after in sides if after not in (2 * before, 2 * before - 1)]
 
 

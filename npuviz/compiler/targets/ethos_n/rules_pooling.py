@@ -7,9 +7,10 @@ from npuviz.compiler.ir import Node
 from npuviz.compiler.ops import Pads
 from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import Allowed, Between, OneOf, only, shown
-from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram, padded, round_up
+from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram, library_shape
 from npuviz.compiler.targets.rules import Rule
 from npuviz.compiler.targets.verdict import Level
+from npuviz.units import round_up
 
 _WHOLE_SIZES = OneOf((7, 7), (8, 8))
 _UNPADDED, _PADDED_AFTER, _PADDED_ALL_ROUND = Pads(), Pads(0, 1, 0, 1), Pads(1, 1, 1, 1)
@@ -29,7 +30,7 @@ def pooling_rules(sram: Sram) -> list[Rule]:
 
 
 def _image(node: Node) -> tuple[int, ...]:
-    return padded(node.input().shape)[1:3]
+    return library_shape(node.input().shape)[1:3]
 
 
 def _described(node: Node) -> str:
@@ -90,7 +91,7 @@ def _max_pool_rules(sram: Sram) -> list[Rule]:
         (
             "max pool at stride 1",
             _odd_sliding,
-            only("unpadded up to 9x9, or SAME up to 17x17"),
+            only("at most 9x9 without padding, or 17x17 with SAME"),
             "Chain two smaller pools: 9x9 twice is 17x17.",
         ),
         (
@@ -115,7 +116,7 @@ def _odd_average(node: Node) -> str | None:
 
 def _average_pool_rules(sram: Sram) -> list[Rule]:
     def bytes_per_bank(node: Node) -> int | None:
-        _, height, width, depth = padded(node.input().shape)
+        _, height, width, depth = library_shape(node.input().shape)
         planes = 4 if depth > sram.banks else 2
         needed = planes * round_up(height, 8) * round_up(width, 8) + PLE_KERNEL_BYTES
         return needed if _is_smoothing(node) else None

@@ -24,13 +24,9 @@ class Sram(NamedTuple):
     banks: int
 
 
-def padded(shape: Shape) -> Shape:
+def library_shape(shape: Shape) -> Shape:
     """As the front end gives it to the library: [1, C] becomes [1, C, 1, 1]."""
     return (*shape, 1, 1, 1, 1)[:4]
-
-
-def round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
 
 
 def tensor_rules(operators: Sequence[str], sram: Sram) -> list[Rule]:
@@ -47,11 +43,11 @@ def tensor_rules(operators: Sequence[str], sram: Sram) -> list[Rule]:
 
 
 def _first_sides(node: Node) -> list[int]:
-    return [padded(tensor.shape)[0] for tensor in measures.activations(node) if not tensor.is_constant]
+    return [library_shape(tensor.shape)[0] for tensor in measures.activations(node) if not tensor.is_constant]
 
 
 def _depths(node: Node) -> list[int]:
-    shapes = (padded(tensor.shape) for tensor in measures.activations(node))
+    shapes = (library_shape(tensor.shape) for tensor in measures.activations(node))
     return [depth for _, _, width, depth in shapes if width != 1]
 
 
@@ -104,7 +100,7 @@ def _quantisation_rules(operators: Sequence[str]) -> list[Rule]:
             "zero point",
             lambda node: measures.stray_zero_points(measures.all_tensors(node)),
             only("-128 to 127 for int8, 0 to 255 for uint8"),
-            "Quantise again: the zero point must be a value of the tensor's type.",
+            common_rules.ZERO_POINT_IN_RANGE,
         ),
         Rule(
             "change of quantisation",

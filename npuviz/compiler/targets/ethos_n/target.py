@@ -65,7 +65,7 @@ def make_target(
     return Target(
         name=name,
         description=f"Arm Ethos-N78, {headline(variant.macs, _CLOCK_HZ)}, {format_bytes(sram)} of SRAM",
-        rules=ethos_n_rules(rating, ratio, sram),
+        rules=ethos_n_rules(rating, sram),
         lower=lower_plainly,
         memory=MemorySystem(
             _SRAM,

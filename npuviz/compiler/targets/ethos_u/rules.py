@@ -8,14 +8,7 @@ from npuviz.compiler.targets.ethos_u.rules_stops import stop_rules
 from npuviz.compiler.targets.ethos_u.rules_surroundings import surrounding_rules
 from npuviz.compiler.targets.ethos_u.rules_tensors import tensor_rules
 from npuviz.compiler.targets.ethos_u.rules_weights import weight_rules
-from npuviz.compiler.targets.operator_types import (
-    POOLS,
-    RELUS,
-    RESHAPES,
-    RESIZES,
-    SPLITS,
-    WEIGHTED,
-)
+from npuviz.compiler.targets.operator_types import POOLS, RELUS, RESHAPES, RESIZES, SPLITS, WEIGHTED
 from npuviz.compiler.targets.rules import RuleSet, built_in
 from npuviz.errors import choose
 

@@ -9,7 +9,15 @@ from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Allowed, Between, OneOf, Where, only, shown
 from npuviz.compiler.targets.ethos_u.rules_layers import U55_STRIDES, strides_taken
 from npuviz.compiler.targets.ethos_u.rules_resize import interpolates
-from npuviz.compiler.targets.operator_types import CONVOLUTIONS, POOLS, RELUS, RESHAPES, RESIZES, SPLITS
+from npuviz.compiler.targets.operator_types import (
+    CONVOLUTIONS,
+    FORWARD_CONVOLUTIONS,
+    POOLS,
+    RELUS,
+    RESHAPES,
+    RESIZES,
+    SPLITS,
+)
 from npuviz.compiler.targets.rules import Fatal, Rule
 
 STOP_WARNING = (
@@ -29,6 +37,7 @@ def _stop(
     measure: Callable[[Node], Any],
     allowed: Allowed,
     hint: str,
+    *,
     while_reading: bool = False,
 ) -> Fatal:
     return Fatal(
@@ -69,7 +78,14 @@ _WHILE_READING = [
         "Remove the fused activation.",
         while_reading=True,
     ),
-    _stop("SOFTMAX", "beta", lambda node: node.op.beta, Between(0, None), "Negate the input instead.", True),
+    _stop(
+        "SOFTMAX",
+        "beta",
+        lambda node: node.op.beta,
+        Between(0, None),
+        "Negate the input instead.",
+        while_reading=True,
+    ),
     _stop(
         ("ARG_MAX", "HARD_SWISH"),
         "input type",
@@ -94,7 +110,9 @@ _WHILE_READING = [
         _KEEP_TYPE,
         while_reading=True,
     ),
-    _stop("SOFTMAX", "type change", measures.type_change, OneOf("int8 to int16"), _KEEP_TYPE, True),
+    _stop(
+        "SOFTMAX", "type change", measures.type_change, OneOf("int8 to int16"), _KEEP_TYPE, while_reading=True
+    ),
     _stop(
         RESHAPES,
         "scale change",
@@ -199,7 +217,7 @@ def _batch(node: Node) -> int | None:
 
 
 _U55_STOPS = [
-    _constant_weights(("CONV_2D", "DEPTHWISE_CONV_2D"), "weight tensor", lambda node: True),
+    _constant_weights(FORWARD_CONVOLUTIONS, "weight tensor", lambda node: True),
     _stop(
         "CONV_2D",
         "stride of a grouped convolution",
@@ -218,7 +236,7 @@ def _unscaled_wide_input(node: Node) -> str | None:
 
 _U85_STOPS = [
     _constant_weights(
-        ("CONV_2D", "DEPTHWISE_CONV_2D"),
+        FORWARD_CONVOLUTIONS,
         "weight tensor with groups or a dilation above 2",
         lambda node: _is_grouped(node) or max(node.op.dilation) > 2,
     ),

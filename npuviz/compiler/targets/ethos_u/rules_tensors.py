@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from npuviz.compiler.builder.propagation import QUANTISED_TYPES
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Between, OneOf, Where, only
 from npuviz.compiler.targets.operator_types import RESHAPES, RESIZES, VARIABLES, WEIGHTED, without
 from npuviz.compiler.targets.rules import Rule
 
-_NARROW = ("int8", "uint8", "int16")
 _U55_INT32 = (
     *(*RESHAPES, "ADD", "SUB", "MUL", "NEG", "SUM"),
     *("BATCH_MATMUL", "FULLY_CONNECTED", "MIRROR_PAD", "TRANSPOSE"),
@@ -18,7 +18,7 @@ _OWN_TYPES = {
     "GELU": ("int8", "uint8"),
     "LOG": ("int8", "int16"),
     "RSQRT": ("int8", "int16"),
-    "MEAN": _NARROW,
+    "MEAN": QUANTISED_TYPES,
 }
 _NEED_NO_SCALE = (
     *(*VARIABLES, "ARG_MAX", "EXPAND_DIMS", "MIRROR_PAD", "PAD", "PADV2", "QUANTIZE", "TRANSPOSE"),
@@ -26,7 +26,6 @@ _NEED_NO_SCALE = (
 )
 _IGNORE_ZERO_POINTS = (*RESIZES, "AVERAGE_POOL_2D", "DIV", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 _SYMMETRIC = "Quantise 16-bit and 32-bit tensors symmetrically, with a zero point of 0."
-_IN_RANGE = "Quantise again: the zero point must be a value of the tensor's type."
 
 
 def tensor_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
@@ -52,7 +51,7 @@ def tensor_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
 
 
 def _type_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
-    wide = (*_NARROW, "int32", "int64")
+    wide = (*QUANTISED_TYPES, "int32", "int64")
     by_types: dict[tuple[str, ...], list[str]] = {}
     for operator in operators:
         if operator in _OWN_TYPES:
@@ -60,7 +59,7 @@ def _type_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
         elif u85 or operator == "ARG_MAX":
             types = (*wide, "bool") if u85 else wide
         else:
-            types = (*_NARROW, "int32") if operator in _U55_INT32 else _NARROW
+            types = (*QUANTISED_TYPES, "int32") if operator in _U55_INT32 else QUANTISED_TYPES
         by_types.setdefault(types, []).append(operator)
     return [common_rules.activation_type(types, users) for types, users in by_types.items()]
 
@@ -118,7 +117,7 @@ def _u55_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
             "uint8 zero point",
             lambda node: measures.zero_points(measures.activations(node), "uint8"),
             Between(0, None),
-            _IN_RANGE,
+            common_rules.ZERO_POINT_IN_RANGE,
             operators=operators,
         ),
     ]
@@ -131,7 +130,7 @@ def _u85_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
             "8-bit zero point",
             lambda node: measures.stray_zero_points(measures.activations(node)),
             only("-128 to 127 for int8, 0 to 255 for uint8"),
-            _IN_RANGE,
+            common_rules.ZERO_POINT_IN_RANGE,
             operators=operators,
         ),
         Rule(

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from npuviz.compiler.ir import Node, Role, Shape, Tensor
 from npuviz.compiler.ops import Op, Reshape, Step, Work
-from npuviz.compiler.stripes import AxisMap, Propagator
+from npuviz.compiler.ops.reads import broadcast_read
+from npuviz.compiler.stripes import Propagator
 
 ELEMENTWISE = Work("elementwise")
 """Elementwise work with a `depth` stands for that many commands in a row."""
@@ -16,16 +17,6 @@ Input = Tensor | tuple[Tensor, Propagator | None]
 """A bare tensor is read element by element, with broadcasting."""
 
 
-def broadcast(output: Shape, operand: Shape) -> Propagator:
-    """Axes of the same length follow the output. Any other, broadcast or reduced, is read whole."""
-    skipped = len(output) - len(operand)
-    axes = [
-        AxisMap(axis) if axis >= 0 and output[axis] == size else AxisMap.all_of(size)
-        for axis, size in enumerate(operand, skipped)
-    ]
-    return Propagator.from_axes(len(output), axes)
-
-
 def derived(source: Node, op: Op, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> Node:
     """A node that traces back to the same operators as `source`."""
     return Node(op, tuple(inputs), tuple(outputs), source.sources, source.partition, source.device)
@@ -33,8 +24,8 @@ def derived(source: Node, op: Op, inputs: Sequence[Tensor | None], outputs: Sequ
 
 def temporary(like: Tensor, label: str, shape: Shape) -> Tensor:
     """The same kind of numbers in another shape."""
-    changes = {"role": Role.DATA, "data": None, "stateful": False, "origin": None}
-    return replace(like, name=f"{like.name}/{label}", shape=shape, **changes)  # type: ignore[arg-type]
+    name = f"{like.name}/{label}"
+    return replace(like, name=name, shape=shape, role=Role.DATA, data=None, stateful=False, origin=None)
 
 
 def reshape(source: Node, before: Tensor, after: Tensor) -> Node:
@@ -82,5 +73,7 @@ class Steps:
 
 
 def _ports(inputs: Sequence[Input], output: Shape) -> tuple[list[Tensor], list[Propagator | None]]:
-    pairs = [(item, broadcast(output, item.shape)) if isinstance(item, Tensor) else item for item in inputs]
+    pairs = [
+        (item, broadcast_read(item.shape, output)) if isinstance(item, Tensor) else item for item in inputs
+    ]
     return [tensor for tensor, _ in pairs], [read for _, read in pairs]

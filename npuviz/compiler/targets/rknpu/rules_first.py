@@ -3,16 +3,22 @@
 from npuviz.compiler.ir import Node
 from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Between, OneOf, only, shown
-from npuviz.compiler.targets.operator_types import POOLS, RELUS, RESHAPES, RESIZES, WEIGHTED
+from npuviz.compiler.targets.operator_types import (
+    FORWARD_CONVOLUTIONS,
+    POOLS,
+    RELUS,
+    RESHAPES,
+    RESIZES,
+    SLICES,
+    WEIGHTED,
+)
 from npuviz.compiler.targets.rknpu.asymmetric import as_asymmetric
 from npuviz.compiler.targets.rules import Caveat, Rule, RuleSet
 
-_FORWARD = ("CONV_2D", "DEPTHWISE_CONV_2D")
-_SLICES = ("SLICE", "STRIDED_SLICE")
 _REDUCTIONS = ("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN")
 _TOOLKIT_ONLY = (*RESIZES, "TRANSPOSE_CONV", "DIV", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 _OPERATORS = (
-    *(*_FORWARD, *POOLS, *RELUS, *RESHAPES, *_SLICES, *_REDUCTIONS, *_TOOLKIT_ONLY),
+    *(*FORWARD_CONVOLUTIONS, *POOLS, *RELUS, *RESHAPES, *SLICES, *_REDUCTIONS, *_TOOLKIT_ONLY),
     *("FULLY_CONNECTED", "SOFTMAX", "BATCH_NORM", "CONCATENATION", "TRANSPOSE", "PAD", "GATHER", "QUANTIZE"),
     *("ADD", "SUB", "MUL", "MAXIMUM", "ABS", "LOGISTIC", "TANH", "LEAKY_RELU", "PRELU"),
 )
@@ -40,7 +46,7 @@ _RULES = [
     common_rules.bias_type("int32"),
     common_rules.QUANTISED,
     common_rules.CONSTANT_WEIGHTS,
-    common_rules.constant_parameters(("PAD", "TRANSPOSE", *_SLICES, *_REDUCTIONS)),
+    common_rules.constant_parameters(("PAD", "TRANSPOSE", *SLICES, *_REDUCTIONS)),
     Rule(
         "kind of quantisation",
         lambda node: measures.granularities(measures.all_tensors(node)),
@@ -52,21 +58,21 @@ _RULES = [
         "zero point as uint8",
         lambda node: measures.zero_points(map(as_asymmetric, measures.activations(node)), "uint8"),
         Between(0, 255),
-        "Quantise again: the zero point must be a value of the tensor's type.",
+        common_rules.ZERO_POINT_IN_RANGE,
     ),
     Rule(
         "kernel",
         _oversized_kernel,
         only("at most 11 x stride - 1 on each side"),
         "Stack smaller kernels.",
-        operators=_FORWARD,
+        operators=FORWARD_CONVOLUTIONS,
     ),
     Rule(
         "dilation",
         _unequal_dilation,
         only("equal on both axes, or 1 on one of them"),
         "Use the same dilation for height and width.",
-        operators=_FORWARD,
+        operators=FORWARD_CONVOLUTIONS,
     ),
     Rule(
         "padding of the batch",

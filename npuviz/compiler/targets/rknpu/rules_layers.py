@@ -3,11 +3,10 @@
 from npuviz.compiler.ir import Node
 from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import Between, OneOf, Where, only
-from npuviz.compiler.targets.operator_types import CONVOLUTIONS, POOLS
+from npuviz.compiler.targets.operator_types import CONVOLUTIONS, FORWARD_CONVOLUTIONS, POOLS
 from npuviz.compiler.targets.rules import Rule
 
 SIDE = 8192
-_FORWARD = ("CONV_2D", "DEPTHWISE_CONV_2D")
 _STACK = "Stack smaller kernels."
 _PAD_FIRST = "Move the excess into a PAD before it."
 
@@ -27,7 +26,13 @@ def _stride(node: Node) -> tuple[int, int]:
 _CONVOLUTION_RULES = [
     Rule("kernel", measures.window, Between(1, 31), _STACK, operators=("CONV_2D", "TRANSPOSE_CONV")),
     Rule("kernel", measures.window, Between(1, 8), _STACK, operators="DEPTHWISE_CONV_2D"),
-    Rule("stride", _stride, Between(1, 7), "Chain two layers with smaller strides.", operators=_FORWARD),
+    Rule(
+        "stride",
+        _stride,
+        Between(1, 7),
+        "Chain two layers with smaller strides.",
+        operators=FORWARD_CONVOLUTIONS,
+    ),
     Rule("stride", _stride, OneOf(1, 2, 4, 8), "Resize, and then convolve.", operators="TRANSPOSE_CONV"),
     Rule("padding", _pads, Between(0, 15), _PAD_FIRST, operators=CONVOLUTIONS),
     Rule(
@@ -35,14 +40,14 @@ _CONVOLUTION_RULES = [
         lambda node: node.op.dilation,
         Between(1, 32),
         "Downsample first, and use a smaller dilation.",
-        operators=_FORWARD,
+        operators=FORWARD_CONVOLUTIONS,
     ),
     Rule(
         "input width under a kernel taller than 1",
         lambda node: measures.nhwc(node.input().shape)[2] if measures.window(node)[0] > 1 else None,
         Between(None, 16382),
         "Swap height and width, or split the input.",
-        operators=_FORWARD,
+        operators=FORWARD_CONVOLUTIONS,
     ),
 ]
 

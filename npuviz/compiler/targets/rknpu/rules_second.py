@@ -11,6 +11,7 @@ from npuviz.compiler.targets.operator_types import (
     RELUS,
     RESHAPES,
     RESIZES,
+    SLICES,
     SPLITS,
     WEIGHTED,
     replacement_hint,
@@ -20,12 +21,11 @@ from npuviz.compiler.targets.rknpu.rules_layers import SIDE, layer_rules
 from npuviz.compiler.targets.rules import Caveat, Rule, RuleSet
 
 _WIDTH = 8176
-_SLICES = ("SLICE", "STRIDED_SLICE")
 _PADS = ("PAD", "PADV2")
 _SIZED = (*RESHAPES, *RESIZES, "TRANSPOSE")
 _LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 _OPERATORS = (
-    *(*WEIGHTED, *POOLS, *RELUS, *_SIZED, *SPLITS, *_SLICES, *_PADS, _LSTM),
+    *(*WEIGHTED, *POOLS, *RELUS, *_SIZED, *SPLITS, *SLICES, *_PADS, _LSTM),
     *("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM", "MEAN", "BATCH_NORM", "CONCATENATION", "QUANTIZE"),
     *("LEAKY_RELU", "PRELU", "LOGISTIC", "TANH", "HARD_SWISH", "ELU", "GELU"),
 )
@@ -42,7 +42,7 @@ def second_generation_rules(rk3588: bool) -> RuleSet:
         common_rules.QUANTISED,
         common_rules.ONE_ACTIVATION_SCALE,
         common_rules.CONSTANT_WEIGHTS,
-        common_rules.constant_parameters(("MEAN", "TRANSPOSE", *_PADS, *_SLICES, *SPLITS)),
+        common_rules.constant_parameters(("MEAN", "TRANSPOSE", *_PADS, *SLICES, *SPLITS)),
         *layer_rules(rk3588),
         *_ELEMENTWISE_RULES,
         *_CHANNEL_RULES,
@@ -91,7 +91,7 @@ def _channel_cuts(node: Node) -> list[int]:
     whole = node.output if node.type == "CONCATENATION" else node.input()
     if whole.rank != 4:
         return []
-    if node.type in _SLICES:
+    if node.type in SLICES:
         start = _first_sliced_channel(node)
         cuts = [start, start + measures.nhwc(node.output.shape)[3]]
     else:
@@ -113,7 +113,7 @@ _CHANNEL_RULES = [
         lambda node: [cut for cut in _channel_cuts(node) if cut * node.output.itemsize % 8],
         only("a multiple of 8 (8-bit) or 4 (16-bit)"),
         "Give every part but the last a multiple of 8 channels, or put the odd part last.",
-        operators=("CONCATENATION", *SPLITS, *_SLICES),
+        operators=("CONCATENATION", *SPLITS, *SLICES),
     ),
     Rule(
         "slice step",
@@ -217,7 +217,7 @@ _CAVEATS = [
     ),
     Caveat(
         "Unverified: the list's limits are for tensors of rank 4.",
-        (*RESHAPES, *SPLITS, *_SLICES, *_PADS, "CONCATENATION"),
+        (*RESHAPES, *SPLITS, *SLICES, *_PADS, "CONCATENATION"),
         lambda node: node.input().rank != 4 or node.output.rank != 4,
     ),
     Caveat(

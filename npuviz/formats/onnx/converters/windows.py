@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeVar
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node, Tensor
+from npuviz.compiler.ops.window import Pair
 from npuviz.formats.onnx.call import Call, Converter
 from npuviz.formats.onnx.emitter import Emitter
 from npuviz.formats.onnx.values import Order, Unconvertible, Value, channels_last, permuted
 
-Pair = tuple[int, int]
 WindowedT = TypeVar(
     "WindowedT", ops.Conv2D, ops.DepthwiseConv2D, ops.TransposeConv, ops.MaxPool2D, ops.AveragePool2D
 )
@@ -63,14 +63,8 @@ def _shared_out(totals: list[int], mode: str) -> ops.Pads:
 
 def _emit(graph: Emitter, op: WindowedT, *inputs: Tensor | None) -> Tensor:
     """Names the padding SAME or VALID where it is one of them, as the NPUs' rules expect."""
-    shape = op.infer(inputs)[0].shape
-    node = Node(op, inputs, (Tensor("output", shape, "float32"),))
-    same = replace(op, padding="SAME")
-    if op.padding == ops.Pads():
-        op = replace(op, padding="VALID")
-    elif same.pads(node) == op.padding and same.infer(inputs)[0].shape == shape:
-        op = same
-    return graph.emit(op, *inputs)
+    node: Node = Node(op, inputs, (Tensor("output", op.infer(inputs)[0].shape, "float32"),))
+    return graph.emit(replace(node.op, padding=op.named_padding(node) or op.padding), *inputs)
 
 
 def _bias(call: Call) -> Tensor | None:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.ir.limits import MAX_OPERATORS
 from npuviz.compiler.ops import Step, Work
+from npuviz.compiler.ops.arithmetic.lstm import CELL_STATE, OUTPUT_STATE
 from npuviz.compiler.stripes import AxisMap, Propagator
 from npuviz.compiler.targets.lowering.steps import COPY, ELEMENTWISE, LOOKUP, Input, Steps
 from npuviz.frozen import frozen
 
 # TFLite's ports. Each run of four is in the order input, forget, cell and output gate.
 _FROM_INPUT, _FROM_STATE, _BIAS = 1, 5, 12
-_HIDDEN, _CELL = 18, 19
 _GATES = 4
 _STEPS_PER_TIME = 17
 
@@ -25,9 +25,7 @@ class _Product(Step):
 class _Gather(Step):
     """The products hold the weights in encoded form, so the reference arithmetic's copies take no memory."""
 
-    @property
-    def parameter_ports(self) -> tuple[int, ...]:  # type: ignore[override]
-        return tuple(range(1, _HIDDEN))
+    parameter_ports = tuple(range(1, OUTPUT_STATE))
 
 
 def lstm(node: Node) -> list[Node]:
@@ -35,7 +33,7 @@ def lstm(node: Node) -> list[Node]:
     has_four_gates = all(node.optional_input(_FROM_INPUT + gate) for gate in range(_GATES))
     if times * _STEPS_PER_TIME > MAX_OPERATORS or not has_four_gates:
         return [node]
-    steps, hidden, cell = Steps(node), node.input(_HIDDEN), node.input(_CELL)
+    steps, hidden, cell = Steps(node), node.input(OUTPUT_STATE), node.input(CELL_STATE)
 
     def add(primitive: str, *inputs: Input, work: Work = ELEMENTWISE) -> Tensor:
         return steps.add(primitive, *inputs, shape=cell.shape, dtype="int16", work=work)
@@ -54,7 +52,7 @@ def lstm(node: Node) -> list[Node]:
 
 def _products(steps: Steps, gate: int, time: int, hidden: Tensor) -> tuple[Tensor, Tensor]:
     node = steps.source
-    sequence, shape = node.input(), node.input(_CELL).shape
+    sequence, shape = node.input(), node.input(CELL_STATE).shape
     batches, moment = AxisMap(0), AxisMap(None, 0, 1, time)
     leading = [moment, batches] if node.op.time_major else [batches, moment]
 
