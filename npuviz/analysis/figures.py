@@ -4,6 +4,7 @@ from typing import Protocol
 
 from npuviz.frozen import frozen
 from npuviz.results import Result
+from npuviz.results.records import VelaFigures
 
 
 @frozen
@@ -58,3 +59,9 @@ def caveats(result: Result) -> tuple[str, ...]:
 def both_fit(judged: Judged) -> bool | None:
     """By npuviz's schedule and, where it gave a figure, by Vela's."""
     return False if judged.vela_fits is False else judged.fits
+
+
+def vela_latency_seconds(result: Result, vela: VelaFigures) -> float:
+    """Vela's own cycles, with npuviz's estimate for the CPU and the hand-overs, which Vela does not time."""
+    more_cycles = (vela.npu_cycles or 0) - (result.npu_cycles or 0)
+    return (result.latency_seconds or 0) + more_cycles / result.target.clock_hz

@@ -7,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from npuviz.analysis.figures import vela_latency_seconds
 from npuviz.plots.canvas import axes_for, finish, message_figure
 from npuviz.plots.marks import byte_unit, time_unit
 from npuviz.results import Result
@@ -73,7 +74,7 @@ def _marks(result: Result, latency: float) -> Iterator[Mark]:
         square = {"marker": "s", "markersize": 7, "color": palette.NEUTRAL, "zorder": 1.9}
         yield Mark("Unstriped", whole.sram_bytes, whole.latency_seconds, square)
     if (vela := result.vela) and vela.sram_bytes and vela.npu_cycles:
-        seconds = latency + (vela.npu_cycles - (result.npu_cycles or 0)) / result.target.clock_hz
+        seconds = vela_latency_seconds(result, vela)
         diamond = {"marker": "D", "markersize": 7, "color": palette.VELA}
         yield Mark(f"Vela {vela.version}", vela.sram_bytes, seconds, diamond)
 

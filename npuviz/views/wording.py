@@ -114,7 +114,7 @@ def vela_details(result: Result) -> list[str]:
 
 def memories(result: Result) -> list[str | None]:
     """All that goes with a statement of fit."""
-    return [fit(result), cascading(result), vela_fit(result), other_memories(result)]
+    return [fit(result), cascading(result), other_memories(result), vela_fit(result)]
 
 
 def other_memories(result: Result) -> str:

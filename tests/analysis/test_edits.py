@@ -162,3 +162,8 @@ def test_a_cut_with_many_outputs_names_one_and_says_where_the_rest_are():
     heads = [b.conv2d(image, 4, name=f"head_{number}") for number in range(6)]
     note = nv.cut(b.build(b.concatenate(heads)), [head.name for head in heads]).notes[-1]
     assert "6 tensors" in note and "`outputs`" in note and "head_5" not in note
+
+
+@pytest.mark.parametrize("size", [np.int64(16), np.array([16, 16])])
+def test_a_resolution_may_come_from_numpy(size):
+    assert nv.resize_input(two_convolutions(4, 32), size).inputs[0].shape == (1, 16, 16, 3)

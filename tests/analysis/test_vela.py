@@ -55,8 +55,9 @@ def test_when_vela_compiles_nothing_its_figures_are_unknown():
 
 
 def test_the_command_keeps_an_awkward_name_as_one_file_name():
-    result = nv.compile(wrapped_in_float(), U55)
-    assert shlex.split(vela_command(result, "-a b;$(c).tflite"))[:2] == ["vela", "./-a b;$(c).tflite"]
+    b = nv.GraphBuilder("-a b;$(c)")
+    result = nv.compile(b.build(b.conv2d(b.input((1, 8, 8, 3)), 4)), U55)
+    assert shlex.split(vela_command(result))[:2] == ["vela", "./-a b;$(c).tflite"]
     assert vela_command(result.recompiled(target="rk3588")) is None
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from npuviz.analysis.figures import Figures
 from npuviz.analysis.pages import Grid, element, html_block, paragraph
 from npuviz.analysis.phrases import ESTIMATES, latency_text, leaves_sram_unused, other_memories, target_label
-from npuviz.analysis.vela.runner import file_name
+from npuviz.analysis.vela.command import file_name
 from npuviz.results.text import for_terminal
 from npuviz.units import format_bytes
 
@@ -21,9 +21,8 @@ _CODE_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;margin:0.4em 0"
 def list_text(advice: "AdviceList") -> str:
     opening = [paragraph(heading_of(advice)), *(paragraph(note, "- ") for note in advice.notes)]
     pieces = [_piece_text(each, f"{number}. ") for number, each in enumerate(advice, start=1)]
-    return "\n\n".join(
-        ["\n".join(opening), *pieces, *map(paragraph, [*closing_of(advice), *[_NAMES] * bool(advice)])]
-    )
+    closing = closing_of(advice) + ([_NAMES] if advice else [])
+    return "\n\n".join(["\n".join(opening), *pieces, *map(paragraph, closing)])
 
 
 def advice_text(advice: "Advice") -> str:

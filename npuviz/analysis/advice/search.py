@@ -200,14 +200,10 @@ class _Search:
             bench.finish(*unconfirmed)
         before = figures_of(baseline.result)
         advice = [advice_from(trial.recipe, trial.result, before) for trial in ranked(trials, baseline)]
-        # That a model is float goes without saying beside the advice to quantise it.
         result = baseline.result
-        said = [
-            *(caveats(result) if result.support.quantise else result.target.notes),
-            *self._about_vela(),
-            *self._notes,
-            *notes.cpu_islands(start),
-        ]
+        # That a model is float goes without saying beside the advice to quantise it.
+        trust = caveats(result) if result.support.quantise else result.target.notes
+        said = [*trust, *self._about_vela(), *self._notes, *notes.cpu_islands(start)]
         return AdviceList(tuple(advice), baseline.result, before, tuple(said), self._floor_bytes)
 
     def _about_vela(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Changing the height and width of a model's input."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 
@@ -49,7 +49,7 @@ def parse_resolution(size: object) -> Extent:
         match = _TYPED_RESOLUTION.fullmatch(size.strip().lower())
         sides: Sequence[object] = (int(match[1]), int(match[2] or match[1])) if match else ()
     else:
-        sides = size if isinstance(size, Sequence) else (size, size)
+        sides = list(size) if isinstance(size, Iterable) else (size, size)
     whole = [int(side) for side in sides if isinstance(side, Integral) and not isinstance(side, bool)]
     if len(sides) != 2 or len(whole) != 2 or min(whole) < 1:
         raise NpuvizError(f"Cannot read {size!r} as a resolution. Give 160, or height and width as 120x160.")

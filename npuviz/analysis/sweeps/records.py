@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 _FOOTNOTE = f"{ESTIMATES} SRAM is that of npuviz's schedule: the vendor's compiler may need more."
 
+_NO_BYTES = format_bytes(0)
+
 
 @frozen(eq=False, repr=False)
 class Sweep:
@@ -122,7 +124,7 @@ def _outcome(row: SweepRow) -> str:
 def _page(rows: Sequence[SweepRow]) -> Iterator[str | Grid]:
     errors = list(dict.fromkeys(row.error for row in rows if row.error))
     cells = [_cells(row, errors) for row in rows]
-    header = [name for name in cells[0] if any(each[name] for each in cells)]
+    header = [name for name in cells[0] if any(each[name] not in ("", _NO_BYTES) for each in cells)]
     yield Grid(
         header,
         [[each[name] for name in header] for each in cells],
@@ -139,8 +141,8 @@ def _cells(row: SweepRow, errors: Sequence[str]) -> dict[str, str]:
         "SRAM": format_bytes(row.sram_bytes),
         "Vela fits": "" if row.vela_fits is None else fit_text(row.vela_fits),
         "Vela's SRAM": format_bytes(row.vela_sram_bytes) if row.vela_sram_bytes else "",
-        "DRAM": "" if row.dram_bytes == 0 else format_bytes(row.dram_bytes),
-        "flash": "" if row.flash_bytes == 0 else format_bytes(row.flash_bytes),
+        "DRAM": format_bytes(row.dram_bytes),
+        "flash": format_bytes(row.flash_bytes),
         "latency": latency_text(row.latency_seconds, row.latency_is_partial),
         "on CPU": str(row.cpu_operators),
     }

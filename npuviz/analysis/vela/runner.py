@@ -1,7 +1,6 @@
 """Vela's figures for a model, with the configuration of an npuviz target."""
 
 import hashlib
-import shlex
 import tempfile
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -14,9 +13,9 @@ from typing import NamedTuple
 
 from npuviz.analysis.obstacles import why_vela_cannot_compile, why_vela_does_not_apply
 from npuviz.analysis.vela.allocation import Moment
+from npuviz.analysis.vela.command import vela_args, vela_flags
 from npuviz.analysis.vela.outputs import Outputs, read_outputs
 from npuviz.analysis.vela.process import NOT_INSTALLED, Program, VelaError, execute, find_vela, version_of
-from npuviz.compiler.partition.pins import pinned_operators
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
 from npuviz.results import Model, Result, as_model
@@ -64,7 +63,7 @@ def run_vela(
     types = {operator.type for operator in model.graph.operators}
     typed = ignore_ops.split(",") if isinstance(ignore_ops, str) else ignore_ops or ()
     ignored = [choose("operator type", each, sorted(types)) for each in typed]
-    flags = _flags(parse_goal(optimise), budget, ignored)
+    flags = vela_flags(parse_goal(optimise), budget, ignored)
     return _run(model, target, flags, budget, timeout, why_vela_cannot_compile(model, target)).figures
 
 
@@ -80,49 +79,10 @@ def run_like(result: Result, timeout: float) -> VelaRun:
     return _run(result.model, result.target, vela_args(result), result.budget_bytes, timeout, obstacle)
 
 
-def vela_args(result: Result) -> tuple[str, ...]:
-    """The flags that Vela needs, beyond the target's own, to compile as `result` was compiled."""
-    if result.target.vela_args is None:
-        return ()
-    return _flags(result.optimise, result.budget_bytes, _pinned_types(result))
-
-
-def vela_command(result: Result) -> str | None:
-    """The whole command for a POSIX shell, or None where Vela does not apply."""
-    if why_vela_does_not_apply(result):
-        return None
-    name = file_name(result.model)
-    path = f"./{name}" if name.startswith("-") else name
-    return shlex.join(["vela", path, *(result.target.vela_args or ()), *vela_args(result)])
-
-
-def file_name(model: Model) -> str:
-    return model.name if model.name.lower().endswith(".tflite") else f"{model.name}.tflite"
-
-
 def time_limit(seconds: object) -> float:
     if isinstance(seconds, bool) or not isinstance(seconds, Real) or not float(seconds) > 0:
         raise NpuvizError(f"Vela's time limit must be a positive number of seconds, not {seconds!r}.")
     return min(float(seconds), _LONGEST_TIMEOUT)
-
-
-def _flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tuple[str, ...]:
-    flags = ["--optimise", optimise.capitalize()]
-    if budget is not None:
-        flags += ["--arena-cache-size", str(budget)]
-    if ignored:
-        flags += ["--ignore-ops", ",".join(ignored)]
-    return tuple(flags)
-
-
-def _pinned_types(result: Result) -> list[str]:
-    """Vela pins by type alone, so a pin by index carries over only if it covers the whole type."""
-    graph = result.model.graph
-    indices = pinned_operators(graph, result.support.cpu).operators
-    pinned, free = set[str](), set[str]()
-    for index, operator in enumerate(graph.operators):
-        (pinned if index in indices else free).add(operator.type)
-    return sorted(pinned - free - {"CUSTOM"})
 
 
 def _run(

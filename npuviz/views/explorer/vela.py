@@ -1,5 +1,6 @@
 """The real Vela's figures, beside npuviz's."""
 
+from npuviz.analysis.figures import vela_latency_seconds
 from npuviz.analysis.vela import vela_available, with_vela
 from npuviz.results import Result
 from npuviz.results.records import VelaFigures
@@ -47,14 +48,11 @@ def vela_extremes(result: Result) -> Data:
 
 
 def _point(result: Result, vela: VelaFigures, label: str) -> Data:
-    clock_hz = result.target.clock_hz
-    host_seconds = (result.latency_seconds or 0) - (result.npu_cycles or 0) / clock_hz
-    npu_seconds = (vela.npu_cycles or 0) / clock_hz
     return {
         "label": label,
         "sram_bytes": vela.sram_bytes,
         "npu_cycles": vela.npu_cycles,
-        "npu_seconds": npu_seconds,
-        "latency_seconds": npu_seconds + host_seconds,
+        "npu_seconds": (vela.npu_cycles or 0) / result.target.clock_hz,
+        "latency_seconds": vela_latency_seconds(result, vela),
         "caveat": _CAVEAT,
     }
