@@ -5,6 +5,7 @@ Name the parts to run (vela, fresh, ethos-n78, silicon, rockchip), or none for a
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from statistics import median
 
 import npuviz as nv
@@ -29,7 +30,7 @@ FRESH_EXAMPLES = (
 )
 
 
-def model_path(name):
+def model_path(name: str) -> Path:
     return SHARED / "models" / f"{name}.tflite"
 
 
