@@ -1,6 +1,9 @@
 """Addresses for blocks that live for known steps."""
 
+import bisect
+import heapq
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple
@@ -23,6 +26,7 @@ _Conflicts = list[list[tuple[int, int, int]]]
 
 _UNPLACED = -1
 _LONG_LIFE_STEPS = 12
+_MOST_LIVE_BLOCKS = 300
 
 
 class Allocation(NamedTuple):
@@ -39,6 +43,8 @@ class Effort(NamedTuple):
 
 def allocate(groups: Sequence[Group], effort: Effort) -> Allocation:
     """The best of several greedy packings."""
+    if _is_crowded(groups):
+        return _first_fit(groups)
     loads = step_loads(groups)
     floor = max(loads, default=0)
     best = None
@@ -58,6 +64,42 @@ def step_loads(groups: Sequence[Group]) -> list[int]:
             changes[first] += size
             changes[last + 1] -= size
     return list(itertools.accumulate(changes))[:-1]
+
+
+def _is_crowded(groups: Sequence[Group]) -> bool:
+    """The packings look at every pair of blocks that live together, and here there are too many."""
+    if len(groups) <= _MOST_LIVE_BLOCKS:
+        return False
+    counts = step_loads([[block._replace(size=1) for block in group] for group in groups])
+    return max(counts) > _MOST_LIVE_BLOCKS
+
+
+def _first_fit(groups: Sequence[Group]) -> Allocation:
+    """One pass through time, in which each group takes the lowest hole that holds all of it."""
+    holes: list[tuple[int, float]] = [(0, math.inf)]
+    live: list[tuple[int, int, int]] = []
+    addresses, size = [0] * len(groups), 0
+    births = sorted((min(block.first_step for block in group), index) for index, group in enumerate(groups))
+    for step, index in births:
+        while live and live[0][0] < step:
+            _release(holes, *heapq.heappop(live)[1:])
+        needed = max(block.offset + block.size for block in groups[index])
+        if needed:
+            position = next(i for i, (start, stop) in enumerate(holes) if stop - start >= needed)
+            start, stop = holes[position]
+            holes[position : position + 1] = [(start + needed, stop)] if start + needed < stop else []
+            heapq.heappush(live, (max(block.last_step for block in groups[index]), start, start + needed))
+            addresses[index], size = start, max(size, start + needed)
+    return Allocation(size, addresses)
+
+
+def _release(holes: list[tuple[int, float]], start: int, stop: float) -> None:
+    first = last = bisect.bisect(holes, (start, stop))
+    if holes[last][0] == stop:
+        stop, last = holes[last][1], last + 1
+    if first and holes[first - 1][1] == start:
+        start, first = holes[first - 1][0], first - 1
+    holes[first:last] = [(start, stop)]
 
 
 def _packings(groups: Sequence[Group], loads: list[int], floor: int) -> Iterator[Allocation]:

@@ -1,5 +1,6 @@
 import itertools
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,8 +10,10 @@ EFFORT = Effort(attempts=12, tolerance=0)
 lives = st.tuples(st.integers(1, 50), st.integers(0, 20), st.integers(0, 15))
 
 
+@pytest.mark.parametrize("crowd", [0, 301])
 @given(st.lists(lives, max_size=25))
-def test_blocks_that_live_together_never_overlap(drawn):
+def test_blocks_that_live_together_never_overlap(crowd, drawn):
+    drawn = [*drawn, *[(1, 10, 1)] * crowd]
     blocks = [Block(0, 16 * size, first, first + steps) for size, first, steps in drawn]
     groups = [[block] for block in blocks]
     size, addresses = allocate(groups, EFFORT)
@@ -24,6 +27,11 @@ def test_a_chain_wastes_nothing():
     sizes = [30, 100, 20, 90, 60, 70, 10]
     groups = [[Block(0, size, step, step + 1)] for step, size in enumerate(sizes)]
     assert allocate(groups, EFFORT).size == 150
+
+
+def test_a_crowd_reuses_the_bytes_of_the_crowd_before_it():
+    groups = [[Block(0, 16, 0, 0)]] * 5000 + [[Block(0, 32, 1, 1)]] * 2500
+    assert allocate(groups, EFFORT).size == 80_000
 
 
 def test_a_group_keeps_its_blocks_at_their_offsets():
