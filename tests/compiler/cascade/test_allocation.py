@@ -1,8 +1,7 @@
 import itertools
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from npuviz.compiler.cascade.allocation import Block, Effort, allocate, step_loads
 
