@@ -325,7 +325,7 @@ def compile(
 ) -> Result:
     """Search the whole frontier, then pick the fastest schedule within `sram`, or the smallest for "size".
 
-    When none fits, the result is the smallest schedule, with `fits` false.
+    A budget that is too low gives the smallest schedule, and `fits` is false.
     """
     goal, manager = parse_goal(optimise), PassManager(skip_passes)
     budget = None if sram is None else parse_size(sram)

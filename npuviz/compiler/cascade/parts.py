@@ -13,11 +13,13 @@ from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.frozen import frozen
 
 HEIGHT, WIDTH, DEPTH = 1, 2, 3
+_MOST_ROWS = 1 << 17
+"""Every stripe height is priced, so there must be a limit."""
 
 
 def is_image(shape: Shape) -> bool:
     """Only these are cut in height and width, bricked, or kept in rolling buffers."""
-    return len(shape) == 4 and shape[0] == 1 and 0 not in shape
+    return len(shape) == 4 and shape[0] == 1 and 0 not in shape and shape[HEIGHT] <= _MOST_ROWS
 
 
 def takes_memory(tensor: Tensor) -> bool:

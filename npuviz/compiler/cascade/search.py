@@ -19,6 +19,7 @@ from npuviz.compiler.cascade.walk import WHOLE, Walk, useful_paces
 from npuviz.units import KIB, round_up
 
 _WIDTH_BANDS = (2, 4)
+_MOST_DEPTH_BANDS = 512
 _WEIGHT_SLICES = (2, 4, 16)
 _LARGE_WEIGHT_SLICE = 32 * KIB
 _MAX_BANDED_TRIALS = 96
@@ -116,7 +117,9 @@ def band_cuts(sink: Part, group: int) -> list[Cut]:
     """Cuts that narrow a cascade's rolling and staging buffers."""
     _, columns, channels = sink.plane
     widths = {-(-columns // count) for count in _WIDTH_BANDS} - {columns} if sink.striped else set()
-    depths = [group] if sink.divisible and channels > group else []
+    depths = (
+        [round_up(-(-channels // _MOST_DEPTH_BANDS), group)] if sink.divisible and channels > group else []
+    )
     return [*(Cut(WIDTH, size) for size in sorted(widths)), *(Cut(DEPTH, size) for size in depths)]
 
 

@@ -7,6 +7,8 @@ import pytest
 
 import npuviz as nv
 from benchmarks import sram
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Graph, Node, Quantisation, Tensor
 from tests.shared import shared_model
 
 U55 = "ethos-u55-128"
@@ -122,3 +124,12 @@ def test_what_is_transposed_is_not_padded_to_bricks():
     b = nv.GraphBuilder()
     result = smallest(b.build(b.transpose(b.conv2d(b.input((1, 64, 64, 24)), 24), (0, 3, 1, 2))))
     assert result.sram_bytes == 2 * 64 * 64 * 24
+
+
+@pytest.mark.parametrize("target", [U55, "rk3588"])
+@pytest.mark.parametrize("shape", [(1, 10**9, 1, 1), (1, 1, 1, 10**9)])
+def test_the_search_does_not_grow_with_a_huge_axis(shape, target):
+    x, y = (Tensor(name, shape, "int8", Quantisation.per_tensor(1 / 256, -128)) for name in "xy")
+    graph = Graph("huge", (Node(ops.Logistic(), (x,), (y,)),), (x,), (y,)).renumbered()
+    result = smallest(nv.Model(graph), target)
+    assert result.sram_bytes + result.dram_bytes >= 10**9 and len(result.commands) < 2000

@@ -1,4 +1,4 @@
-// The Passes view: the graph before and after each pass, and the network built for each partition.
+// What each pass changed, and how each partition was lowered.
 
 import { button, placementBadge } from "../core/controls.js";
 import { assign, div, fill, html, span } from "../core/dom.js";
