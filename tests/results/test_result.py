@@ -41,7 +41,9 @@ def test_reports_are_sound(name, target):
         assert_sound_report(picked.to_dict())
 
 
-def test_every_frontier_point_is_what_its_budget_gives(resnet):
+@pytest.mark.parametrize("target", [U55, "ethos-u65-256", "ethos-n78", "rk3588"])
+def test_every_frontier_point_is_what_its_budget_gives(target):
+    resnet = nv.compile("resnet8", target)
     assert len(resnet.frontier) > 5
     for point in resnet.frontier:
         picked = resnet.with_sram(point.sram_bytes)

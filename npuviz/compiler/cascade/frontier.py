@@ -14,7 +14,8 @@ from npuviz.compiler.ir import Array
 Segments = list[dict[int, list[Plan]]]
 """By last part, then by first: the plans that no other beats, SRAM rising and cycles falling."""
 
-Point = TypeVar("Point", bound=tuple)
+Sized = TypeVar("Sized", bound=tuple)
+"""A tuple that starts with SRAM and cycles."""
 _MAX_BUDGETS = 512
 _sram_then_cycles = itemgetter(0, 1)
 
@@ -33,8 +34,8 @@ class Candidate(NamedTuple):
         )
 
 
-def pareto(points: Iterable[Point]) -> list[Point]:
-    """Of tuples that start with SRAM and cycles, those that no other beats in both."""
+def pareto(points: Iterable[Sized]) -> list[Sized]:
+    """Those that no other beats in both SRAM and cycles."""
     kept = []
     fewest_cycles = math.inf
     for point in sorted(points, key=_sram_then_cycles):

@@ -7,7 +7,7 @@ from npuviz.compiler.cascade.allocation import Effort
 from npuviz.compiler.cascade.bands import UNCUT
 from npuviz.compiler.cascade.chains import make_chains
 from npuviz.compiler.cascade.constants import place_constants
-from npuviz.compiler.cascade.frontier import Joiner, pareto
+from npuviz.compiler.cascade.frontier import Joiner, Sized, pareto
 from npuviz.compiler.cascade.plan import Plan
 from npuviz.compiler.cascade.prices import Prices
 from npuviz.compiler.cascade.pruning import is_small
@@ -59,15 +59,14 @@ def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> 
     constants = place_constants(chains[0].parts, memory.alignment)
     landmarks = [size for size in (memory.default_budget, memory.capacity) if size]
     joiners = make_joiners(chains, prices, landmarks)
-    points = pareto(point for joiner in joiners for point in joiner.points())
-    points = [point for point in points if point[0] <= (memory.capacity or point[0])] or points[:1]
+    points = _usable(pareto(point for joiner in joiners for point in joiner.points()), memory.capacity)
 
     def place(joiner: Joiner, effort: Effort, plans: tuple[Plan, ...]) -> Schedule:
         return Schedule(plans, joiners[joiner], prices, constants, effort)
 
     schedules = _allocate_points(points, landmarks, is_small(chains[0]), place, prices)
     allocated = pareto((schedule.sram_bytes, schedule.cycles, schedule) for schedule in schedules)
-    usable = [point for point in allocated if point[0] <= (memory.capacity or point[0])] or allocated[:1]
+    usable = _usable(allocated, memory.capacity)
     return Frontier(tuple(schedule for _, _, schedule in usable), next(iter(joiners.values())))
 
 
@@ -80,6 +79,11 @@ def make_joiners(
         for position, residency in enumerate(residencies(chain, prices.memory)):
             joiners[Joiner(search.segments(residency, seek_least=position == 0), landmarks)] = residency
     return joiners
+
+
+def _usable(points: list[Sized], capacity: int | None) -> list[Sized]:
+    """Those whose SRAM could be a budget on this chip, which is never 0; failing that, the smallest."""
+    return [point for point in points if 0 < point[0] <= (capacity or point[0])] or points[:1]
 
 
 def _allocate_points(
