@@ -125,7 +125,8 @@ def test_awkward_names_stay_text_and_nothing_is_cut_off(tab, tmp_path):
     for operator, name in enumerate(AWKWARD_NAMES[:4]):
         tab.node(operator).click()
         expect(tab.part("inspector")).to_contain_text(name)
-    for view in journeys.VIEWS:
+    expect(tab.open_view("Advice")).to_contain_text("<b>$x$.tflite")
+    for view in ("Advice", *journeys.VIEWS):
         tab.open_view(view)
         expect(tab.explorer.locator("img, b, script, mjx-container")).to_have_count(0)
         assert journeys.cut_off_parts(tab) == [], view

@@ -1,5 +1,6 @@
 """Cuts in width or depth. A cascade runs once for each band, and recomputes what bands share."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -33,6 +34,14 @@ class Banding:
         if self.cut.axis == WIDTH:
             return [Band(span, range(channels)) for span in self.spans[index]]
         return [Band(range(columns), span) for span in self.spans[index]]
+
+    def band_sizes(self, index: int, part: Part) -> Mapping[tuple[int, int], int]:
+        """How many bands there are of each width and depth."""
+        if self.cut is None:
+            return {part.plane[1:]: 1}
+        _, columns, channels = part.plane
+        lengths = Counter(map(len, self.spans[index])).items()
+        return {(n, channels) if self.cut.axis == WIDTH else (columns, n): count for n, count in lengths}
 
 
 UNCUT = Banding(None, {})

@@ -1,7 +1,6 @@
 """The SRAM and cycles of a cascade at every pace, kept up to date as it grows towards the input."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
@@ -39,7 +38,8 @@ class Costing:
         self.banding = banding
         self.first = walk.last + 1
         self.whole_bytes = residency.live_bytes[walk.last] - residency.dying_bytes[walk.last]
-        self.ring_bytes: Array = np.zeros(len(walk.paces), np.int64)
+        self._no_bytes: Array = np.zeros(len(walk.paces), np.int64)
+        self.ring_bytes = self._no_bytes
         self._inputs: list[Storage] = []
         self._weight_bytes = 0
         self._weight_cycles = 0
@@ -123,10 +123,9 @@ class Costing:
     def _price(self, index: int) -> None:
         walk, part, staged = self.walk, self.walk.chain.parts[index], self.prices.memory.staged
         heights, operands = walk.heights(index), self._operands(index)
-        sizes = Counter((len(band.columns), len(band.channels)) for band in self.banding.bands(index, part))
-        cycles = np.zeros_like(self._cycles)
-        staging = np.zeros_like(self.ring_bytes)
-        for size, count in sizes.items():
+        cycles = np.zeros(self._cycles.shape, np.int64)
+        staging = self._no_bytes
+        for size, count in self.banding.band_sizes(index, part).items():
             table = self.prices.table(part, *size, operands, buffered=True)
             cycles += walk.total(table.cycles[heights]) * count
             if part.weights and self._may_stream():
@@ -141,7 +140,7 @@ class Costing:
 
     def _staging_bytes(self) -> Array:
         """Commands run one at a time, so all parts share one staging buffer."""
-        return reduce(np.maximum, self._part_staging.values(), np.zeros_like(self.ring_bytes))
+        return reduce(np.maximum, self._part_staging.values(), self._no_bytes)
 
     def _may_stream(self) -> bool:
         return not self.prices.memory.staged and not self._slices_weights()

@@ -127,7 +127,7 @@ class Prices:
         )
         staged = [transfer for transfer in transfers if transfer]
         cycles = sum((transfer.cycles for transfer in staged), compute)
-        staging = sum((transfer.nbytes for transfer in staged), np.zeros_like(compute))
+        staging = sum((transfer.nbytes for transfer in staged), np.zeros(len(compute), np.int64))
         return PriceTable(cycles, compute, staging, transfers, detail)
 
     def _transfer(self, part: Part, query: StripeQuery, position: int, operand: Operand) -> Transfer | None:

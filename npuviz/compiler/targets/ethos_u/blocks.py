@@ -50,6 +50,8 @@ class Blocks(NamedTuple):
     input_depth: Array
     shapes: Array
     """Height, width and depth again, as one row of integers per block."""
+    runs: Array
+    """Blocks of one height and microblock height lie together. This is where each such run starts."""
 
 
 @lru_cache(maxsize=4096)
@@ -86,7 +88,9 @@ def fitting_blocks(accelerator: Accelerator, work: Work, stripe: Box, source: Bo
     input_pixels = weight_passes * input_height * input_width * pieces * (deep if sums_over_depth else 1)
     fields = (height, width, depth, micro_height, weight_passes * deep, weight_passes, mac_cycles)
     kept = np.array((*fields, input_pixels, input_width, input_depth))[:, fits]
-    return Blocks._make((*kept, kept[:3].T.astype(np.int64)))
+    changes = (kept[0, 1:] != kept[0, :-1]) | (kept[3, 1:] != kept[3, :-1])
+    runs = np.concatenate(((True,), changes)).nonzero()[0]
+    return Blocks._make((*kept, kept[:3].T.astype(np.int64), runs))
 
 
 def microblock_cycles(accelerator: Accelerator, work: Work, itemsize: int) -> int:
@@ -130,4 +134,5 @@ def _sizes(microblocks: tuple[Box, ...], stripe: Box, flat_kernel: bool) -> Arra
         grid[0], grid[1], grid[2] = np.ix_(*sides)
         grid[3], grid[4], grid[5] = microblock
         grids.append(grid.reshape(6, -1))
-    return np.concatenate(grids, axis=1)
+    blocks = np.concatenate(grids, axis=1)
+    return blocks[:, np.lexsort((blocks[3], blocks[0]))] if len(grids) > 1 else blocks

@@ -115,11 +115,10 @@ def _choose(
 
     A taller stripe may use any block that a shorter one may, so cutting a stripe never makes it cheaper.
     """
-    order = np.argsort(pace * full_height + overhead, kind="stable")
-    kinds = (blocks.height * 8 + blocks.micro_height)[order]
-    finalists = order[np.unique(kinds, return_index=True)[1]]
+    # Complex numbers compare by their real part first, so one pass finds where each run's minimum is.
+    ranked = (pace * full_height + overhead) + 1j * np.arange(len(pace))
+    finalists = np.minimum.reduceat(ranked, blocks.runs).imag.astype(np.int64)
     micro_height = blocks.micro_height[finalists]
-    covered = np.ceil(np.maximum(rows, 1)[:, None] / micro_height) * micro_height
-    cycles = np.maximum(covered, blocks.height[finalists]) * pace[finalists] + overhead[finalists]
-    best = cycles.argmin(axis=1)
-    return finalists[best], np.maximum(covered[np.arange(len(rows)), best], blocks.height[finalists[best]])
+    covered = np.maximum(np.ceil(rows[:, None] / micro_height) * micro_height, blocks.height[finalists])
+    best = (covered * pace[finalists] + overhead[finalists]).argmin(axis=1)
+    return finalists[best], covered[np.arange(len(rows)), best]
