@@ -1,10 +1,10 @@
 """A schedule's buffers, steps and peak, in terms of the user's file."""
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from npuviz.compiler.cascade import schedule as planned
+from npuviz.compiler.cascade.liveness import live_totals
 from npuviz.compiler.cascade.overlap import Overlap
 from npuviz.compiler.cascade.parts import Part
 from npuviz.compiler.cascade.schedule import Schedule
@@ -29,23 +29,19 @@ def list_buffers(schedule: Schedule, graph: Graph) -> Table[Buffer]:
 def list_steps(
     schedule: Schedule, buffers: Sequence[Buffer], cascade_of_step: Mapping[int, int]
 ) -> Table[Step]:
-    changes = [0] * (len(schedule.plans) + 2)
-    for buffer in buffers:
-        if buffer.memory == "sram":
-            changes[buffer.first_step] += buffer.size
-            changes[buffer.last_step + 1] -= buffer.size
+    lives = ((b.size, b.first_step, b.last_step) for b in buffers if b.memory == "sram")
+    # A model with no operators has no step, but its tensors live in step 0 all the same.
+    live = live_totals(lives, max(len(schedule.plans), 1))
     return Table(
         Step(
             index=index,
             device="npu" if plan.part(plan.last).on_npu else "cpu",
             operators=source_operators(map(plan.part, plan.members)),
-            live_bytes=live_bytes,
+            live_bytes=live[index],
             npu_cycles=plan.cycles,
             cascade=cascade_of_step.get(index),
         )
-        for index, (plan, live_bytes) in enumerate(
-            zip(schedule.plans, itertools.accumulate(changes), strict=False)
-        )
+        for index, plan in enumerate(schedule.plans)
     )
 
 

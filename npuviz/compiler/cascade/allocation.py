@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
+from npuviz.compiler.cascade.liveness import live_totals
+
 
 class Block(NamedTuple):
     offset: int
@@ -58,12 +60,8 @@ def allocate(groups: Sequence[Group], effort: Effort) -> Allocation:
 
 def step_loads(groups: Sequence[Group]) -> list[int]:
     """The bytes live in each step."""
-    changes = [0] * (max((block.last_step for group in groups for block in group), default=-1) + 2)
-    for group in groups:
-        for _, size, first, last in group:
-            changes[first] += size
-            changes[last + 1] -= size
-    return list(itertools.accumulate(changes))[:-1]
+    lives = [block[1:] for group in groups for block in group]
+    return live_totals(lives, max((last for _, _, last in lives), default=-1) + 1)
 
 
 def _is_crowded(groups: Sequence[Group]) -> bool:

@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from npuviz.compiler.cascade.liveness import live_totals
 from npuviz.compiler.ir import Node, Tensor
 
 _GREEDY_CHOICES = 8
@@ -62,9 +63,7 @@ def _pressure(order: Sequence[Node], outputs: Collection[Tensor]) -> tuple[int, 
     """The peak of live bytes with nothing cascaded, then their sum over all nodes."""
     born = {tensor: index for index, node in enumerate(order) for tensor in node.outputs}
     last_use = born | {tensor: index for index, node in enumerate(order) for tensor in node.runtime_inputs}
-    changes = [0] * (len(order) + 1)
-    for tensor, last in last_use.items():
-        changes[born.get(tensor, 0)] += tensor.nbytes
-        changes[len(order) if tensor in outputs else last + 1] -= tensor.nbytes
-    live = list(itertools.accumulate(changes))
-    return max(live), sum(live)
+    end = len(order) - 1
+    lives = ((t.nbytes, born.get(t, 0), end if t in outputs else last) for t, last in last_use.items())
+    live = live_totals(lives, len(order))
+    return max(live, default=0), sum(live)

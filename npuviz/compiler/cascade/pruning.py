@@ -7,9 +7,9 @@ In a small network all are. In a large one two kinds are left out, since others 
 - A run whose parts reach full speed alone, in less SRAM than the rest of the network needs anyway.
 """
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 
+from npuviz.compiler.cascade.liveness import live_totals
 from npuviz.compiler.cascade.parts import Part
 from npuviz.compiler.cascade.plan import Plan
 from npuviz.compiler.cascade.residency import Residency
@@ -61,11 +61,7 @@ def _may_join(part: Part, sink: Part) -> bool:
 
 def _crossing_bytes(chain: Chain, size: Callable[[Storage], int]) -> list[int]:
     """Entry n is what is live between part n - 1 and part n."""
-    changes = [0] * (len(chain.parts) + 2)
-    for storage in chain.storages:
-        changes[storage.first + 1] += size(storage)
-        changes[storage.last + 1] -= size(storage)
-    return list(itertools.accumulate(changes))
+    return live_totals(((size(s), s.first + 1, s.last) for s in chain.storages), len(chain.parts) + 1)
 
 
 def _without_waist(firsts: list[int], last: int, crossing: list[int]) -> Iterator[int]:

@@ -1,8 +1,8 @@
 """Which whole tensors are in SRAM."""
 
-import itertools
 from collections.abc import Iterator
 
+from npuviz.compiler.cascade.liveness import live_totals
 from npuviz.compiler.cascade.storage import Chain, Storage
 from npuviz.compiler.targets.memory import Memory, MemorySystem
 
@@ -19,15 +19,12 @@ class Residency:
         count = len(chain.parts)
         self.born: list[list[Storage]] = [[] for _ in range(count)]
         self.dying_bytes = [0] * (count + 1)
-        changes = [0] * (count + 2)
         for storage in chain.storages:
             if storage.first >= 0:
                 self.born[storage.first].append(storage)
-            size = self.sram_bytes(storage)
-            self.dying_bytes[storage.last] += size
-            changes[max(storage.first, 0)] += size
-            changes[storage.last + 1] -= size
-        self.live_bytes = list(itertools.accumulate(changes))
+            self.dying_bytes[storage.last] += self.sram_bytes(storage)
+        lives = ((self.sram_bytes(s), max(s.first, 0), s.last) for s in chain.storages)
+        self.live_bytes = live_totals(lives, count + 1)
         """By part: the SRAM that whole tensors take if it runs alone."""
 
     def holds(self, storage: Storage) -> bool:
