@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import npuviz as nv
-from tests.litert import random_inputs, reference_runs, reference_tensors
+from tests.litert import agrees, random_inputs, reference_runs, reference_tensors
 from tests.shared import shared_files, shared_model
 
 OTHER_FAMILIES = ["ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk3588"]
@@ -19,14 +19,7 @@ def schedules(model):
 
 def assert_equal(tensors, reference):
     compared = [name for name in tensors if name in reference]
-    for name in compared:
-        actual, expected = tensors[name], reference[name]
-        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), name
-        if expected.dtype.kind == "f":
-            tolerance = 1e-4 * np.abs(expected[np.isfinite(expected)]).max(initial=1)
-            np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=tolerance, err_msg=name)
-        else:
-            assert np.array_equal(actual, expected), name
+    assert [name for name in compared if not agrees(tensors[name], reference[name])] == []
     return compared
 
 
