@@ -52,6 +52,11 @@ def step_the_stripes(tab):
     panel.get_by_label("Stripe", exact=True).first.press("Home")
     expect(tab.part("position")).to_contain_text(re.compile("^1 of"))
     expect(tab.part("step")).to_contain_text(re.compile("#0 Conv.*Writes rows? 0"))
+    for kind in ("held", "written"):
+        drawn = panel.locator(f".nv-area.nv-{kind}").first.evaluate(
+            "(i) => getComputedStyle(i).backgroundColor"
+        )
+        expect(panel.locator(f".nv-swatch.nv-{kind}")).to_have_css("background-color", drawn)
     before = tab.part("shelf").inner_html()
     tab.click("Next stripe")
     expect(tab.part("position")).to_contain_text(re.compile("^2 of"))

@@ -21,7 +21,7 @@ export function stripesView(app) {
   const player = createPlayer(board.showStripe);
   const chooser = dropDown("Cascade", (id) => app.select(app.state.schedule.cascades[id].operators[0]));
   const settings = div("nv-toolbar");
-  const content = [toolbar(chooser, player.element), settings, board.element, div("nv-footer", legend(app))];
+  const content = [toolbar(chooser, player.element), settings, board.element, div("nv-footer", legend())];
   const stage = div("nv-stage");
 
   const load = app.loader("stripes", "schedule", "Walking the cascade", (walk) => {
@@ -60,16 +60,16 @@ function noCascades(app) {
   );
 }
 
-function legend(app) {
-  const { npu, halo, recomputed, buffers, neutral } = app.state.setup.palette;
+// The swatches take the classes of the board's own areas, so that the two agree in every theme.
+function legend() {
   return div(
     "nv-legend",
-    legendEntry("Written now", npu),
-    legendEntry("Read now", buffers.input, "nv-outlined"),
-    legendEntry("Halo, read again", buffers.input, "nv-hatched"),
-    legendEntry("Recomputed", recomputed, "nv-hatched"),
-    legendEntry("Held", halo),
-    legendEntry("Dropped", neutral, "nv-pale"),
+    legendEntry("Written now", null, "nv-written"),
+    legendEntry("Read now", null, "nv-read"),
+    legendEntry("Halo, read again", null, "nv-halo"),
+    legendEntry("Recomputed", null, "nv-recomputed"),
+    legendEntry("Held", null, "nv-held"),
+    legendEntry("Dropped", null, "nv-dropped"),
   );
 }
 
