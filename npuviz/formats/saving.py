@@ -9,8 +9,11 @@ from npuviz.formats.files import write_atomically
 from npuviz.formats.reading import format_of
 
 
-def tflite_bytes(graph: Graph) -> bytes:
-    """The file of a graph that was read from TFLite, edited or built."""
+def tflite_bytes(graph: Graph, *, unique_names: bool = False) -> bytes:
+    """The file of a graph that was read from TFLite, edited or built.
+
+    An unedited file keeps its empty and repeated tensor names, unless `unique_names` asks for npuviz's.
+    """
     if format_of(graph) == "onnx":
         raise NpuvizError(
             f"{graph.name!r} was loaded from ONNX, and npuviz does not convert ONNX to TFLite. "
@@ -18,7 +21,7 @@ def tflite_bytes(graph: Graph) -> bytes:
         )
     from npuviz.formats.tflite.writer import write_tflite  # A report never saves, and must start quickly.
 
-    return write_tflite(graph)
+    return write_tflite(graph, unique_names)
 
 
 def save_tflite(graph: Graph, path: str | PathLike[str]) -> None:

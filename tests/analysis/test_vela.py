@@ -8,6 +8,7 @@ from benchmarks.common import read_csv
 from npuviz.analysis.vela import vela_args, vela_command
 from tests.analysis.networks import U55, softmax_head, two_convolutions, wrapped_in_float
 from tests.awkward import synthetic_result
+from tests.formats.tflite.files import packed, unpacked
 from tests.shared import shared_model
 
 
@@ -109,3 +110,11 @@ def test_vela_is_not_asked_about_a_synthetic_quantisation():
 def test_with_vela_refuses_what_is_not_a_result():
     with pytest.raises(nv.NpuvizError, match="not a Model"):
         nv.with_vela(softmax_head())
+
+
+@pytest.mark.parametrize("name", ["", "same"])
+def test_operators_are_told_apart_without_tensor_names(name):
+    file = unpacked(softmax_head().to_bytes())
+    for tensor in file.subgraphs[0].tensors:
+        tensor.name = name
+    assert nv.run_vela(packed(file), U55, ignore_ops="SOFTMAX").cpu_operators == (1,)

@@ -18,6 +18,7 @@ from npuviz.analysis.vela.outputs import Outputs, read_outputs
 from npuviz.analysis.vela.process import NOT_INSTALLED, Program, VelaError, execute, find_vela, version_of
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
+from npuviz.formats import tflite_bytes
 from npuviz.results import Model, Result, as_model
 from npuviz.results.model import ModelSource
 from npuviz.results.records import VelaFigures
@@ -119,7 +120,8 @@ def _run(
 
 
 def _remembered_outputs(program: Program, model: Model, job: _Job, timeout: float) -> Outputs:
-    data = model.to_bytes()
+    # Names are all that ties what Vela prints and writes to our operators.
+    data = tflite_bytes(model.graph, unique_names=True)
     key = (program, hashlib.sha256(data).digest(), job)
     with _remembered_lock:
         outputs = _remembered.get(key)

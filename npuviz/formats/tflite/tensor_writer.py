@@ -20,8 +20,8 @@ _INDEX_TYPES = {code: kind for kind, code in INDEX_CODES.items()}
 
 
 class TensorWriter:
-    def __init__(self, out: TableWriter) -> None:
-        self._out = out
+    def __init__(self, out: TableWriter, unique_names: bool) -> None:
+        self._out, self._unique_names = out, unique_names
         self.buffers = [out.table({})]  # Buffer 0 is always the empty one.
         # Holding each array keeps its address from being reused by another.
         self._written: dict[tuple[int, int], tuple[int, Array]] = {}
@@ -44,10 +44,11 @@ class TensorWriter:
                 f"Cannot save tensor {tensor.name!r}: it is quantised in blocks or stored in another file. "
                 "Use the original file."
             )
+        name = origin.name if origin and unedited and not self._unique_names else tensor.name
         fields: dict[int, Field | None] = {
             TensorSlot.SHAPE: out.numbers(tensor.shape),
             TensorSlot.TYPE: ("b", _type_code(tensor, origin)),
-            TensorSlot.NAME: out.text(origin.name if origin and unedited else tensor.name),
+            TensorSlot.NAME: out.text(name),
             TensorSlot.QUANTISATION: self._quantisation(tensor, origin),
             TensorSlot.IS_VARIABLE: ("?", origin.is_variable if origin else tensor.stateful),
             TensorSlot.HAS_RANK: ("?", origin.has_rank if origin else True),

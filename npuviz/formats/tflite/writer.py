@@ -34,19 +34,19 @@ _LSTM_INTERMEDIATE_TYPES = ("int16", "int16", "int16", "int16", "int8")
 Indices = Mapping[Tensor, int]
 
 
-def write_tflite(graph: Graph) -> bytes:
+def write_tflite(graph: Graph, unique_names: bool = False) -> bytes:
     file: FileOrigin | None = graph.origin.file if graph.origin else None
     try:
-        flatbuffer = _ModelWriter().model(graph, file)
+        flatbuffer = _ModelWriter(unique_names).model(graph, file)
     except BuilderSizeError:
         raise NpuvizError(f"{graph.name!r} is too large to save: a flatbuffer holds 2 GiB.") from None
     return attachments.with_packed_files(flatbuffer, graph, file) if file else flatbuffer
 
 
 class _ModelWriter:
-    def __init__(self) -> None:
+    def __init__(self, unique_names: bool) -> None:
         self._out = TableWriter()
-        self._tensors = TensorWriter(self._out)
+        self._tensors = TensorWriter(self._out, unique_names)
         self._codes: dict[OperatorCode, int] = {}
         self._indices: list[Indices] = []
         self._intermediates: dict[Node, tuple[Tensor, ...]] = {}
