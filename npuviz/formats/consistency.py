@@ -14,6 +14,8 @@ from npuviz.formats.problems import check_shape
 _INTEGER_TYPES = ("int4", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 _COMPUTABLE_TYPES = frozenset((*_INTEGER_TYPES, "bool", "float16", "float32", "float64"))
 _VARIABLE_OPERATORS = (ops.VarHandle, ops.ReadVariable, ops.AssignVariable, ops.CallOnce)
+_WITH_ANY_NUMBER_OF_INPUTS = (ops.AddN, ops.Concatenation, ops.Pack, ops.Lstm, ops.Opaque)
+_ON_IMAGES = (ops.Windowed, ops.ResizeBilinear, ops.ResizeNearest)
 
 
 def check_node(node: Node) -> None:
@@ -26,11 +28,14 @@ def check_node(node: Node) -> None:
         return
     if not node.outputs:
         raise NpuvizError("It has no output.")
+    _check_surplus_inputs(node)
     for tensor in (*node.inputs, *node.outputs):
         if tensor is not None:
             _check_tensor(tensor)
     if can_be_inferred(node):
         _check_outputs(node)
+    elif isinstance(node.op, _ON_IMAGES) and not node.input().rank == node.output.rank == 4:
+        raise NpuvizError("Its input and its output must both have four axes.")
 
 
 def with_inferred_shapes(node: Node) -> Node:
@@ -49,6 +54,14 @@ def _check_variable_operator(node: Node) -> None:
     outputs = 1 if isinstance(node.op, ops.VarHandle | ops.ReadVariable) else 0
     if (len(node.inputs), len(node.outputs)) != (node.op.required_inputs, outputs):
         raise NpuvizError(f"It has {len(node.inputs)} inputs and {len(node.outputs)} outputs.")
+
+
+def _check_surplus_inputs(node: Node) -> None:
+    op = node.op
+    if len(node.inputs) > op.required_inputs and not isinstance(op, _WITH_ANY_NUMBER_OF_INPUTS):
+        most = 1 + max((op.required_inputs - 1, *op.weight_ports, *op.parameter_ports, *op.state_ports))
+        if len(node.inputs) > most:
+            raise NpuvizError(f"It has {len(node.inputs)} inputs, and takes at most {most}.")
 
 
 def _check_tensor(tensor: Tensor) -> None:
@@ -81,4 +94,8 @@ def _check_outputs(node: Node) -> None:
             raise NpuvizError(
                 f"Its output {tensor.name!r} has shape {list(tensor.shape)}, "
                 f"where its inputs give {list(expected.shape)}."
+            )
+        if {tensor.dtype, expected.dtype} == {"int32", "int64"}:
+            raise NpuvizError(
+                f"Its output {tensor.name!r} has type {tensor.dtype}, where its inputs give {expected.dtype}."
             )
