@@ -3,6 +3,7 @@ from .analysis.comparison import Comparison as Comparison, compare as compare
 from .analysis.edits import (
     cut as cut,
     drop_transposes as drop_transposes,
+    fold_shapes as fold_shapes,
     narrow_channels as narrow_channels,
     resize_input as resize_input,
     strip_io as strip_io,

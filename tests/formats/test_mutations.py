@@ -10,6 +10,7 @@ import pytest
 
 import npuviz as nv
 from tests import onnx_models
+from tests.computed_sizes import KINDS, between_convolutions
 from tests.formats.onnx import networks
 from tests.formats.tflite.files import packed, unpacked
 from tests.random_graphs import random_graph
@@ -108,6 +109,7 @@ def originals(tmp_path_factory):
     ]
     return {
         "tflite": [nv.Model(random_graph(seed)).to_bytes() for seed in range(12)],
+        "computed sizes": [between_convolutions(kind).to_bytes() for kind in KINDS],
         "onnx": [proto.SerializeToString() for proto in (*floats, *quantised)],
     }
 
@@ -129,6 +131,7 @@ def outcome(contents, chance):
     [
         ("tflite", with_changed_bytes),
         ("tflite", with_changed_tflite_field),
+        ("computed sizes", with_changed_tflite_field),
         ("onnx", with_changed_bytes),
         ("onnx", with_changed_onnx_field),
     ],

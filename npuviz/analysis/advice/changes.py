@@ -50,6 +50,20 @@ def quantise(result: Result) -> Change | None:
     )
 
 
+def fold_shapes(result: Result) -> Change | None:
+    """For a model that leaves the NPU to work out sizes."""
+    on_cpu = [node for node in result.support._graph.nodes if node.type == "SHAPE" and node.device == "cpu"]
+    if not on_cpu or not result.target.has_npu:
+        return None
+    return Change(
+        "shapes",
+        Effort.APPLICATION,
+        "make the computed sizes constants",
+        f"The CPU runs {counted(len(on_cpu), 'SHAPE operator')}, for sizes that the input already decides.",
+        edit=Edit(edits.fold_shapes),
+    )
+
+
 def pin_temporaries(trial: Trial) -> Change | None:
     """By type, as Vela pins: operators whose lowering fills the SRAM, in npuviz's schedule or in Vela's."""
     result, graph = trial.result, trial.recipe.model.graph

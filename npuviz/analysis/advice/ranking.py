@@ -25,6 +25,10 @@ def _is_faster(trial: Trial, other: Trial) -> bool:
     return (trial.result.latency_seconds or 0) <= (other.result.latency_seconds or 0) * (1 - WORTHWHILE)
 
 
+def _is_slowed_for_size(trial: Trial, baseline: Trial) -> bool:
+    return trial.result.optimise != baseline.result.optimise and _is_faster(baseline, trial)
+
+
 def needs_less(trial: Trial, other: Trial) -> bool:
     """Whether `trial` clearly needs less SRAM, in npuviz's smallest schedule or in Vela's."""
     pairs = [(trial.least_bytes, other.least_bytes), (trial.vela_bytes, other.vela_bytes)]
@@ -68,7 +72,9 @@ def _without_half_measures(order: Sequence[Trial], baseline: Trial) -> list[Tria
     helpful = [trial for trial in misses if trial.needed_bytes <= baseline.needed_bytes * (1 - WORTHWHILE)]
     wanted = [] if solved else helpful[:1]
     # What the network's author should know in any case.
-    wanted += [trial for trial in misses if trial.recipe.kinds[-1:] in (("channels",), ("quantise",))]
+    wanted += [
+        trial for trial in misses if trial.recipe.kinds[-1:] in (("channels",), ("quantise",), ("shapes",))
+    ]
     return [trial for trial in order if trial.fits or trial in wanted]
 
 
@@ -87,7 +93,8 @@ def _rank(trial: Trial, baseline: Trial) -> tuple[float, ...]:
         return other_hardware, not trial.fits, trial.result.target.name != baseline.result.target.name
     if baseline.fits:
         # It fits already, so speed matters more than SRAM.
-        only_smaller = not _is_faster(trial, baseline) and trial.cpu_operators >= baseline.cpu_operators
+        frees_cpu = trial.cpu_operators < baseline.cpu_operators and not _is_slowed_for_size(trial, baseline)
+        only_smaller = not _is_faster(trial, baseline) and not frees_cpu
         return other_hardware, not trial.fits, only_smaller, trial.recipe.effort, -saving(trial, baseline)
     if trial.fits:
         return other_hardware, 0, trial.recipe.effort, len(trial.recipe.changes), -saving(trial, baseline)

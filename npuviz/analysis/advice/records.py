@@ -25,7 +25,7 @@ class Advice:
     title: str
     why: str
     changes: tuple[str, ...]
-    """Of "flags", "cpu", "io", "cut", "quantise", "resize", "channels" and "hardware"."""
+    """Of "flags", "cpu", "io", "cut", "shapes", "quantise", "resize", "channels" and "hardware"."""
     costs: tuple[str, ...]
     """What the user must do or put up with."""
     code: str
@@ -65,7 +65,7 @@ class Advice:
 
     @property
     def _edits_the_model(self) -> bool:
-        return not {"io", "cut", "resize", "channels"}.isdisjoint(self.changes)
+        return not {"io", "cut", "shapes", "resize", "channels"}.isdisjoint(self.changes)
 
     def to_dict(self) -> dict[str, Any]:
         return {key: plain(getattr(self, key)) for key in _ADVICE_KEYS} | _subject(self.result)

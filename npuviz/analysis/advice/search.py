@@ -78,6 +78,7 @@ class _Search:
         bench.ask_vela(baseline)
         quantised = bench.attempt(baseline.recipe.then(changes.quantise(baseline.result)))
         start = quantised or baseline
+        start = bench.attempt(start.recipe.then(changes.fold_shapes(start.result))) or start
         self._edit_the_ends(start)
         bench.finish()
         # Vela's peak and placement may point to more than npuviz's own did.

@@ -58,7 +58,7 @@ class SizeChange:
 
     def _with_parameter(self, node: Node, port: int, values: Sequence[int]) -> Node:
         was = node.input(port)
-        parameter = constant(self._names.fresh(was.name), np.array(values, was.values.dtype))
+        parameter = constant(self._names.fresh(was.name), np.array(values, was.numpy_dtype))
         return replace(node, inputs=(*node.inputs[:port], parameter, *node.inputs[port + 1 :]))
 
     def _reshape(self, node: Node, shape: Shape) -> Node:

@@ -19,7 +19,7 @@ SPLITS = ("SPLIT", "SPLIT_V")
 VARIABLES = ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE")
 
 _AT_AN_END = "move it to the start or the end of the model, where it does not split the NPU's work."
-_STATIC = "Export the model with fixed shapes, so that the converter folds it into a constant."
+_STATIC = "Make it a constant with nv.fold_shapes, or export the model with fixed shapes."
 _HINTS = {
     "ARG_MAX": "Cut the model before it, and find the largest score in the application.",
     "BATCH_NORM": "Fold it into the convolution before it; converters do so when they quantise.",

@@ -118,6 +118,9 @@ class Caveat:
 class RuleSet:
     """The operator types that an NPU runs, or None for all, and the rules that they must meet."""
 
+    unread_sizes: Sequence[str] = ()
+    """The types whose size the compiler takes from their output's shape, and not from their second input."""
+
     def __init__(
         self,
         operators: Iterable[str] | None,

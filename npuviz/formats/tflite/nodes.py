@@ -6,6 +6,7 @@ from typing import Any
 
 from npuviz.compiler import ops
 from npuviz.compiler.builder.inference import can_be_inferred
+from npuviz.compiler.builder.static_sizes import StaticSizes
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.formats.consistency import check_node, with_inferred_shapes
@@ -36,8 +37,10 @@ def read_bytes(table: Table, slot: int, offset_slot: int, size_slot: int) -> Arr
 class NodeReader:
     """Reads one subgraph's operators in order. It corrects `tensors` where the file leaves a shape open."""
 
-    def __init__(self, codes: Sequence[OperatorCode], tensors: list[Tensor], resized: set[Tensor]) -> None:
-        self._codes, self._tensors, self._resized = codes, tensors, resized
+    def __init__(
+        self, codes: Sequence[OperatorCode], tensors: list[Tensor], resized: set[Tensor], sizes: StaticSizes
+    ) -> None:
+        self._codes, self._tensors, self._resized, self._sizes = codes, tensors, resized, sizes
         self.problems: list[tuple[int, str, str]] = []
         """The index and type of each known operator that had to be made opaque, and the reason."""
 
@@ -61,7 +64,8 @@ class NodeReader:
                 raise
             except NpuvizError as error:
                 self.problems.append((index, name, problem := str(error)))
-        if not self._resized.isdisjoint(inputs) and node.outputs and not can_be_inferred(node):
+        is_resized = node.outputs and not self._resized.isdisjoint(inputs)
+        if is_resized and not can_be_inferred(self._sizes.resolved(node)):
             raise NpuvizError(
                 f"input_shapes cannot be carried through operator {index} ({name}). {problem} "
                 "Convert the model again with that input size."
@@ -76,10 +80,11 @@ class NodeReader:
         _check_readable(node)
         is_resized = not self._resized.isdisjoint(node.inputs)
         if is_resized or any(map(_has_open_shape, node.outputs)):
-            node = with_inferred_shapes(node)
-        check_node(node)
+            node = Node(node.op, node.inputs, with_inferred_shapes(self._sizes.resolved(node)).outputs)
+        check_node(self._sizes.resolved(node))
+        self._sizes.follow(node)
         for number, tensor in zip(table.numbers(OperatorSlot.OUTPUTS), node.outputs, strict=True):
-            if is_resized and tensor is not self._tensors[number]:
+            if is_resized and (tensor is not self._tensors[number] or tensor in self._sizes.constants):
                 self._resized.add(tensor)
             self._tensors[number] = tensor
         return node

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder.inference import can_be_inferred
+from npuviz.compiler.builder.static_sizes import StaticSizes
 from npuviz.compiler.ir import Array, Graph, Node, SourceOperator, Tensor
 from npuviz.formats.input_shapes import InputShapes, asking_for_shape, check_rank, shapes_by_input
 from npuviz.formats.notes import opaque_notes
@@ -70,7 +70,8 @@ def _read_subgraph(
         ends={*input_numbers, *output_numbers},
     )
     resized, requests = _resize_inputs(tensors, input_numbers, input_shapes)
-    reader = NodeReader(codes, tensors, resized)
+    sizes = StaticSizes(tensors[number] for number in input_numbers)
+    reader = NodeReader(codes, tensors, resized, sizes)
     nodes = tuple(reader.read(operator, index) for index, operator in enumerate(operators))
     graph = Graph(
         name=table.text(SubgraphSlot.NAME),
@@ -82,7 +83,7 @@ def _read_subgraph(
         ),
         notes=(*requests, *opaque_notes(reader.problems)),
     )
-    changed = _arenas(graph) | (_fixed_sizes(graph) if input_shapes and not requests else {})
+    changed = _arenas(graph) | (sizes.with_fixed_axes() if input_shapes and not requests else {})
     graph = graph.substituted(changed)
     _check_order(graph)
     every_tensor = tuple(changed.get(tensor, tensor) for tensor in tensors)
@@ -109,17 +110,6 @@ def _resize_inputs(
             tensors[number] = replace(tensor, shape=shape)
             resized.add(tensors[number])
     return resized, notes
-
-
-def _fixed_sizes(graph: Graph) -> dict[Tensor, Tensor]:
-    """Once the user has given the inputs' sizes, those that follow from them are no longer dynamic."""
-    fixed = {tensor: replace(tensor, dynamic_axes=()) for tensor in graph.inputs if tensor.dynamic_axes}
-    for node in graph.nodes:
-        if can_be_inferred(node) and all(
-            each in fixed or not each.dynamic_axes for each in node.runtime_inputs
-        ):
-            fixed |= {each: replace(each, dynamic_axes=()) for each in node.outputs if each.dynamic_axes}
-    return fixed
 
 
 def _arenas(graph: Graph) -> dict[Tensor, Tensor]:

@@ -29,12 +29,16 @@ _U85_OPERATORS = (
 )
 
 
+class _VelaRules(DilatingRuleSet):
+    unread_sizes = ("RESHAPE", *RESIZES)
+
+
 @built_in
 def ethos_u_rules(family: str) -> RuleSet:
     """`family` is "u55", "u65" or "u85"."""
     u85 = choose("Ethos-U family", family, ("u55", "u65", "u85")) == "u85"
     operators = _U85_OPERATORS if u85 else _U55_OPERATORS
     groups = (weight_rules, layer_rules, resize_rules, movement_rules, stop_rules, surrounding_rules)
-    return DilatingRuleSet(
+    return _VelaRules(
         operators, [*tensor_rules(operators, u85), *(rule for of in groups for rule in of(u85))]
     )
