@@ -145,7 +145,9 @@ class PlainPlanner:
         yield min(self.size(output) - shift, self.size(source)), cycles
 
     def is_bricked(self, tensor):
-        return tensor not in (*self.graph.inputs, *self.graph.outputs)
+        users = [node for node in self.graph.nodes if tensor in (*node.inputs, *node.outputs)]
+        is_flat = tensor.shape[3] < BRICK // 2 and any(node.type == "ADD" for node in users)
+        return not is_flat and tensor not in (*self.graph.inputs, *self.graph.outputs)
 
     def row_size(self, tensor):
         _, _, width, depth = tensor.shape

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from npuviz.compiler.cascade.parts import HEIGHT, Part, is_image, takes_memory
 from npuviz.compiler.ir import Graph, Node, Shape, Tensor, View
 from npuviz.compiler.ops import Transpose
+from npuviz.compiler.targets.cost import is_elementwise
 from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.frozen import frozen
 from npuviz.units import round_up
@@ -149,7 +150,9 @@ def _make_storages(
         aligned = image and all(_on_brick_corner(boxes[tensor].start, memory.brick) for tensor in tensors)
         # A transpose is a copy with permuted strides, which bricks do not have.
         transposed = any(isinstance(parts[index].node.op, Transpose) for index in users)
-        brick = memory.brick if aligned and not transposed else LINEAR
+        shallow = image and root.shape[-1] < memory.flattens_below
+        flattened = shallow and any(is_elementwise(parts[index].work) for index in users)
+        brick = memory.brick if aligned and not transposed and not flattened else LINEAR
         storages[root] = Storage(
             root=root,
             tensors=tuple(tensors),

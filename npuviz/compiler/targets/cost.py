@@ -15,6 +15,10 @@ def plane(shape: Shape) -> tuple[int, int, int]:
     return math.prod(leading), columns, channels
 
 
+def is_elementwise(work: Work | None) -> bool:
+    return work is not None and work.kind in ("elementwise", "lookup")
+
+
 def reads_all_channels(work: Work) -> bool:
     """Each output channel depends on the whole depth of the input."""
     return work.kind in ("convolution", "matrix") or (work.kind in ("reduce", "pool") and work.depth > 1)

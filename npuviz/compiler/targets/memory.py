@@ -37,6 +37,8 @@ class MemorySystem:
     """The SRAM's size where the chip fixes it."""
     brick: tuple[int, int, int] = (1, 1, 1)
     """Tensors that only the NPU touches are padded to these multiples of height, width and channels."""
+    flattens_below: int = 0
+    """Elementwise work takes a tensor with fewer channels as one flat run, so it cannot be in bricks."""
     alignment: int = 16
     staged: bool = False
     """The engines reach only SRAM: DMA brings in every other operand, weights too, and takes results out."""

@@ -9,6 +9,8 @@ Family = Literal["u55", "u65", "u85"]
 Box = tuple[int, int, int]
 
 BRICK_DEPTH = 16
+FLATTENS_BELOW = 8
+"""Vela regroups the elements of a shallower tensor into full bricks for elementwise work."""
 
 
 @frozen

@@ -13,7 +13,7 @@ import numpy as np
 
 from npuviz.compiler.ir import Array
 from npuviz.compiler.ops import Work
-from npuviz.compiler.targets.cost import reads_all_channels
+from npuviz.compiler.targets.cost import is_elementwise, reads_all_channels
 from npuviz.compiler.targets.ethos_u.accelerators import Accelerator, Box
 from npuviz.units import round_up
 
@@ -95,7 +95,7 @@ def fitting_blocks(accelerator: Accelerator, work: Work, stripe: Box, source: Bo
 
 def microblock_cycles(accelerator: Accelerator, work: Work, itemsize: int) -> int:
     """How long the MAC array takes over one microblock of outputs; 0 if it is not used."""
-    if work.kind in ("elementwise", "lookup"):
+    if is_elementwise(work):
         return 0
     pieces = [rows * columns for rows in _pieces(work.window[0]) for columns in _pieces(work.window[1])]
     if work.kind in ("pool", "copy") or (work.kind == "reduce" and work.depth == 1):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from npuviz.compiler.ir import Array, Tensor
-from npuviz.compiler.targets.cost import Access, StripeCost, StripeQuery, plane
+from npuviz.compiler.targets.cost import Access, StripeCost, StripeQuery, is_elementwise, plane
 from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
 from npuviz.compiler.targets.ethos_u.blocks import Blocks, fitting_blocks
 from npuviz.compiler.targets.ethos_u.traffic import port_cycles
@@ -103,7 +103,7 @@ def _as_executed(query: StripeQuery, source: Tensor) -> StripeQuery:
 
 def _wait(query: StripeQuery, latency: int) -> float:
     """The MAC array stands still until its first inputs and weights arrive. Elementwise commands queue up."""
-    if query.work.kind in ("elementwise", "lookup"):
+    if is_elementwise(query.work):
         return latency / BLOCKS_IN_FLIGHT
     return max(latency, query.weights.latency_cycles) if query.weights else latency
 

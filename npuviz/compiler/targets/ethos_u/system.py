@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW, Accelerator
 from npuviz.compiler.targets.ethos_u.ini import Configuration
 from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM, Section
 from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
@@ -96,6 +96,7 @@ def make_system(
         constants=replace(constants, name="flash") if weights_in_sram else constants,
         default_budget=budget,
         brick=_NHCWB16,
+        flattens_below=FLATTENS_BELOW,
         weights=_WEIGHTS,
     )
     return System(clock_hz, memory, weights_in_sram, "\n".join([*system.lines, "", *mode.lines, ""]))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from npuviz.compiler.ir import Array, Tensor
-from npuviz.compiler.targets.cost import Access, StripeQuery, plane, reads_all_channels
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH
+from npuviz.compiler.targets.cost import Access, StripeQuery, is_elementwise, plane, reads_all_channels
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW
 from npuviz.compiler.targets.ethos_u.blocks import Blocks
 from npuviz.compiler.targets.memory import Memory
 from npuviz.units import round_up
@@ -19,8 +19,9 @@ def port_cycles(
     """By memory, per row of the stripe."""
     result, work, output = query.result(), query.work, query.output
     elements = _row_elements(query, output)
+    burst_waste = _no_waste if _is_flattened(query, operands) else _burst_waste
     # The output unit finishes a brick's depth across the block before it starts on the next.
-    waste = _burst_waste(result, output, blocks.width, np.minimum(blocks.depth, BRICK_DEPTH))
+    waste = burst_waste(result, output, blocks.width, np.minimum(blocks.depth, BRICK_DEPTH))
     ports: dict[str, Array] = {
         output.memory.name: waste * (elements * result.itemsize / output.memory.write_bytes_per_cycle)
     }
@@ -37,7 +38,7 @@ def port_cycles(
             depth = np.full_like(blocks.depth, np.inf) if reordered else blocks.input_depth
             # The inputs of a concatenation, and broadcast ones, are a share of the output.
             share = min(tensor.size / max(result.size, 1), 1)
-            waste = _burst_waste(tensor, access, blocks.input_width, depth)
+            waste = burst_waste(tensor, access, blocks.input_width, depth)
             read(access.memory, waste, _row_elements(query, access) * tensor.itemsize * share)
         elif position == 0:
             channels = _stored_depth(work.depth if reads_all_channels(work) else query.channels, access)
@@ -49,6 +50,18 @@ def port_cycles(
     if query.weights:
         read(query.weights, blocks.weight_passes, query.weight_bytes)
     return ports
+
+
+def _is_flattened(query: StripeQuery, operands: list[tuple[Tensor, Access]]) -> bool:
+    """Whether it works through shallow tensors as unbroken runs of elements, which broadcasting prevents."""
+    shape = query.result().shape
+    if not is_elementwise(query.work) or plane(shape)[2] >= FLATTENS_BELOW:
+        return False
+    return all(tensor.shape == shape or tensor.size == 1 for tensor, _ in operands)
+
+
+def _no_waste(tensor: Tensor, access: Access, width: Array, depth: Array) -> Array:
+    return np.ones_like(width)
 
 
 def _row_elements(query: StripeQuery, access: Access) -> int:
