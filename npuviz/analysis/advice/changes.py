@@ -51,7 +51,7 @@ def quantise(result: Result) -> Change | None:
 
 
 def fold_shapes(result: Result) -> Change | None:
-    """For a model that leaves the NPU to work out sizes."""
+    """For a model whose SHAPE operators run on the CPU."""
     on_cpu = [node for node in result.support._graph.nodes if node.type == "SHAPE" and node.device == "cpu"]
     if not on_cpu or not result.target.has_npu:
         return None

@@ -24,10 +24,7 @@ def fold_shapes(model: ModelSource) -> Model:
     constants = {tensor: known for tensor, known in sizes.constants.items() if tensor not in graph.outputs}
     if not constants:
         raise NpuvizError(f"{graph.name} computes no sizes that could be constants.")
-    nodes = tuple(
-        replace(node, inputs=tuple(each and constants.get(each, each) for each in node.inputs))
-        for node in graph.nodes
-    )
+    nodes = tuple(node.reading(constants) for node in graph.nodes)
     shapes = ", ".join(shape_text(tensor.shape) for tensor in graph.inputs)
     note = f"The application can no longer resize the model's inputs, which stay {shapes}."
     return edited_model(replace(graph, nodes=nodes).substituted(sizes.with_fixed_axes()), [note])

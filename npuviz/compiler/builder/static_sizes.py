@@ -31,9 +31,7 @@ class StaticSizes:
 
     def resolved(self, node: Node) -> Node:
         """The node with constants in place of the inputs that are known so far."""
-        if not self.constants or self.constants.keys().isdisjoint(node.inputs):
-            return node
-        return replace(node, inputs=tuple(each and self.constants.get(each, each) for each in node.inputs))
+        return node.reading(self.constants)
 
     def follow(self, node: Node) -> None:
         resolved = self.resolved(node)

@@ -52,6 +52,12 @@ class Node(Generic[OpT]):
     def runtime_inputs(self) -> tuple[Tensor, ...]:
         return tuple(tensor for tensor in self.inputs if tensor is not None and not tensor.is_constant)
 
+    def reading(self, replacements: Mapping[Tensor, Tensor]) -> "Node[OpT]":
+        """As `substituted`, but it still writes the same outputs."""
+        if not replacements or replacements.keys().isdisjoint(self.inputs):
+            return self
+        return replace(self, inputs=tuple(each and replacements.get(each, each) for each in self.inputs))
+
     def substituted(self, replacements: Mapping[Tensor, Tensor]) -> "Node[OpT]":
         inputs = tuple(tensor and replacements.get(tensor, tensor) for tensor in self.inputs)
         outputs = tuple(replacements.get(tensor, tensor) for tensor in self.outputs)

@@ -59,12 +59,11 @@ def partition_graph(graph: Graph, target: Target, cpu: Pins = ()) -> Partitionin
         placement = place_precompiled(graph, graph.precompiled, target, pinned.operators)
     else:
         placement = Placement(graph, _verdicts(graph, target))
-        float_note = group_float_work(placement)
+        notes += filter(None, [group_float_work(placement)])
         _apply_policy(placement, target, pinned.operators, follows)
         unread = target.rules.unread_sizes if isinstance(target.rules, RuleSet) else ()
         if (slim := without_size_arithmetic(placement, unread, pinned.operators)) is not graph:
             return partition_graph(slim, target, cpu)
-        notes += filter(None, [float_note])
     placed = _placed_nodes(graph.nodes, earliest_stages(follows, placement.on_cpu()))
     return Partitioning(
         replace(graph, nodes=tuple(placed.values()), notes=tuple(dict.fromkeys((*graph.notes, *notes)))),

@@ -34,7 +34,7 @@ _LSTM_INTERMEDIATE_TYPES = ("int16", "int16", "int16", "int16", "int8")
 Indices = Mapping[Tensor, int]
 
 
-def write_tflite(graph: Graph, unique_names: bool = False) -> bytes:
+def write_tflite(graph: Graph, unique_names: bool) -> bytes:
     file: FileOrigin | None = graph.origin.file if graph.origin else None
     try:
         flatbuffer = _ModelWriter(unique_names).model(graph, file)
