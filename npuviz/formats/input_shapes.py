@@ -13,6 +13,17 @@ InputShapes = Mapping[str, Sequence[int] | str]
 """By input name, in the file's own layout. A shape is sizes, or text such as "1,3,24,32" or "1x3x24x32"."""
 
 
+class MissingShape(NpuvizError):
+    """An input's sizes are dynamic, and the user has not given them."""
+
+    def __init__(self, name: str, declared: Sequence[int | str] | None) -> None:
+        super().__init__(asking_for_shape(name, declared))
+        self.name, self.declared = name, declared
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.name, self.declared)
+
+
 def shapes_by_input(given: InputShapes | None, names: Sequence[str]) -> dict[str, Shape]:
     if given is None:
         return {}
