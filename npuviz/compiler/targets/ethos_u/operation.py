@@ -121,6 +121,12 @@ def fine_operand_scales(scale: Scale, input_bits: int) -> tuple[OperandScale, Op
     return OperandScale(*scale, Rounding.DOUBLE, 31 - left_shift), OperandScale(1 << left_shift - 1)
 
 
+def clamp_limits(dtype: str) -> tuple[int, int]:
+    """The widest clamp that the registers hold for this type."""
+    count = 1 << 8 * min(ELEMENT_BYTES[dtype], 2)
+    return (0, count - 1) if dtype.startswith("u") else (-count // 2, count // 2 - 1)
+
+
 class Window(NamedTuple):
     size: tuple[int, int] = (1, 1)
     """Taps down and across, without dilation."""

@@ -1,0 +1,1 @@
+"""What an NPU really runs: its binary formats, read, written and emulated."""
