@@ -30,6 +30,7 @@ def activation_type(types: Sequence[str], operators: Sequence[str] = (), hint: s
         hint,
         operators=operators,
         hint_for=lambda node: _type_hint(node, types),
+        id="activation-type",
     )
 
 
@@ -48,7 +49,9 @@ def _type_hint(node: Node, allowed: Sequence[str]) -> str | None:
 
 def weight_type(*types: str) -> Rule:
     hint = "Quantise the weights to 8 bits."
-    return Rule("weight type", measures.weight_type, OneOf(*types), hint, operators=WEIGHTED)
+    return Rule(
+        "weight type", measures.weight_type, OneOf(*types), hint, operators=WEIGHTED, id="weight-type"
+    )
 
 
 def bias_type(*types: str) -> Rule:
@@ -59,6 +62,7 @@ def bias_type(*types: str) -> Rule:
         "Quantise activations as well as weights; the converter then gives the bias an integer type.",
         operators=WEIGHTED,
         hint_for=lambda node: _EIGHT_BITS if node.input().dtype == "int16" else None,
+        id="bias-type",
     )
 
 
@@ -69,6 +73,7 @@ def constant_parameters(operators: Sequence[str]) -> Rule:
         OneOf("constant"),
         FIXED_SHAPES,
         operators=operators,
+        id="parameter-tensor",
     )
 
 
@@ -80,12 +85,21 @@ def quantised(tensors: Callable[[Node], list[Tensor]], operators: Sequence[str] 
         "Give the tensor a scale and a zero point (1 and 0 keep plain integers as they are), "
         "or do this step in the application.",
         operators=operators,
+        id="quantisation",
     )
 
 
 def no_broadcast(operators: Sequence[str], hint: str, level: Level = Level.UNSUPPORTED) -> Rule:
     allowed = only("two inputs of one shape")
-    return Rule("pair of input shapes", measures.broadcast, allowed, hint, operators=operators, level=level)
+    return Rule(
+        "pair of input shapes",
+        measures.broadcast,
+        allowed,
+        hint,
+        operators=operators,
+        level=level,
+        id="pair-of-input-shapes",
+    )
 
 
 CONSTANT_WEIGHTS = Rule(
@@ -94,6 +108,7 @@ CONSTANT_WEIGHTS = Rule(
     OneOf("constant"),
     "Freeze the weights and the bias when you export the model.",
     operators=WEIGHTED,
+    id="weight-or-bias-tensor",
 )
 
 ONE_ACTIVATION_SCALE = Rule(
@@ -101,6 +116,7 @@ ONE_ACTIVATION_SCALE = Rule(
     lambda node: measures.granularities(measures.activations(node)),
     OneOf("per tensor"),
     "Quantise activations with one scale each.",
+    id="quantisation-of-activations",
 )
 
 QUANTISED = quantised(measures.activations)

@@ -45,6 +45,8 @@ class Rule:
     """The verdict when it fails."""
     hint_for: Callable[[Node], str | None] | None = None
     """Gives a hint that suits this node better than `hint` does, or None."""
+    id: str = ""
+    """Keeps `name` the same when `what` is reworded. Every built-in rule has one."""
 
     def __post_init__(self) -> None:
         if not callable(self.measure):
@@ -57,8 +59,8 @@ class Rule:
 
     @property
     def name(self) -> str:
-        """What reports call it: "pool-window"."""
-        return re.sub(r"\W+", "-", self.what.casefold()).strip("-")
+        """What reports call it: its `id`, or else `what` in the form "pool-window"."""
+        return self.id or re.sub(r"\W+", "-", self.what.casefold()).strip("-")
 
     def check(self, node: Node, graph: Graph | None = None) -> Reason | None:
         """Why the node breaks this rule; None if it does not."""

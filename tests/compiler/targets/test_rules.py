@@ -112,3 +112,8 @@ def test_rule_sets_and_results_pickle(name):
     support = nv.check(model(first, node(ops.Sqrt(), first.output)), name)
     copy = pickle.loads(pickle.dumps(support))
     assert copy.to_dict() == nv.check(copy.model, copy.target).to_dict() == support.to_dict()
+
+
+def test_rewording_a_rule_keeps_its_id():
+    reworded = replace(WINDOW, what="size of the window", id="pool-window")
+    assert reworded.name == reworded.check(_pool(8)).rule == "pool-window"

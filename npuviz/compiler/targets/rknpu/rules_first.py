@@ -53,12 +53,14 @@ _RULES = [
         OneOf("per tensor"),
         "Give the float model to RKNN-Toolkit, which quantises per tensor, or set the TFLite converter's "
         "_experimental_disable_per_channel.",
+        id="kind-of-quantisation",
     ),
     Rule(
         "zero point as uint8",
         lambda node: measures.zero_points(map(as_asymmetric, measures.activations(node)), "uint8"),
         Between(0, 255),
         common_rules.ZERO_POINT_IN_RANGE,
+        id="zero-point-as-uint8",
     ),
     Rule(
         "kernel",
@@ -66,6 +68,7 @@ _RULES = [
         only("at most 11 x stride - 1 on each side"),
         "Stack smaller kernels.",
         operators=FORWARD_CONVOLUTIONS,
+        id="kernel",
     ),
     Rule(
         "dilation",
@@ -73,6 +76,7 @@ _RULES = [
         only("equal on both axes, or 1 on one of them"),
         "Use the same dilation for height and width.",
         operators=FORWARD_CONVOLUTIONS,
+        id="dilation",
     ),
     Rule(
         "padding of the batch",
@@ -80,6 +84,7 @@ _RULES = [
         OneOf(0),
         "Add the extra samples outside the model.",
         operators="PAD",
+        id="padding-of-the-batch",
     ),
     common_rules.no_broadcast("DIV", "Multiply by the reciprocal, or expand the smaller input first."),
     Rule(
@@ -88,6 +93,7 @@ _RULES = [
         Between(2, None),
         "Reshape to [1, n] first.",
         operators="SOFTMAX",
+        id="input-rank",
     ),
     Rule(
         "batch",
@@ -95,6 +101,7 @@ _RULES = [
         OneOf(1),
         common_rules.BATCH_OF_ONE,
         operators="UNIDIRECTIONAL_SEQUENCE_LSTM",
+        id="batch",
     ),
 ]
 

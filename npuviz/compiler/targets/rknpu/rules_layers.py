@@ -24,23 +24,39 @@ def _stride(node: Node) -> tuple[int, int]:
 
 
 _CONVOLUTION_RULES = [
-    Rule("kernel", measures.window, Between(1, 31), _STACK, operators=("CONV_2D", "TRANSPOSE_CONV")),
-    Rule("kernel", measures.window, Between(1, 8), _STACK, operators="DEPTHWISE_CONV_2D"),
+    Rule(
+        "kernel",
+        measures.window,
+        Between(1, 31),
+        _STACK,
+        operators=("CONV_2D", "TRANSPOSE_CONV"),
+        id="kernel",
+    ),
+    Rule("kernel", measures.window, Between(1, 8), _STACK, operators="DEPTHWISE_CONV_2D", id="kernel"),
     Rule(
         "stride",
         _stride,
         Between(1, 7),
         "Chain two layers with smaller strides.",
         operators=FORWARD_CONVOLUTIONS,
+        id="stride",
     ),
-    Rule("stride", _stride, OneOf(1, 2, 4, 8), "Resize, and then convolve.", operators="TRANSPOSE_CONV"),
-    Rule("padding", _pads, Between(0, 15), _PAD_FIRST, operators=CONVOLUTIONS),
+    Rule(
+        "stride",
+        _stride,
+        OneOf(1, 2, 4, 8),
+        "Resize, and then convolve.",
+        operators="TRANSPOSE_CONV",
+        id="stride",
+    ),
+    Rule("padding", _pads, Between(0, 15), _PAD_FIRST, operators=CONVOLUTIONS, id="padding"),
     Rule(
         "dilation",
         lambda node: node.op.dilation,
         Between(1, 32),
         "Downsample first, and use a smaller dilation.",
         operators=FORWARD_CONVOLUTIONS,
+        id="dilation",
     ),
     Rule(
         "input width under a kernel taller than 1",
@@ -48,6 +64,7 @@ _CONVOLUTION_RULES = [
         Between(None, 16382),
         "Swap height and width, or split the input.",
         operators=FORWARD_CONVOLUTIONS,
+        id="input-width-under-a-kernel-taller-than-1",
     ),
 ]
 
@@ -69,6 +86,7 @@ _POOL_RULES = [
         Between(1, 7),
         "Chain smaller pools.",
         operators=POOLS,
+        id="pool-window",
     ),
     Rule(
         "stride",
@@ -76,14 +94,16 @@ _POOL_RULES = [
         Between(1, 8),
         "Chain pools with smaller strides.",
         operators=POOLS,
+        id="stride",
     ),
-    Rule("padding", _pads, Between(0, 7), _PAD_FIRST, operators=POOLS),
+    Rule("padding", _pads, Between(0, 7), _PAD_FIRST, operators=POOLS, id="padding"),
     Rule(
         "height, width or channels",
         lambda node: list(node.input().shape[1:]),
         Between(1, SIDE),
         "Split the tensor, and pool each part.",
         operators=(*POOLS, "MEAN"),
+        id="height-width-or-channels",
     ),
     Rule(
         "input size of a global pool",
@@ -91,6 +111,7 @@ _POOL_RULES = [
         Between(1, 343),
         "Put a smaller pool before it.",
         operators=(*POOLS, "MEAN"),
+        id="input-size-of-a-global-pool",
     ),
     Rule(
         "set of reduced axes",
@@ -98,6 +119,7 @@ _POOL_RULES = [
         only("[1, 2] at rank 4, which is a global average pool"),
         "Average channels with a 1x1 CONV_2D, or reshape so that the reduced axes are height and width.",
         operators="MEAN",
+        id="set-of-reduced-axes",
     ),
 ]
 
@@ -120,6 +142,7 @@ _RK3588_RULES = [
         Between(None, SIDE),
         "If it ends the model, drop it: it does not change which score is the largest.",
         operators="SOFTMAX",
+        id="length-of-the-softmax-axis",
     ),
     Rule(
         "number of rows",
@@ -127,6 +150,7 @@ _RK3588_RULES = [
         Where("a multiple of 16 up to 8192", lambda rows: rows % 16 == 0 and 0 < rows <= SIDE),
         "Pad the rows to a multiple of 16, and slice the result.",
         operators="BATCH_MATMUL",
+        id="number-of-rows",
     ),
     Rule(
         "inner size",
@@ -134,6 +158,7 @@ _RK3588_RULES = [
         Where("a multiple of 32 up to 19,384", lambda inner: inner % 32 == 0 and 0 < inner <= 19384),
         "Pad both matrices with zeros to a multiple of 32.",
         operators="BATCH_MATMUL",
+        id="inner-size",
     ),
     Rule(
         "number of elements in one matrix",
@@ -141,5 +166,6 @@ _RK3588_RULES = [
         Between(None, 65532),
         "Multiply in blocks.",
         operators="BATCH_MATMUL",
+        id="number-of-elements-in-one-matrix",
     ),
 ]

@@ -68,6 +68,7 @@ _ELEMENTWISE_RULES = [
         only("the output's, one value per channel, or a scalar"),
         "Expand the operand first; for SUB, use ADD, which takes any broadcast.",
         operators=("SUB", "MAXIMUM", "MINIMUM"),
+        id="operand-shape",
     ),
     Rule(
         "slope shape",
@@ -75,6 +76,7 @@ _ELEMENTWISE_RULES = [
         only("one value per channel, or a scalar"),
         "Retrain with the slope shared over height and width.",
         operators="PRELU",
+        id="slope-shape",
     ),
     Rule(
         "rank of a broadcast",
@@ -82,6 +84,7 @@ _ELEMENTWISE_RULES = [
         Between(None, 4),
         "Merge neighbouring axes, so that no tensor has more than four.",
         operators=("ADD", "MUL"),
+        id="rank-of-a-broadcast",
     ),
 ]
 
@@ -114,6 +117,7 @@ _CHANNEL_RULES = [
         only("a multiple of 8 (8-bit) or 4 (16-bit)"),
         "Give every part but the last a multiple of 8 channels, or put the odd part last.",
         operators=("CONCATENATION", *SPLITS, *SLICES),
+        id="channel-boundary",
     ),
     Rule(
         "slice step",
@@ -121,6 +125,7 @@ _CHANNEL_RULES = [
         OneOf(1),
         "Subsample with a 1x1 pool or convolution of that stride.",
         operators="STRIDED_SLICE",
+        id="slice-step",
     ),
 ]
 
@@ -148,6 +153,7 @@ _SIZE_RULES = [
         Between(None, SIDE),
         "Split the tensor, or spread the long axis over two.",
         operators=_SIZED,
+        id="height-or-channels",
     ),
     Rule(
         "width",
@@ -155,6 +161,7 @@ _SIZE_RULES = [
         Between(None, _WIDTH),
         "Split the tensor, or spread the width over two axes.",
         operators=(*_SIZED, *_PADS),
+        id="width",
     ),
     Rule(
         "batch",
@@ -162,6 +169,7 @@ _SIZE_RULES = [
         Between(None, 1024),
         common_rules.BATCH_OF_ONE,
         operators="TRANSPOSE",
+        id="batch",
     ),
     Rule(
         "batch",
@@ -169,6 +177,7 @@ _SIZE_RULES = [
         OneOf(1),
         common_rules.BATCH_OF_ONE,
         operators=(*_PADS, *POOLS, "MEAN", "BATCH_NORM"),
+        id="batch",
     ),
     Rule(
         "resize factor",
@@ -176,6 +185,7 @@ _SIZE_RULES = [
         Where("a whole number from 1 to 8", lambda factor: factor in range(1, 9)),
         "Chain resizes by whole factors of at most 8, and slice any excess.",
         operators=RESIZES,
+        id="resize-factor",
     ),
     Rule(
         "input width x factor x (factor - 1)",
@@ -183,6 +193,7 @@ _SIZE_RULES = [
         Between(None, SIDE),
         "Chain two smaller resizes.",
         operators=RESIZES,
+        id="input-width-x-factor-x-factor-1",
     ),
 ]
 
