@@ -1,5 +1,7 @@
 """Each operator against onnxruntime, on an input in the file's layout and on one stored as NHWC."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -137,3 +139,15 @@ def test_operator_agrees_with_onnxruntime(start, body, opset, constants):
     assert (actual.shape, actual.dtype, graph.outputs[0].name) == (expected.shape, expected.dtype, "y")
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
     assert {index for node in graph.nodes for index in node.sources} == set(range(len(proto.graph.node)))
+
+
+@pytest.mark.parametrize("step", [-(2**63) + 1, -7, -2, -1, 1, 2, 2**40])
+def test_a_slice_clamps_its_ends_as_onnxruntime_does(step):
+    ends = (-(2**63), -9, -6, -5, -1, 0, 2, 4, 5, 9, 2**31 - 1, 2**63 - 1)
+    values = np.arange(5, dtype=np.float32)
+    for start, end in itertools.product(ends, ends):
+        body = "part = Slice(x, a, b, c, d) y = Concat<axis=0>(x, part)"
+        proto = onnx_models.model("float[5] x", body, a=[start], b=[end], c=[0], d=[step])
+        graph = nv.load(proto.SerializeToString()).graph
+        (expected,) = onnx_models.session(proto).run(None, {"x": values})
+        assert ops.evaluate(graph, [values])[graph.outputs[0]].tolist() == expected.tolist(), (start, end)

@@ -10,6 +10,8 @@ from npuviz.formats.onnx.converters.shaping import reshaped
 from npuviz.formats.onnx.emitter import Emitter
 from npuviz.formats.onnx.values import NHWC, Unconvertible, Value, file_order, leading, permuted
 
+_TO_THE_END = (2**31 - 1, 2**63 - 1)
+
 
 def _concat(call: Call) -> Value:
     parts = [part for part in call.operands() if part.size] or [call.input()]
@@ -52,12 +54,22 @@ def _cut(graph: Emitter, data: Value, spans: Sequence[range]) -> Value:
     return Value.of(graph.emit(op, tensor, begin, end, steps), data.order)
 
 
+def _clamped(size: int, start: int, end: int, step: int) -> range:
+    """The indices that onnxruntime takes. They differ from Python's only when the step is negative."""
+    if step < 0:
+        start = max(start, -size)
+        end = -size - 1 if end in _TO_THE_END else end
+    span = range(size)[start:end:step]
+    # A step past the axis takes one element, and may be too large for the IR's 32 bits.
+    return range(span[0], span[0] + 1) if len(span) == 1 else span
+
+
 def _slice(call: Call) -> Value:
     data, starts, ends = call.input(), call.required(1, "starts"), call.required(2, "ends")
     axes, steps = call.listed(3, "axes") or range(len(starts)), call.listed(4) or [1] * len(starts)
     spans = [range(size) for size in data.shape]
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        spans[data.axis(axis)] = spans[data.axis(axis)][start:end:step]
+        spans[data.axis(axis)] = _clamped(data.shape[data.axis(axis)], start, end, step)
     return _cut(call.graph, data, spans)
 
 
