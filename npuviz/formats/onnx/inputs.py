@@ -7,7 +7,7 @@ import onnx
 
 from npuviz.compiler.ir import Tensor
 from npuviz.errors import NpuvizError
-from npuviz.formats.input_shapes import InputShapes, asking_for_shape, check_rank, shapes_by_input
+from npuviz.formats.input_shapes import InputShapes, MissingShape, check_rank, shapes_by_input
 from npuviz.formats.onnx.tensors import text, type_name
 from npuviz.formats.problems import DamagedFile, check_shape
 
@@ -65,8 +65,8 @@ def read_inputs(graph: onnx.GraphProto, input_shapes: InputShapes | None) -> Inp
 
 def _decided(name: str, sizes: Sequence[int | str] | None, symbols: dict[str, int]) -> tuple[int, ...]:
     if sizes is None:
-        raise NpuvizError(asking_for_shape(name, sizes))
+        raise MissingShape(name, sizes)
     shape = [size if isinstance(size, int) else symbols.get(size, 0) for size in sizes]
     if 0 in shape[1:]:
-        raise NpuvizError(asking_for_shape(name, sizes))
+        raise MissingShape(name, sizes)
     return tuple(size or 1 for size in shape)

@@ -10,6 +10,7 @@ import onnx
 from npuviz.compiler.ir import Array, Role, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.formats.files import check_file_size
+from npuviz.formats.onnx.missing import MissingWeights
 from npuviz.formats.problems import DamagedFile, check_shape
 
 _RENAMED_TYPES = {"FLOAT": "float32", "DOUBLE": "float64"}
@@ -87,9 +88,10 @@ class ConstantReader:
 
     def _external_path(self, location: str, name: str) -> Path:
         if self._path is None:
-            raise NpuvizError(
+            raise MissingWeights(
                 f"The model keeps its weights in another file, {location!r}. "
-                "Load it by its path, with that file beside it."
+                "Load it by its path, with that file beside it.",
+                location,
             )
         if not location or "\0" in location:
             raise DamagedFile(f"tensor {name!r} does not name the file that holds it")
@@ -102,9 +104,10 @@ class ConstantReader:
                 "npuviz reads only inside it: save the model again with its weights beside it."
             )
         if not os.path.isfile(path):
-            raise NpuvizError(
+            raise MissingWeights(
                 f"The model keeps its weights in {location!r}, which is missing. "
-                f"Put that file beside {self._path.name!r}."
+                f"Put that file beside {self._path.name!r}.",
+                location,
             )
         return path
 
