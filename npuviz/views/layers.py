@@ -9,21 +9,20 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+import numpy as np
+
+from npuviz.views.rows import LANE_PITCH, Link, Rows, Slot, in_rows
+
 BOX_WIDTH = 148
 BOX_HEIGHT = 34
 
 _ROW_PITCH = 60
-_BOX_PITCH = BOX_WIDTH + 28
-_LANE_PITCH = 7
 _GUTTER = 20
 _MARGIN = 24
 _ASPECT = 1.9
 _FEWEST_ROWS = 8
-# Swapping neighbours to remove crossings takes quadratic time in wide graphs.
-_MOST_EDGES_TO_UNTANGLE = 1000
 
 Point = tuple[float, float]
-Link = tuple[int, int]
 
 
 class Placement(NamedTuple):
@@ -33,13 +32,6 @@ class Placement(NamedTuple):
     routes: dict[Link, tuple[Point, ...]]
     width: float
     height: float
-
-
-class _Slot(NamedTuple):
-    """Where a box, or an edge on its way past, lies before wrapping."""
-
-    x: float
-    row: int
 
 
 class _Column(NamedTuple):
@@ -58,14 +50,14 @@ def place(count: int, links: tuple[Link, ...]) -> Placement:
     slots, paths = _stack_components(count, links)
     columns = _wrap(slots, list(paths.values()))
     column_of = [column for column in columns for _ in column.rows]
-    top = _MARGIN + _LANE_PITCH * max(len(column.lanes) for column in columns) + BOX_HEIGHT / 2
+    top = _MARGIN + LANE_PITCH * max(len(column.lanes) for column in columns) + BOX_HEIGHT / 2
 
-    def centre(slot: _Slot) -> Point:
+    def centre(slot: Slot) -> Point:
         column = column_of[slot.row]
         return round(slot.x + column.shift, 1), top + (slot.row - column.rows.start) * _ROW_PITCH
 
-    def route(path: Sequence[_Slot]) -> Iterator[Point]:
-        for upper, lower in pairwise(path):
+    def route(path: Sequence[Slot]) -> Iterator[Point]:
+        for upper, lower in pairwise(_cut(path, columns)):
             (x0, y0), (x1, y1) = centre(upper), centre(lower)
             start, end = (x0, y0 + BOX_HEIGHT / 2), (x1, y1 - BOX_HEIGHT / 2)
             column = column_of[upper.row]
@@ -98,43 +90,40 @@ def _components(count: int, links: Sequence[Link]) -> list[tuple[list[int], list
     return list(components.values())
 
 
-def _stack_components(count: int, links: Sequence[Link]) -> tuple[list[_Slot], dict[Link, list[_Slot]]]:
-    """Each box's slot and each link's path, with unconnected parts one below the other."""
-    slots: dict[int, _Slot] = {}
-    paths: dict[Link, list[_Slot]] = {}
+def _stack_components(count: int, links: Sequence[Link]) -> Rows:
+    """With unconnected parts one below the other."""
+    slots: dict[int, Slot] = {}
+    paths: dict[Link, list[Slot]] = {}
     first_row = 0
     for boxes, inner in _components(count, links):
         local = {box: index for index, box in enumerate(boxes)}
-        placed, hops = _sugiyama([(local[source], local[sink]) for source, sink in inner], first_row)
-        slots.update((box, placed[local[box]]) for box in boxes)
-        onward = dict(hops)
-        for source, hop in hops:
-            if source < len(boxes):
-                path = [source, hop]
-                while path[-1] >= len(boxes):
-                    path.append(onward[path[-1]])
-                paths[boxes[source], boxes[path[-1]]] = [placed[step] for step in path]
-        first_row = max(slot.row for slot in placed.values()) + 1
-    # The library turns a link round to break a cycle; that one is drawn directly.
+        rows = in_rows(len(boxes), [(local[source], local[sink]) for source, sink in inner])
+        slots.update(zip(boxes, _lowered(rows.slots, first_row), strict=True))
+        for (source, sink), path in rows.paths.items():
+            paths[boxes[source], boxes[sink]] = _lowered(path, first_row)
+        first_row += max(slot.row for slot in rows.slots) + 1
+    # A link that closes a cycle is drawn directly.
     direct = {link: paths.get(link) or [slots[link[0]], slots[link[1]]] for link in links}
-    return [slots[box] for box in range(count)], direct
+    return Rows([slots[box] for box in range(count)], direct)
 
 
-def _sugiyama(links: list[Link], first_row: int) -> tuple[dict[int, _Slot], list[Link]]:
-    """One connected graph. Numbers beyond its boxes are the points at which long edges pass a row."""
-    if not links:
-        return {0: _Slot(0, first_row)}, []
-    from fast_sugiyama import from_edges  # Slow to import, and text reports never need it.
-
-    untangle = len(links) <= _MOST_EDGES_TO_UNTANGLE
-    [(points, _, _, hops)] = from_edges(links, vertex_spacing=_BOX_PITCH, transpose=untangle)
-    top = max(y for _, (_, y) in points)
-    left = min(x for _, (x, _) in points)
-    slots = {int(box): _Slot(x - left, first_row + round((top - y) / _BOX_PITCH)) for box, (x, y) in points}
-    return slots, [(int(source), int(sink)) for source, sink in hops or links]
+def _lowered(slots: list[Slot], rows: int) -> list[Slot]:
+    return [Slot(x, row + rows) for x, row in slots] if rows else slots
 
 
-def _wrap(slots: Sequence[_Slot], paths: Sequence[Sequence[_Slot]]) -> list[_Column]:
+def _runs(path: Sequence[Slot]) -> Iterator[tuple[float, range]]:
+    """The rows that a link passes without a slot of its own, and its x there."""
+    return ((a.x, range(a.row + 1, b.row)) for a, b in pairwise(path) if b.row > a.row + 1 and a.x == b.x)
+
+
+def _cut(path: Sequence[Slot], columns: Sequence[_Column]) -> Sequence[Slot]:
+    """With a slot on either side of each column's end that it runs through."""
+    ends = [row for column in columns for row in (column.rows[0], column.rows[-1])]
+    added = {Slot(x, row) for x, rows in _runs(path) for row in ends if row in rows}
+    return sorted([*path, *added], key=lambda slot: slot.row) if added else path
+
+
+def _wrap(slots: Sequence[Slot], paths: Sequence[Sequence[Slot]]) -> list[_Column]:
     row_count = max(slot.row for slot in slots) + 1
     extents: list[list[float]] = [[] for _ in range(row_count)]
     leaving: list[set[float]] = [set() for _ in range(row_count)]
@@ -144,13 +133,22 @@ def _wrap(slots: Sequence[_Slot], paths: Sequence[Sequence[_Slot]]) -> list[_Col
         for slot in path[:-1]:
             extents[slot.row].append(slot.x)
             leaving[slot.row].add(slot.x)
+    runs = [run for path in paths for run in _runs(path)]
+    crossings, rightmost = np.array([len(xs) for xs in leaving]), np.array([max(xs) for xs in extents])
+    for x, rows in runs:
+        passed = slice(rows.start, rows.stop)
+        crossings[passed] += 1
+        rightmost[passed] = np.maximum(rightmost[passed], x)
+    for xs, x in zip(extents, rightmost.tolist(), strict=True):
+        xs.append(x)
 
     columns, left = [], float(_MARGIN)
-    for rows in _column_rows(extents, [len(xs) for xs in leaving]):
+    for rows in _column_rows(extents, crossings.tolist()):
         xs = [x for row in rows for x in extents[row]]
-        lanes = {x: lane for lane, x in enumerate(sorted(leaving[rows[-1]], reverse=True))}
+        going_on = leaving[rows[-1]].union(x for x, passed_rows in runs if rows[-1] in passed_rows)
+        lanes = {x: lane for lane, x in enumerate(sorted(going_on, reverse=True))}
         columns.append(_Column(rows, left - min(xs), left + max(xs) - min(xs), lanes))
-        left = columns[-1].right + 2 * _GUTTER + _LANE_PITCH * max(len(lanes) - 1, 0)
+        left = columns[-1].right + 2 * _GUTTER + LANE_PITCH * max(len(lanes) - 1, 0)
     return columns
 
 
@@ -174,9 +172,9 @@ def _column_rows(extents: Sequence[Sequence[float]], crossings: Sequence[int]) -
 
 def _through_gutter(start: Point, end: Point, column: _Column, lane: int) -> tuple[Point, ...]:
     """Down, right, up and right again. Outer edges take outer lanes, so that none cross on the way up."""
-    x = round(column.right + _GUTTER + lane * _LANE_PITCH, 1)
-    below = start[1] + 20 + lane * _LANE_PITCH
-    above = end[1] - 14 - (len(column.lanes) - 1 - lane) * _LANE_PITCH
+    x = round(column.right + _GUTTER + lane * LANE_PITCH, 1)
+    below = start[1] + 20 + lane * LANE_PITCH
+    above = end[1] - 14 - (len(column.lanes) - 1 - lane) * LANE_PITCH
     return (start[0], below), (x, below), (x, above), (end[0], above)
 
 
