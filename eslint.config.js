@@ -13,6 +13,8 @@ export default [
       "no-shadow": "error",
       "no-unused-vars": ["error", { argsIgnorePattern: "^_" }],
       "no-var": "error",
+      // The bundler exports only the first name of a declaration.
+      "one-var": ["error", "never"],
       "prefer-const": ["error", { destructuring: "all" }],
       // Names from a model are untrusted, so nothing may be parsed as markup.
       "no-restricted-properties": [
