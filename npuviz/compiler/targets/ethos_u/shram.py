@@ -13,9 +13,12 @@ from npuviz.compiler.targets.ethos_u.accelerators import Accelerator, Box
 from npuviz.compiler.targets.ethos_u.operation import (
     ACROSS_DEPTH,
     BINARY,
+    ELEMENT_BYTES,
     ELEMENTWISE,
+    SHRAM,
     TABLE_SLOT_BYTES,
     WEIGHTED,
+    AddressRange,
     Arithmetic,
     Operation,
     OperationKind,
@@ -68,10 +71,24 @@ def lends_table_banks(accelerator: Accelerator) -> bool:
     return _core(accelerator).banks == 16
 
 
+def shram_bytes(accelerator: Accelerator) -> int:
+    """All that a DMA can address. On the U85 that is a RAM for tables alone."""
+    return (TABLE_BANKS if accelerator.family == "u85" else bank_count(accelerator)) * BANK_BYTES
+
+
 def table_address(accelerator: Accelerator, slot: int) -> int:
-    """Where in SHRAM a DMA must put the table of this slot. The U85 has a RAM for tables alone."""
-    first_bank = 0 if accelerator.family == "u85" else bank_count(accelerator) - TABLE_BANKS
-    return first_bank * BANK_BYTES + slot * TABLE_SLOT_BYTES
+    """Where in SHRAM a DMA must put the table of this slot."""
+    return shram_bytes(accelerator) - TABLE_BANKS * BANK_BYTES + slot * TABLE_SLOT_BYTES
+
+
+def table_range(accelerator: Accelerator, operation: Operation) -> AddressRange | None:
+    """The table that the operation looks up in: 256 of its outputs, or all the slots for a 16-bit index."""
+    arithmetic, ofm = operation.arithmetic, operation.ofm
+    if arithmetic.table is None:
+        return None
+    narrow = ELEMENT_BYTES[arithmetic.forced_range or ofm.dtype] == 1
+    length = TABLE_SLOT_BYTES * ofm.element_bytes if narrow else TABLE_BANKS * BANK_BYTES
+    return AddressRange(SHRAM, table_address(accelerator, arithmetic.table), length)
 
 
 def accumulator_bits(kind: OperationKind, input_bits: int) -> int:

@@ -1,0 +1,138 @@
+"""What an emulated stream writes, set beside the tensors of the original model."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from npuviz import formats
+from tests.backends.ethos_u.vela_files import partitions, source_operators
+from tests.formats.tflite.files import unpacked
+from tests.litert import random_inputs, reference_tensors
+
+
+class Original:
+    """A source model, and what the reference kernels compute in it from seeded inputs."""
+
+    def __init__(self, contents):
+        self.contents, self.graph = contents, formats.read_model(contents)
+        self.inputs = random_inputs(self.graph)
+        self._given = {
+            tensor.name: values for tensor, values in zip(self.graph.inputs, self.inputs, strict=True)
+        }
+
+    def litert(self):
+        return self._given | reference_tensors(self.contents, self.inputs)
+
+    def tflite_micro(self):
+        from tflite_micro.python.tflite_micro import runtime
+
+        main = unpacked(self.contents).subgraphs[0]
+        interpreter = runtime.Interpreter.from_bytes(
+            self.contents,
+            arena_size=4 * sum(tensor.nbytes for tensor in self.graph.tensors.values()) + (1 << 20),
+            intrepreter_config=runtime.InterpreterConfig.kPreserveAllTensors,
+        )
+        for index, values in enumerate(self.inputs):
+            interpreter.set_input(values, index)
+        interpreter.invoke()
+        return self._given | {
+            tensor.name: interpreter.GetTensor(int(index), 0)["tensor_data"].copy()
+            for node, operator in zip(self.graph.nodes, main.operators, strict=True)
+            for tensor, index in zip(node.outputs, operator.outputs, strict=True)
+        }
+
+
+class Outcome(NamedTuple):
+    """Names of tensors."""
+
+    equal: set
+    different: dict
+    """With the largest difference, or None for an inner tensor: its place in the stream is then unknown."""
+
+
+def compare(original, reference, compiled, debug_database=None):
+    """Each partition's outputs, and with Vela's debug database the inner tensors too."""
+    outcome = Outcome(set(), {})
+    streams = source_operators(debug_database) if debug_database else []
+    written = defaultdict(list)
+    for number, partition in enumerate(partitions(compiled)):
+        if any(port.name not in reference for port in partition.inputs):
+            continue
+        sources = streams[number] if streams else {}
+
+        def keep(index, values, sources=sources, instructions=partition.instructions):
+            if values is not None and instructions[index].offset in sources:
+                written[sources[instructions[index].offset]].append(values)
+
+        for name, values in partition.run(reference, keep).items():
+            if name in reference:
+                error = np.abs(values.astype(np.int64).ravel() - reference[name].ravel()).max(initial=0)
+                outcome.different.update({name: int(error)}) if error else outcome.equal.add(name)
+    _compare_inner(original.graph, reference, written, outcome)
+    return outcome
+
+
+def _compare_inner(graph, reference, written, outcome):
+    """An operator's stripes must tile its output, or that of an operator which Vela fused into it."""
+    consumers = defaultdict(list)
+    for index, node in enumerate(graph.nodes):
+        for tensor in node.runtime_inputs:
+            consumers[tensor].append(index)
+    for index, stripes in written.items():
+        if index < 0:
+            continue
+        names, tensor = [], graph.nodes[index].outputs[0]
+        while tensor.name in reference:
+            names.append(tensor.name)
+            if len(consumers[tensor]) != 1 or consumers[tensor][0] in written:
+                break
+            tensor = (
+                graph.nodes[consumers[tensor][0]].outputs[0]
+                if graph.nodes[consumers[tensor][0]].outputs
+                else None
+            )
+            if tensor is None:
+                break
+        if not names or any(name in outcome.equal or name in outcome.different for name in names):
+            continue
+        if found := next((name for name in names if _tiles(stripes, reference[name])), None):
+            outcome.equal.add(found)
+        elif graph.nodes[index].type not in _REARRANGED:
+            outcome.different[names[0]] = None
+
+
+_REARRANGED = {
+    *("CONCATENATION", "PAD", "PADV2", "SPLIT", "SPLIT_V", "SLICE", "STRIDED_SLICE", "PACK", "UNPACK"),
+    *(
+        "TRANSPOSE",
+        "RESHAPE",
+        "RESIZE_BILINEAR",
+        "RESIZE_NEAREST_NEIGHBOR",
+        "DEPTH_TO_SPACE",
+        "TRANSPOSE_CONV",
+    ),
+}
+"""Vela writes these in interleaved or scattered pieces. The operator that reads them checks them."""
+
+
+def _tiles(stripes, tensor):
+    """Whether stripes of whole rows, in slices of depth, cover the tensor with its values."""
+    covered = np.zeros(tensor.size, bool)
+    for stripe in stripes:
+        height, width, depth = stripe.shape
+        if stripe.dtype != tensor.dtype:
+            continue
+        if stripe.size == tensor.size and np.array_equal(stripe.ravel(), tensor.ravel()):
+            return True
+        for whole_depth in {depth, tensor.shape[-1] if tensor.ndim else 1}:
+            if tensor.size % (width * whole_depth) or depth > whole_depth:
+                continue
+            whole, marks = tensor.reshape(-1, width, whole_depth), covered.reshape(-1, width, whole_depth)
+            for first in range(0, whole_depth - depth + 1, 8):
+                part = whole[: max(len(whole) - height + 1, 0), width // 2, first : first + depth]
+                for top in np.flatnonzero((part == stripe[0, width // 2]).all(axis=1)):
+                    box = slice(top, top + height), slice(None), slice(first, first + depth)
+                    if not marks[box].all() and np.array_equal(whole[box], stripe):
+                        marks[box] = True
+    return covered.all()

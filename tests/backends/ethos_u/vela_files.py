@@ -1,0 +1,129 @@
+"""Files that Vela compiled, taken apart by LiteRT's schema and run partition by partition.
+
+Each partition takes its inputs from the reference kernels' run of the original, so no CPU kernel of npuviz
+has a part in the comparison.
+"""
+
+import csv
+import subprocess
+import sys
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from npuviz.backends.ethos_u.decode import decode
+from npuviz.backends.ethos_u.execute import Emulator
+from npuviz.backends.ethos_u.payload import read_payload
+from npuviz.compiler.targets.ethos_u.operation import AddressRange
+from tests.formats.tflite.files import packed, unpacked
+
+_DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
+
+
+class VelaOutput(NamedTuple):
+    contents: bytes
+    debug_database: str
+
+
+@cache
+def compile_with_vela(contents, target, *options):
+    with TemporaryDirectory() as folder:
+        source = Path(folder, "model.tflite")
+        source.write_bytes(contents)
+        arguments = ["--accelerator-config", target, "--enable-debug-db", "--output-dir", folder, *options]
+        subprocess.run(
+            [sys.executable, "-m", "ethosu.vela", source, *arguments], check=True, capture_output=True
+        )
+        return VelaOutput(
+            Path(folder, "model_vela.tflite").read_bytes(), Path(folder, "model_debug.xml").read_text("utf-8")
+        )
+
+
+def some_cases(contents, wanted):
+    """A file of operator cases, with only those whose first output's name passes `wanted`."""
+    model = unpacked(contents)
+    main = model.subgraphs[0]
+    main.operators = [each for each in main.operators if wanted(main.tensors[each.outputs[0]].name.decode())]
+    used = {index for each in main.operators for index in (*each.inputs, *each.outputs)}
+    main.inputs, main.outputs = ([i for i in ends if i in used] for ends in (main.inputs, main.outputs))
+    model.signatureDefs = []
+    return packed(model) if main.operators else None
+
+
+class Port(NamedTuple):
+    name: str
+    address: int
+    dtype: np.dtype
+    shape: tuple
+
+    @property
+    def span(self):
+        return AddressRange(1, self.address, int(np.prod(self.shape)) * self.dtype.itemsize)
+
+    def view(self, arena):
+        return arena[self.address : self.span.end].view(self.dtype).reshape(self.shape)
+
+
+class VelaPartition:
+    def __init__(self, model, operator):
+        tensors = model.subgraphs[0].tensors
+        (metadata,) = (each for each in model.metadata if each.name == b"OfflineMemoryAllocation")
+        addresses = np.frombuffer(bytes(model.buffers[metadata.buffer].data), "<i4")[3:]
+
+        def port(index):
+            tensor = tensors[index]
+            shape = () if tensor.shape is None else tuple(map(int, tensor.shape))
+            return Port(tensor.name.decode(), int(addresses[index]), np.dtype(_DTYPES[tensor.type]), shape)
+
+        payload, constants = (model.buffers[tensors[index].buffer].data for index in operator.inputs[:2])
+        self.payload = read_payload(bytes(payload))
+        self.accelerator, self.instructions = self.payload.accelerator, decode(self.payload)
+        self.constants = np.frombuffer(b"" if constants is None else bytes(constants), np.uint8)
+        self.scratch, self.fast_scratch = map(port, operator.inputs[2:4])
+        self.inputs, self.outputs = list(map(port, operator.inputs[4:])), list(map(port, operator.outputs))
+        self.emulator = Emulator(self.accelerator, self.instructions)
+
+    def regions(self, values):
+        """With the inputs in place, and noise everywhere else."""
+        noise = np.random.default_rng(0)
+        arena, fast = (
+            np.frombuffer(bytearray(noise.bytes(each.span.length)), np.uint8)
+            for each in (self.scratch, self.fast_scratch)
+        )
+        for port in self.inputs:
+            port.view(arena)[...] = values[port.name].reshape(port.shape)
+        return {0: self.constants, 1: arena, 2: arena if self.fast_scratch == self.scratch else fast}
+
+    def run(self, values, observe=None, emulator=None):
+        regions = self.regions(values)
+        (emulator or self.emulator).run(regions, observe)
+        return {port.name: port.view(regions[1]) for port in self.outputs}
+
+
+def partitions(contents):
+    model = unpacked(contents)
+    return [
+        VelaPartition(model, operator)
+        for operator in model.subgraphs[0].operators
+        if model.operatorCodes[operator.opcodeIndex].customCode == b"ethos-u"
+    ]
+
+
+def source_operators(debug_database):
+    """For each stream in turn: the index in the original file of the operator at each offset."""
+    tables = {
+        table.get("name"): list(csv.DictReader(table.text.strip().splitlines()))
+        for table in ElementTree.fromstring(debug_database.encode())
+    }
+    sources = {row["id"]: int(row["ext_key"]) for row in tables.get("source", ())}
+    optimised = {row["id"]: sources.get(row["source_id"], -1) for row in tables.get("optimised", ())}
+    streams = defaultdict(dict)
+    for row in tables.get("queue", ()):
+        streams[int(row["cmdstream_id"])][int(row["offset"])] = optimised.get(row["optimised_id"], -1)
+    return [streams[number] for number in sorted(streams)]
