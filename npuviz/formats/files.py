@@ -37,7 +37,7 @@ def _about_folder(path: Path) -> str:
             f"{str(path)!r} is a TensorFlow SavedModel folder. "
             "Convert it with tf.lite.TFLiteConverter.from_saved_model and load the .tflite file."
         )
-    return f"{str(path)!r} is a folder. Give the path of a .tflite or .onnx file."
+    return f"{str(path)!r} is a folder. Give the path of a .tflite, .onnx or .pte file."
 
 
 def write_atomically(path: str | PathLike[str], data: bytes) -> None:

@@ -1,7 +1,7 @@
 """Opening a model, whatever its format."""
 
-import importlib.util
 import os
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,9 +10,8 @@ from npuviz.errors import NpuvizError
 from npuviz.formats.files import check_file_size, read_file
 from npuviz.formats.input_shapes import InputShapes
 from npuviz.formats.problems import DamagedFile
-from npuviz.formats.sniffing import sniff
-from npuviz.formats.tflite.origins import GraphOrigin
-from npuviz.formats.tflite.reader import read_tflite
+from npuviz.formats.sniffing import refuse_other_formats, unknown_format
+from npuviz.formats.table import Format, sniff
 
 
 def read_model(
@@ -20,7 +19,7 @@ def read_model(
     input_shapes: InputShapes | None = None,
     name: str | None = None,
 ) -> Graph:
-    """The graph in a TFLite or ONNX file, given by its path or its contents."""
+    """The graph in a model's file, or in a C array of one, given by its path or its contents."""
     if isinstance(source, bytes | bytearray | memoryview):
         name = name or "model"
         check_file_size(name, len(source))
@@ -31,27 +30,23 @@ def read_model(
     else:
         raise NpuvizError(f"A model is loaded from a path or from bytes, not from {type(source).__name__}.")
 
-    kind = sniff(contents, name)
     try:
-        if kind == "onnx":
-            return _read_onnx(contents, name, input_shapes, path)
-        return read_tflite(contents, name, input_shapes)
+        contents, file_format = _unwrapped(contents, name)
+        assert file_format.read is not None
+        return replace(file_format.read(contents, name, input_shapes, path), format=file_format.name)
     except DamagedFile as error:
         raise NpuvizError(
             f"{name!r} is truncated or corrupt: {error}. Download or export it again."
         ) from None
 
 
-def _read_onnx(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
-    if importlib.util.find_spec("onnx") is None:
-        raise NpuvizError(f"{name!r} is an ONNX model, which needs an extra: pip install 'npuviz[onnx]'.")
-    from npuviz.formats.onnx.reader import read_onnx
+def _unwrapped(contents: bytes, name: str) -> tuple[bytes, Format]:
+    """The model's own bytes, which are the file's unless that is C source."""
+    if file_format := sniff(contents):
+        return contents, file_format
+    refuse_other_formats(contents, name)
+    from npuviz.formats.c_arrays.reader import find_model
 
-    return read_onnx(contents, name, input_shapes, path)
-
-
-def format_of(graph: Graph) -> str:
-    """Where the graph came from: "tflite", "onnx" or "built"."""
-    if graph.origin is None:
-        return "built"
-    return "tflite" if isinstance(graph.origin, GraphOrigin) else "onnx"
+    if found := find_model(contents, name):
+        return found
+    raise unknown_format(name)

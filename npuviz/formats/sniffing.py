@@ -1,11 +1,9 @@
-"""Telling from its first bytes what a file is, and what to do if npuviz cannot read it."""
+"""Telling from its first bytes what a file is that npuviz cannot read, and what to do about it."""
 
 import re
 from pathlib import PurePath
-from typing import Literal
 
 from npuviz.errors import NpuvizError
-from npuviz.formats.tflite.schema import IDENTIFIER
 
 _HEAD_BYTES = 4096
 _FROM_KERAS = "Convert it with tf.lite.TFLiteConverter.from_keras_model and load the .tflite file."
@@ -35,7 +33,9 @@ _SIGNS = (
     ),
     (rb"RKNN", "a model compiled by Rockchip's toolkit", "Load the .onnx or .tflite file that it came from."),
     (rb".{4}ORTM", "an ONNX Runtime (.ort) model", "Load the .onnx file that it came from."),
-    (rb".{4}ET\d\d", "an ExecuTorch program", _FROM_PYTORCH),
+    (rb".{4}BP\d\d", "an ExecuTorch bundled program", "Load the .pte file that it was made from."),
+    (rb"COP[12]", "an Ethos-U command stream without its weights", "Load the .tflite or .pte file."),
+    (rb"(\xff\xfe|\xfe\xff)", "text in UTF-16", "If it holds a C array, save it as UTF-8."),
     (rb'.{4}\0{4}\{"', "a safetensors file, which holds weights but no graph", _FROM_PYTORCH),
     (rb"\x08\x01\x12.{1,5}\x0a|\x0a.{1,5}\x0a.*\x12\x0bPlaceholder", _TENSORFLOW, _FROM_TENSORFLOW),
 )
@@ -45,23 +45,22 @@ _BY_EXTENSION = {
     **dict.fromkeys((".pb", ".pbtxt"), (_TENSORFLOW, _FROM_TENSORFLOW)),
     ".zip": ("a zip archive", _UNPACK),
 }
-# ONNX has no magic number. It starts with its IR version and then, in order, one of its next fields.
-_ONNX_START = rb"\x08[\x02-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]"
 
 
-def sniff(contents: bytes, name: str) -> Literal["tflite", "onnx"]:
-    """The file's format. Its name only sharpens the message when the contents say nothing."""
-    head = contents[:_HEAD_BYTES]
-    if head[4:8] == IDENTIFIER:
-        return "tflite"
-    if re.match(_ONNX_START, head):
-        return "onnx"
+def refuse_other_formats(contents: bytes, name: str) -> None:
+    """Raises an error that names the format, if the contents have the mark of one."""
     for pattern, kind, advice in _SIGNS:
-        if re.match(pattern, head, re.DOTALL):
+        if re.match(pattern, contents[:_HEAD_BYTES], re.DOTALL):
             raise NpuvizError(f"{name!r} is {kind}. {advice}")
+
+
+def unknown_format(name: str) -> NpuvizError:
+    """For contents that say nothing. The file's name may still sharpen the message."""
     if guess := _BY_EXTENSION.get(PurePath(name).suffix.lower()):
-        raise NpuvizError(f"{name!r} is not a TFLite or ONNX model; by its name it is {guess[0]}. {guess[1]}")
-    raise NpuvizError(
-        f"{name!r} is not a TFLite or ONNX model. If it should be one, it is truncated or corrupt: "
-        "download or export it again."
+        return NpuvizError(
+            f"{name!r} is not a TFLite or ONNX model; by its name it is {guess[0]}. {guess[1]}"
+        )
+    return NpuvizError(
+        f"{name!r} is not a TFLite or ONNX model, an ExecuTorch program, or a C array of one. "
+        "If it should be, it is truncated or corrupt: download or export it again."
     )

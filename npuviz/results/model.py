@@ -16,12 +16,16 @@ from npuviz.results.table import Table
 if TYPE_CHECKING:
     import networkx as nx
 
+    from npuviz.formats.c_arrays.writer import Firmware
+
 Path = str | os.PathLike[str]
 
 
 @frozen(eq=False, repr=False)
 class Model(Summarised):
     graph: Graph
+    _firmware: "Firmware | None" = None
+    """What a build adds to the C array that `save` writes."""
 
     @property
     def name(self) -> str:
@@ -29,8 +33,8 @@ class Model(Summarised):
 
     @property
     def format(self) -> str:
-        """One of "tflite", "onnx" or "built"."""
-        return formats.format_of(self.graph)
+        """One of "tflite", "onnx", "pte" or "built"."""
+        return self.graph.format
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
@@ -45,6 +49,11 @@ class Model(Summarised):
         return self.graph.precompiled
 
     @property
+    def compiled_for(self) -> str | None:
+        """The NPU that a compiled file's command streams are for."""
+        return self.precompiled.npu if self.precompiled else None
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return self.graph.notes
 
@@ -53,11 +62,14 @@ class Model(Summarised):
         return Table(FileOperator(index, *operator) for index, operator in enumerate(self.graph.operators))
 
     def save(self, path: Path) -> None:
-        """Write TFLite. A file that is already there is replaced only by a complete one."""
-        formats.save_tflite(self.graph, path)
+        """Write the model, as a C array if the name ends in .h, .c, .cc or .cpp.
+
+        A file that is already there is replaced only by a complete one.
+        """
+        formats.save_model(self.graph, path, self._firmware)
 
     def to_bytes(self) -> bytes:
-        return formats.tflite_bytes(self.graph)
+        return formats.model_bytes(self.graph)
 
     def to_networkx(self) -> "nx.MultiDiGraph":
         return self.graph.to_networkx()
@@ -67,7 +79,7 @@ ModelSource = Model | Path | bytes
 
 
 def load(source: Path | bytes, input_shapes: InputShapes | None = None) -> Model:
-    """Read TFLite or ONNX. `input_shapes` gives the inputs whose size the file leaves open."""
+    """Read TFLite, ONNX, a .pte or a C array. `input_shapes` gives sizes that the file leaves open."""
     return Model(formats.read_model(source, input_shapes))
 
 

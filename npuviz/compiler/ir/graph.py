@@ -1,12 +1,12 @@
-"""A graph of nodes in run order."""
+"""A graph of nodes in run order, and what its file holds if that is already compiled."""
 
 from collections.abc import Mapping
 from dataclasses import field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from npuviz.compiler.ir.node import Node
-from npuviz.compiler.ir.tensor import Tensor
+from npuviz.compiler.ir.tensor import Array, Tensor
 from npuviz.frozen import frozen
 
 if TYPE_CHECKING:
@@ -32,15 +32,59 @@ class View(NamedTuple):
     start: tuple[int, ...]
 
 
+Area = Literal["constants", "arena", "fast"]
+"""The runtime's memories. The fast one exists only where the arena is not in SRAM."""
+
+
+class Extent(NamedTuple):
+    """Consecutive bytes of one of the runtime's memories."""
+
+    area: Area
+    offset: int
+    size: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.size
+
+
+@frozen(eq=False)
+class NpuCode:
+    """One compiled operator: a command stream, and the memory that the runtime gives it."""
+
+    operator: int
+    payload: bytes = field(repr=False)
+    constants: Array = field(repr=False)
+    regions: Mapping[int, Extent]
+    """What each base address of the stream points to. Region 0 is `constants`."""
+    tensors: Mapping[str, Extent]
+    """Where the stream has its inputs and outputs. The runtime copies any that it keeps elsewhere."""
+    state: Extent | None = None
+    """Bytes that the stream keeps from one run to the next, and that are no tensor of the file."""
+    first_state: Array | None = field(default=None, repr=False)
+
+
 @frozen
 class Precompiled:
-    """What can be read from a file that a vendor's compiler has already compiled."""
+    """What can be read from a file that is already compiled."""
 
     compiler: str
     operators: tuple[int, ...]
-    """The custom operators that hold compiled code."""
+    """The operators that hold compiled code."""
     arena_bytes: int | None = None
     weight_bytes: int | None = None
+    npu: str | None = None
+    """The target that the code is for; None if it is not for an Ethos-U."""
+    fast_bytes: int | None = None
+    """The size of the fast memory; None unless the file was compiled to have its arena outside SRAM."""
+    options: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The system_config and memory_mode, where the file records them."""
+    kernels: tuple[str, ...] | None = None
+    """What the firmware must link, where the runtime is ExecuTorch and not TFLite Micro."""
+    code: tuple[NpuCode, ...] = field(default=(), compare=False, repr=False)
+    """The Ethos-U operators, in run order."""
+    tensors: Mapping[str, Extent] = field(default_factory=dict, compare=False, repr=False)
+    """Where the runtime keeps each of the file's tensors that is not a constant."""
 
 
 @frozen(eq=False)
@@ -63,6 +107,8 @@ class Graph:
     """Messages about the whole model, shown with every result."""
     origin: Any = field(default=None, repr=False)
     """What the file format needs to write it back. Only `formats` looks inside."""
+    format: str = "built"
+    """The name of its entry in the table of formats."""
 
     @cached_property
     def tensors(self) -> dict[str, Tensor]:

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Array, Graph, Tensor
+from npuviz.formats.tflite import arena
 from npuviz.formats.tflite.origins import FileOrigin, Signature
 
-_ADDRESSES = "OfflineMemoryAllocation"
-"""Arena offsets by tensor index, which any edit makes wrong."""
 _DESCRIPTION_OF_ENDS = "TFLITE_METADATA"
 """What the inputs and outputs mean. The files that it names, such as labels, follow in a zip archive."""
 
@@ -35,7 +34,8 @@ def _has_same_ends(graph: Graph) -> bool:
 
 
 def kept_metadata(graph: Graph, file: FileOrigin) -> list[tuple[str, Array]]:
-    stale = {_ADDRESSES: not is_unedited(graph), _DESCRIPTION_OF_ENDS: not _has_same_ends(graph)}
+    # Arena offsets go by tensor index, so any edit makes them wrong.
+    stale = {arena.METADATA_NAME: not is_unedited(graph), _DESCRIPTION_OF_ENDS: not _has_same_ends(graph)}
     return [(name, contents) for name, contents in file.metadata if not stale.get(name)]
 
 

@@ -10,8 +10,8 @@ from npuviz.compiler.builder.static_sizes import StaticSizes
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.formats.consistency import check_node, with_inferred_shapes
+from npuviz.formats.flatbuffer import Table
 from npuviz.formats.problems import DamagedFile, item_at
-from npuviz.formats.tflite.flatbuffer import Table
 from npuviz.formats.tflite.operators import ENCODINGS, Encoding
 from npuviz.formats.tflite.origins import NodeOrigin, OperatorCode
 from npuviz.formats.tflite.schema import ABSENT, OPERATOR_NAMES, OPTIONS_CODES, CodeSlot, OperatorSlot

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.errors import NpuvizError
-from npuviz.formats.tflite.flatbuffer import Table
+from npuviz.formats.flatbuffer import Table
 from npuviz.formats.tflite.schema import TYPE_CODES
 from npuviz.frozen import frozen
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from npuviz.compiler.ir import Array, Node, Quantisation, Shape, Tensor
 from npuviz.compiler.ops import Op
-from npuviz.formats.tflite.flatbuffer import Table
+from npuviz.formats.flatbuffer import Table
 from npuviz.formats.tflite.sparsity import Sparsity
 from npuviz.frozen import frozen
 

@@ -1,42 +1,118 @@
-"""Recognising files that Vela or the Edge TPU compiler has already compiled."""
+"""Recognising files that are already compiled, and finding the memory that their command streams use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from npuviz.compiler import ops
-from npuviz.compiler.ir import Graph, Node, Precompiled
+from npuviz.compiler.ir import Graph, Node, Precompiled, Tensor
+from npuviz.compiler.ir.graph import Extent, NpuCode
+from npuviz.formats import streams
+from npuviz.formats.problems import DamagedFile
+from npuviz.formats.tflite.arena import decode_offsets
+from npuviz.formats.tflite.origins import FileOrigin
 
-VELA_OPERATOR = ops.Opaque("ethos-u", custom=True)
+ETHOS_U_OPERATOR = ops.Opaque("ethos-u", custom=True)
+OUR_DESCRIPTION = "Compiled by npuviz"
 _EDGE_TPU_OPERATOR = ops.Opaque("edgetpu-custom-op", custom=True)
-# Vela's operator reads a command stream, the weights, the arena and a fast arena, and then the data.
-_WEIGHTS_PORT, _ARENA_PORT = 1, 2
+# The operator's inputs. Each after the payload is a region, and the real inputs follow.
+_PAYLOAD, _CONSTANTS, _SCRATCH, _FAST_SCRATCH, _FIRST_INPUT = range(5)
+_MOST_REGIONS = 8
 
 
-def find_precompiled(nodes: Sequence[Node]) -> Precompiled | None:
-    if compiled := [node for node in nodes if node.op == VELA_OPERATOR]:
-        arenas = {tensor for node in compiled if (tensor := node.optional_input(_ARENA_PORT))}
-        weights = {tensor for node in compiled if (tensor := node.optional_input(_WEIGHTS_PORT))}
-        return Precompiled(
-            "Vela",
-            tuple(node.sources[0] for node in compiled),
-            arena_bytes=max((tensor.nbytes for tensor in arenas), default=None),
-            weight_bytes=sum(tensor.nbytes for tensor in weights) if weights else None,
-        )
-    if compiled := [node for node in nodes if node.op == _EDGE_TPU_OPERATOR]:
-        return Precompiled("Edge TPU compiler", tuple(node.sources[0] for node in compiled))
+def find_precompiled(graph: Graph, file: FileOrigin) -> Precompiled | None:
+    if nodes := [node for node in graph.nodes if node.op == ETHOS_U_OPERATOR]:
+        return _ethos_u(graph, nodes, file)
+    if nodes := [node for node in graph.nodes if node.op == _EDGE_TPU_OPERATOR]:
+        return Precompiled("Edge TPU compiler", tuple(node.sources[0] for node in nodes))
     return None
 
 
-def precompiled_note(graph: Graph, precompiled: Precompiled) -> str:
-    remaining = [node.type for node in graph.nodes if node.sources[0] not in precompiled.operators]
-    facts = [f"{len(precompiled.operators)} compiled NPU operator{'s' * (len(precompiled.operators) != 1)}"]
-    if precompiled.arena_bytes is not None:
-        facts.append(f"an arena of {precompiled.arena_bytes:,} bytes")
-    if precompiled.weight_bytes is not None:
-        facts.append(f"{precompiled.weight_bytes:,} bytes of weights")
-    kinds = ", ".join(dict.fromkeys(remaining))
-    facts.append(f"{len(remaining)} left on the CPU ({kinds})" if remaining else "nothing left on the CPU")
-    compiler = precompiled.compiler if precompiled.compiler == "Vela" else f"the {precompiled.compiler}"
-    return (
-        f"This file was already compiled by {compiler}: {', '.join(facts)}. "
-        "For layers, cycles or another target, load the original model from before that step."
+def _ethos_u(graph: Graph, nodes: Sequence[Node], file: FileOrigin) -> Precompiled:
+    payloads = [_payload(node) for node in nodes]
+    npu = streams.npu_of(payloads)
+    offsets = decode_offsets(file.metadata, graph.origin.tensors)
+    scratches = {node.input(_SCRATCH) for node in nodes}
+    working = scratches | {node.input(_FAST_SCRATCH) for node in nodes}
+    tensors = [tensor for tensor in graph.tensors.values() if tensor not in working]
+    planned = [tensor for tensor in tensors if tensor.name in offsets and tensor.dtype != "resource"]
+    apart = _kept_apart(graph, planned, payloads)
+
+    arena = streams.Arena()
+    for tensor in {*planned, *scratches}.difference(*apart.values()):
+        arena.put(tensor, offsets.get(tensor.name, 0))
+    own_regions = {region: arena.append_group(group, offsets) for region, group in apart.items()}
+    # Vela leaves out scalars and variables' handles, which then count among the runtime's own records.
+    arena.append_rest(tensor for tensor in tensors if tensor.shape)
+    fast_bytes = _fast_bytes(nodes, payloads, npu)
+    return Precompiled(
+        "npuviz" if file.description.startswith(OUR_DESCRIPTION) else "Vela",
+        tuple(node.sources[0] for node in nodes),
+        arena_bytes=arena.size,
+        weight_bytes=sum(tensor.nbytes for tensor in {node.input(_CONSTANTS) for node in nodes}),
+        npu=npu,
+        fast_bytes=fast_bytes,
+        code=tuple(
+            _code(node, payload, arena.tensors, own_regions, fast_bytes)
+            for node, payload in zip(nodes, payloads, strict=True)
+        ),
+        tensors={
+            name: extent for name, extent in arena.tensors.items() if graph.tensors[name] not in working
+        },
     )
+
+
+def _payload(node: Node) -> bytes:
+    if len(node.inputs) < _FIRST_INPUT or None in node.inputs or not node.input(_PAYLOAD).is_constant:
+        raise DamagedFile(
+            f"its Ethos-U operator {node.sources[0]} lacks a command stream, weights or scratch"
+        )
+    return node.input(_PAYLOAD).origin.stored.tobytes()
+
+
+def _kept_apart(
+    graph: Graph, planned: Sequence[Tensor], payloads: Sequence[bytes]
+) -> dict[int, list[Tensor]]:
+    """The tensors that have a region of their own, which only the second payload format allows."""
+    if not payloads[0].startswith(b"COP2"):
+        return {}
+    used = streams.region_sizes(payloads)
+    groups = {
+        streams.INPUTS: [tensor for tensor in planned if tensor in graph.inputs],
+        streams.OUTPUTS: [tensor for tensor in planned if tensor in graph.outputs],
+        streams.STATE: [tensor for tensor in planned if tensor.stateful],
+    }
+    return groups if used.keys() & groups.keys() else {}
+
+
+def _fast_bytes(nodes: Sequence[Node], payloads: Sequence[bytes], npu: str) -> int | None:
+    """With one memory, the fast scratch is the scratch again, or in older files an unused twin."""
+    pairs = {(node.input(_SCRATCH), node.input(_FAST_SCRATCH)) for node in nodes}
+    if all(scratch is fast for scratch, fast in pairs) or not streams.can_have_fast_memory(npu):
+        return None
+    are_twins = all(scratch.nbytes == fast.nbytes for scratch, fast in pairs)
+    if are_twins and streams.FAST_SCRATCH not in streams.region_sizes(payloads):
+        return None
+    return max(fast.nbytes for _, fast in pairs)
+
+
+def _code(
+    node: Node,
+    payload: bytes,
+    places: Mapping[str, Extent],
+    own_regions: Mapping[int, Extent],
+    fast_bytes: int | None,
+) -> NpuCode:
+    ends = (*filter(None, node.inputs[_FIRST_INPUT:]), *node.outputs)
+    weights, scratch = node.input(_CONSTANTS), places[node.input(_SCRATCH).name]
+    constants = weights.origin.stored if weights.is_constant else np.zeros(0, np.uint8)
+    regions = {
+        streams.CONSTANTS: Extent("constants", 0, len(constants)),
+        streams.SCRATCH: scratch,
+        streams.FAST_SCRATCH: scratch if fast_bytes is None else Extent("fast", 0, fast_bytes),
+    }
+    for region, tensor in zip(range(len(regions), _MOST_REGIONS), ends, strict=False):
+        if tensor.name in places:
+            regions[region] = places[tensor.name]
+    tensors = {tensor.name: places[tensor.name] for tensor in ends if tensor.name in places}
+    return NpuCode(node.sources[0], payload, constants, regions | own_regions, tensors)

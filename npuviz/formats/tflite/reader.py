@@ -6,13 +6,13 @@ from dataclasses import replace
 from npuviz.compiler import ops
 from npuviz.compiler.builder.static_sizes import StaticSizes
 from npuviz.compiler.ir import Array, Graph, Node, SourceOperator, Tensor
+from npuviz.formats.flatbuffer import Flatbuffer, Table
 from npuviz.formats.input_shapes import InputShapes, asking_for_shape, check_rank, shapes_by_input
-from npuviz.formats.notes import opaque_notes
+from npuviz.formats.notes import opaque_notes, precompiled_note
 from npuviz.formats.problems import DamagedFile, check_operator_count, item_at
-from npuviz.formats.tflite.flatbuffer import Flatbuffer, Table
 from npuviz.formats.tflite.nodes import NodeReader, read_bytes, read_code
 from npuviz.formats.tflite.origins import FileOrigin, GraphOrigin, OperatorCode, Signature
-from npuviz.formats.tflite.precompiled import VELA_OPERATOR, find_precompiled, precompiled_note
+from npuviz.formats.tflite.precompiled import ETHOS_U_OPERATOR, find_precompiled
 from npuviz.formats.tflite.schema import (
     BufferSlot,
     MetadataSlot,
@@ -46,14 +46,15 @@ def read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None) ->
     ]
     _check_calls(graphs)
     main = graphs[0]
-    precompiled = find_precompiled(main.nodes)
+    file = _read_file_origin(model, buffers, graphs)
+    precompiled = find_precompiled(main, file)
     return replace(
         main,
         name=name,
         subgraphs=tuple(graphs[1:]),
         precompiled=precompiled,
         notes=(precompiled_note(main, precompiled), *main.notes) if precompiled else main.notes,
-        origin=replace(main.origin, file=_read_file_origin(model, buffers, graphs)),
+        origin=replace(main.origin, file=file),
     )
 
 
@@ -117,7 +118,7 @@ def _arenas(graph: Graph) -> dict[Tensor, Tensor]:
     return {
         tensor: replace(tensor, stateful=True)
         for node in graph.nodes
-        if node.op == VELA_OPERATOR
+        if node.op == ETHOS_U_OPERATOR
         for tensor in node.runtime_inputs
         if not graph.producer(tensor) and tensor not in graph.inputs
     }
@@ -141,7 +142,7 @@ def _check_order(graph: Graph) -> None:
             require(tensor, f"operator {index}")
         for tensor in node.outputs:
             # Vela may list a tensor as an output of two of its operators.
-            if tensor in written and node.op != VELA_OPERATOR:
+            if tensor in written and node.op != ETHOS_U_OPERATOR:
                 raise DamagedFile(f"operator {index} writes {tensor.name!r}, which already has a value")
             written.add(tensor)
     for tensor in graph.outputs:

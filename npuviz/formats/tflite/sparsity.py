@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from npuviz.compiler.ir import Array, Shape
+from npuviz.formats.flatbuffer import Table
 from npuviz.formats.problems import DamagedFile
-from npuviz.formats.tflite.flatbuffer import Table
 from npuviz.formats.tflite.schema import DimensionSlot, SparsitySlot
 
 INDEX_CODES = {1: "i", 2: "H", 3: "B"}

@@ -9,7 +9,7 @@ import numpy as np
 from flatbuffers import number_types
 
 from npuviz.compiler.ir import Array
-from npuviz.formats.tflite.flatbuffer import OFFSET_BYTES, Table
+from npuviz.formats.flatbuffer import OFFSET_BYTES, Table
 
 Field = tuple[str, Any]
 """A `struct` code and a number, or `REFERENCE` and something already written."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Array, Quantisation, Role, Shape, Tensor
+from npuviz.formats.flatbuffer import Table
 from npuviz.formats.problems import DamagedFile, check_shape, item_at
-from npuviz.formats.tflite.flatbuffer import Table
 from npuviz.formats.tflite.origins import TensorOrigin
 from npuviz.formats.tflite.schema import TYPE_NAMES, QuantisationSlot, TensorSlot
 from npuviz.formats.tflite.sparsity import Sparsity, densified, read_sparsity

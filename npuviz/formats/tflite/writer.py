@@ -9,8 +9,8 @@ from npuviz.compiler import ops
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
-from npuviz.formats.tflite import attachments, schema
-from npuviz.formats.tflite.flatbuffer import Table
+from npuviz.formats.flatbuffer import Table
+from npuviz.formats.tflite import arena, attachments, schema
 from npuviz.formats.tflite.nodes import dtypes_of
 from npuviz.formats.tflite.operators import ENCODINGS, INTEGERS, TEXT, Encoding
 from npuviz.formats.tflite.origins import FileOrigin, NodeOrigin, OperatorCode, Signature
@@ -28,16 +28,24 @@ from npuviz.formats.tflite.tables import Field, TableWriter
 from npuviz.formats.tflite.tensor_writer import TensorWriter
 from npuviz.formats.tflite.versions import operator_version
 
+_DESCRIPTION = "Built with npuviz."
 _LARGEST_SMALL_CODE = 127
 # The four gates, and then the hidden state.
 _LSTM_INTERMEDIATE_TYPES = ("int16", "int16", "int16", "int16", "int8")
 Indices = Mapping[Tensor, int]
 
 
-def write_tflite(graph: Graph, unique_names: bool) -> bytes:
+def write_tflite(
+    graph: Graph,
+    unique_names: bool = False,
+    *,
+    description: str | None = None,
+    offsets: Mapping[str, int] | None = None,
+) -> bytes:
+    """`offsets` fixes where the main graph's tensors, by name, lie in TFLite Micro's arena."""
     file: FileOrigin | None = graph.origin.file if graph.origin else None
     try:
-        flatbuffer = _ModelWriter(unique_names).model(graph, file)
+        flatbuffer = _ModelWriter(unique_names).model(graph, file, description, offsets)
     except BuilderSizeError:
         raise NpuvizError(f"{graph.name!r} is too large to save: a flatbuffer holds 2 GiB.") from None
     return attachments.with_packed_files(flatbuffer, graph, file) if file else flatbuffer
@@ -51,23 +59,32 @@ class _ModelWriter:
         self._indices: list[Indices] = []
         self._intermediates: dict[Node, tuple[Tensor, ...]] = {}
 
-    def model(self, graph: Graph, file: FileOrigin | None) -> bytes:
+    def model(
+        self,
+        graph: Graph,
+        file: FileOrigin | None,
+        description: str | None,
+        offsets: Mapping[str, int] | None,
+    ) -> bytes:
         out, graphs = self._out, (graph, *graph.subgraphs)
         subgraphs = [self._subgraph(subgraph) for subgraph in graphs]
         signatures = (
             [self._signature(each) for each in attachments.kept_signatures(graphs, file)] if file else []
         )
+        entries = attachments.kept_metadata(graph, file) if file else []
+        if offsets is not None:
+            entries.append((arena.METADATA_NAME, arena.encode_offsets(self._indices, offsets)))
         metadata = [
             out.table(
                 {MetadataSlot.NAME: out.text(name), MetadataSlot.BUFFER: ("I", self._tensors.buffer(data))}
             )
-            for name, data in (attachments.kept_metadata(graph, file) if file else ())
+            for name, data in entries
         ]
         root = {
             ModelSlot.VERSION: ("I", schema.VERSION),
             ModelSlot.OPERATOR_CODES: out.tables([self._code(code) for code in self._codes]),
             ModelSlot.SUBGRAPHS: out.tables(subgraphs),
-            ModelSlot.DESCRIPTION: out.text(file.description if file else "Built with npuviz."),
+            ModelSlot.DESCRIPTION: out.text(description or (file.description if file else _DESCRIPTION)),
             ModelSlot.BUFFERS: out.tables(self._tensors.buffers),
             ModelSlot.METADATA: out.tables(metadata) if metadata else None,
             ModelSlot.SIGNATURES: out.tables(signatures) if signatures else None,

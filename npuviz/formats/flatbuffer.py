@@ -16,7 +16,7 @@ OFFSET_BYTES = 4
 _VTABLE_HEADER_BYTES = 4
 # Tables may share vectors, so a small file could ask for the same long one a million times.
 _DECODED_ITEMS_PER_BYTE = 8
-_SCALARS = {code: struct.Struct("<" + code) for code in "?bBHiIQf"}
+_SCALARS = {code: struct.Struct("<" + code) for code in "?bBHiIqQfd"}
 
 
 class Flatbuffer:

@@ -1,0 +1,1 @@
+"""Models as C and C++ arrays, which is how firmware holds them."""

@@ -1,0 +1,82 @@
+"""The formats that npuviz knows, and what each can do. Readers and writers are imported when first used."""
+
+import importlib.util
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from npuviz.compiler.ir import Graph
+from npuviz.errors import NpuvizError
+from npuviz.formats.input_shapes import InputShapes
+
+
+class Format(NamedTuple):
+    name: str
+    title: str
+    suffix: str
+    start: bytes | None
+    """A pattern for the first bytes of a file."""
+    read: Callable[[bytes, str, InputShapes | None, Path | None], Graph] | None
+    write: Callable[[Graph], bytes] | None
+    is_tflite: bool = False
+    """It can be written as TFLite, which is how an edit is saved and what Vela reads."""
+
+
+def _read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
+    from npuviz.formats.tflite.reader import read_tflite
+
+    return read_tflite(contents, name, input_shapes)
+
+
+def _write_tflite(graph: Graph) -> bytes:
+    from npuviz.formats.tflite.writer import write_tflite
+
+    return write_tflite(graph)
+
+
+def _read_pte(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
+    from npuviz.formats.executorch.reader import read_pte
+
+    if input_shapes:
+        raise NpuvizError(f"{name!r} is already compiled, so input_shapes cannot change it.")
+    return read_pte(contents, name)
+
+
+def _write_pte(graph: Graph) -> bytes:
+    """Nothing edits a compiled program, so it is saved as it was read."""
+    return bytes(graph.origin)
+
+
+def _read_onnx(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
+    if importlib.util.find_spec("onnx") is None:
+        raise NpuvizError(f"{name!r} is an ONNX model, which needs an extra: pip install 'npuviz[onnx]'.")
+    from npuviz.formats.onnx.reader import read_onnx
+
+    return read_onnx(contents, name, input_shapes, path)
+
+
+# ONNX has no magic number. It starts with its IR version and then, in order, one of its next fields.
+_ONNX_START = rb"\x08[\x02-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]"
+START_BYTES = 8
+
+FORMATS = {
+    each.name: each
+    for each in (
+        Format("tflite", "TFLite", ".tflite", rb".{4}TFL3", _read_tflite, _write_tflite, is_tflite=True),
+        Format("pte", "ExecuTorch", ".pte", rb".{4}ET\d\d", _read_pte, _write_pte),
+        Format("onnx", "ONNX", ".onnx", _ONNX_START, _read_onnx, None),
+        Format("built", "TFLite", ".tflite", None, None, _write_tflite, is_tflite=True),
+    )
+}
+
+
+def sniff(contents: bytes) -> Format | None:
+    head = contents[:START_BYTES]
+    return next(
+        (each for each in FORMATS.values() if each.start and re.match(each.start, head, re.DOTALL)), None
+    )
+
+
+def format_of(graph: Graph) -> Format:
+    return FORMATS[graph.format]
