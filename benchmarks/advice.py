@@ -12,7 +12,7 @@ from pathlib import Path
 import npuviz as nv
 from benchmarks.common import SHARED
 from benchmarks.detectors import anchor_based, anchor_free, pose, single_shot
-from npuviz.units import KIB, format_bytes
+from npuviz.text.units import KIB, format_bytes
 
 _TARGET = "ethos-u55-128"
 _LIMIT_SECONDS = 30

@@ -1,7 +1,7 @@
 import pytest
 
 from npuviz import NpuvizError
-from npuviz.units import format_bytes, format_cycles, format_seconds, parse_size
+from npuviz.text.units import format_bytes, format_cycles, format_seconds, parse_size
 
 
 @pytest.mark.parametrize(

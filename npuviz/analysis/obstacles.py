@@ -7,7 +7,7 @@ _SYNTHETIC = "The file itself is still float. Quantise it for Vela's figures."
 
 
 def why_vela_does_not_apply(result: Result) -> str | None:
-    synthetic = _SYNTHETIC if result.support._is_synthetic else None
+    synthetic = _SYNTHETIC if result.support.is_synthetic else None
     return why_vela_cannot_compile(result.model, result.target) or synthetic
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError
 from npuviz.results import Result
-from npuviz.units import format_bytes, format_seconds
+from npuviz.text.units import format_bytes, format_seconds
 
 ESTIMATES = "Latencies are estimates, and for CPUs only of the order of magnitude."
 

@@ -23,8 +23,7 @@ class Compiled:
     graph: Graph
     passes: tuple[PassRecord, ...]
     networks: tuple[Network, ...]
-    frontier: Frontier | None
-    """None for a file that a vendor's compiler has already compiled."""
+    frontier: Frontier
 
 
 def check_graph(
@@ -36,8 +35,6 @@ def check_graph(
 
 def compile_graph(checked: Checked, target: Target, manager: PassManager) -> Compiled:
     graph = checked.partitioning.graph
-    if graph.precompiled:
-        return Compiled(graph, (), (), None)
     graph, passes = manager.run_after_partitioning(bind_variables(graph), validator(target))
     networks = build_networks(graph, target)
     return Compiled(graph, checked.passes + passes, networks, plan_frontier(graph, networks, target))

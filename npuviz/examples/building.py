@@ -11,7 +11,7 @@ from npuviz.compiler.builder.calibration import calibrate
 from npuviz.compiler.builder.sampling import Draft
 from npuviz.compiler.ir import Graph
 from npuviz.errors import NpuvizError
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 
 def build_example(name: str, size: int | Sequence[int] | None) -> Graph:

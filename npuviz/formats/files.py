@@ -8,7 +8,7 @@ from pathlib import Path
 
 from npuviz.compiler.ir.limits import MAX_FILE_BYTES
 from npuviz.errors import NpuvizError
-from npuviz.units import GIB
+from npuviz.text.units import GIB
 
 
 def check_file_size(name: str, size: int) -> None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from npuviz.compiler.ir import Shape
 from npuviz.compiler.ir.limits import MAX_OPERATORS, MAX_RANK, MAX_TENSOR_BYTES
 from npuviz.errors import NpuvizError
-from npuviz.units import GIB
+from npuviz.text.units import GIB
 
 Item = TypeVar("Item")
 

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
 from npuviz.plots.lettering import POINTS_PER_INCH, estimated_width, literal
-from npuviz.results.text import one_line, wrapped
+from npuviz.text.escaping import one_line, wrapped
 
 SIZE = (10.0, 5.6)
 """In inches."""

@@ -13,7 +13,7 @@ from npuviz.analysis.phrases import latency_text
 from npuviz.plots.canvas import SIZE, SMALL_POINTS, axes_for, finish, message_figure
 from npuviz.plots.lettering import literal
 from npuviz.plots.marks import time_unit
-from npuviz.results.text import one_line
+from npuviz.text.escaping import one_line
 from npuviz.views import palette, wording
 
 _TITLE = "The operators whose time differs most"

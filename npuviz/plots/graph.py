@@ -18,7 +18,7 @@ from npuviz.plots.canvas import axes_for, finish, make_room, size_in_points
 from npuviz.plots.lettering import POINTS_PER_INCH, ScaledLabel, add_label, estimated_width
 from npuviz.plots.marks import INK, add_boxes, tint
 from npuviz.results import Result, Support
-from npuviz.results.labels import operators_label, shape_label, short_name
+from npuviz.text.labels import operators_label, shape_label, short_name
 from npuviz.views import palette, wording
 from npuviz.views.layers import BOX_HEIGHT, BOX_WIDTH
 from npuviz.views.layout import Box, Edge, Layout, graph_layout
@@ -44,7 +44,7 @@ _HAND_OVER_STYLE = (0, (3, 1.5))
 
 def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
     support = subject.support if isinstance(subject, Result) else subject
-    layout = _legible_layout(support._graph, size_in_points(ax) if ax else _LARGEST_POINTS)
+    layout = _legible_layout(support.graph, size_in_points(ax) if ax else _LARGEST_POINTS)
     inches = _scale(layout, _LARGEST_POINTS) / POINTS_PER_INCH
     is_own_figure, height = ax is None, layout.height * inches
     ax = axes_for(ax, (max(layout.width * inches + _SIDE_INCHES, _LEAST_INCHES), height + _CAPTION_INCHES))

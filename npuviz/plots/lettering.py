@@ -11,7 +11,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from npuviz.results.text import one_line
+from npuviz.text.escaping import one_line
 
 POINTS_PER_INCH = 72
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_hex, to_rgb
 
-from npuviz.units import KIB, MIB
+from npuviz.text.units import KIB, MIB
 
 INK = "#1b1f24"
 """For text on a tint, which is light whatever the style."""

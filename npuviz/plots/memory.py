@@ -15,9 +15,9 @@ from npuviz.plots.canvas import axes_for, finish, message_figure, size_in_points
 from npuviz.plots.lettering import FittedLabel, add_label
 from npuviz.plots.marks import INK, add_boxes, byte_unit, outline_colour, tint
 from npuviz.results import Result
-from npuviz.results.labels import operators_label, short_name
 from npuviz.results.records import Buffer, Step
-from npuviz.units import format_bytes
+from npuviz.text.labels import operators_label, short_name
+from npuviz.text.units import format_bytes
 from npuviz.views import palette, wording
 
 _FILL = 0.45
@@ -81,7 +81,7 @@ def _step_edges(steps: Sequence[Step]) -> list[float]:
 def _levels(result: Result) -> list[tuple[int, str, str, str]]:
     levels = [
         (result.sram_bytes, "npuviz's schedule", palette.NEUTRAL, ":"),
-        (result._limit, "Budget", palette.OVER_BUDGET, "--"),
+        (result.sram_limit, "Budget", palette.OVER_BUDGET, "--"),
         (result.vela and result.vela.sram_bytes, "Vela's schedule", palette.VELA, "-."),
     ]
     return [(size, name, colour, style) for size, name, colour, style in levels if size]

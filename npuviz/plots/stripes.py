@@ -14,9 +14,9 @@ from npuviz.plots.lettering import FittedLabel, add_label
 from npuviz.plots.marks import add_boxes, outline_colour, tint
 from npuviz.plots.snapshot import Area, Snapshot, TensorState, snapshot
 from npuviz.results import Result
-from npuviz.results.labels import counted, operators_label, shape_label, short_name
 from npuviz.results.records import Cascade, CascadePart, CascadeTensor, CascadeWalk
-from npuviz.units import format_bytes, format_cycles
+from npuviz.text.labels import counted, operators_label, shape_label, short_name
+from npuviz.text.units import format_bytes, format_cycles
 from npuviz.views import palette, wording
 
 # Each tensor has a column one unit wide, and its picture runs from 0 down to 1.
@@ -60,7 +60,7 @@ def stripes_figure(result: Result, ax: Axes | None = None, cascade: int | None =
 
 
 def _saving_most(result: Result) -> Cascade:
-    tensors, saved = result.support._graph.tensors, Counter[int]()
+    tensors, saved = result.support.graph.tensors, Counter[int]()
     for buffer in result.buffers:
         if buffer.kind == "rolling" and buffer.tensors[0] in tensors:
             saved[buffer.first_step] += tensors[buffer.tensors[0]].nbytes - buffer.size

@@ -17,8 +17,8 @@ from npuviz.analysis.sweeps.records import footnote, grouped
 from npuviz.plots.canvas import SMALL_POINTS, axes_for, finish, message_figure
 from npuviz.plots.lettering import literal
 from npuviz.plots.marks import byte_unit, time_unit
-from npuviz.results.text import one_line
-from npuviz.units import format_seconds
+from npuviz.text.escaping import one_line
+from npuviz.text.units import format_seconds
 from npuviz.views import palette
 
 _TITLE = "SRAM against latency across the sweep"

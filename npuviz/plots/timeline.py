@@ -16,7 +16,7 @@ from npuviz.plots.canvas import SIZE, axes_for, finish, message_figure
 from npuviz.plots.lettering import FittedLabel, add_label
 from npuviz.plots.marks import INK, add_boxes, time_unit, tint
 from npuviz.results import Result
-from npuviz.results.labels import operators_label
+from npuviz.text.labels import operators_label
 from npuviz.views import palette, wording
 from npuviz.views.spans import step_spans
 

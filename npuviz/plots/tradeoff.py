@@ -11,7 +11,7 @@ from npuviz.analysis.figures import vela_latency_seconds
 from npuviz.plots.canvas import axes_for, finish, message_figure
 from npuviz.plots.marks import byte_unit, time_unit
 from npuviz.results import Result
-from npuviz.units import format_bytes, format_seconds
+from npuviz.text.units import format_bytes, format_seconds
 from npuviz.views import palette, wording
 
 # Axes span at least this share of their values, so that a difference of nothing does not look large.
@@ -54,7 +54,7 @@ def tradeoff_figure(result: Result, ax: Axes | None = None) -> Figure:
     for name, size, seconds, style in marks:
         label = f"{name}: {format_bytes(size)}, {format_seconds(seconds)}"
         legend += ax.plot(size / per_size, seconds / per_time, linestyle="none", label=label, **style)
-    if (limit := result._limit) and limit <= _HEADROOM * largest:
+    if (limit := result.sram_limit) and limit <= _HEADROOM * largest:
         label = f"Budget, {format_bytes(limit)}"
         legend.append(ax.axvline(limit / per_size, color=palette.OVER_BUDGET, ls="--", lw=1.2, label=label))
     ax.set(xlim=_widened(*ax.get_xlim()), ylim=_widened(*ax.get_ylim()))

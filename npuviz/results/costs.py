@@ -77,7 +77,7 @@ def costed_operators(
 
 def _macs(support: Support) -> Counter[int]:
     macs = Counter[int]()
-    for node in support._graph.nodes:
+    for node in support.graph.nodes:
         if node.outputs and (work := node.op.work(node)):
             macs[node.sources[0]] += round(work.macs * node.output.size)
     return macs

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from npuviz.results.records import Buffer, Operator, Peak
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 
 _BUFFERS_NAMED = 3
 _NAME_LENGTH = 40

@@ -5,35 +5,31 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from npuviz.compiler.cascade.fixing import fix_cascade
-from npuviz.compiler.cascade.schedule import Schedule
 from npuviz.compiler.ir import Precompiled
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassManager, PassRecord
-from npuviz.compiler.pipeline import Compiled, compile_graph
 from npuviz.compiler.simulator.commands import CommandStream
 from npuviz.compiler.simulator.custom import Functions
-from npuviz.compiler.simulator.emit import emit_commands
 from npuviz.compiler.simulator.inputs import Inputs
 from npuviz.compiler.simulator.timeline import Timeline
-from npuviz.compiler.simulator.timing import time_commands
 from npuviz.compiler.targets.target import Target
-from npuviz.errors import NpuvizError, choose, numbered
+from npuviz.errors import choose
 from npuviz.formats import write_atomically
 from npuviz.frozen import frozen
-from npuviz.results import cascades, costs, display, memory_map, records
+from npuviz.results import display, memory_map, records
 from npuviz.results.explanation import explain
 from npuviz.results.model import Model, ModelSource, Path
+from npuviz.results.planned import plan
+from npuviz.results.request import Pins, Request, Size, make_request, parse_goal
+from npuviz.results.schedules import Execution
 from npuviz.results.simulation import Run, Simulator
-from npuviz.results.support import Pins, Support, check_with
+from npuviz.results.support import Support, check_request
 from npuviz.results.table import Table, plain
-from npuviz.units import parse_size
+from npuviz.text.units import parse_size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-Size = int | float | str | None
 
 _FIGURES = (
     "budget_bytes",
@@ -51,14 +47,26 @@ _TABLES = ("operators", "partitions", "cascades", "steps", "buffers", "frontier"
 class Result(display.Explorable):
     """In a file that is already compiled, what cannot be read from it is None or empty."""
 
-    support: Support
-    optimise: str
-    budget_bytes: int | None
-    _compiled: Compiled
-    _skip_passes: tuple[str, ...]
-    _schedule: Schedule | None = None
-    _fixed_steps: frozenset[int] = frozenset()
+    request: Request
+    execution: Execution
     vela: records.VelaFigures | None = None
+
+    @property
+    def support(self) -> Support:
+        return self.execution.support
+
+    @property
+    def optimise(self) -> str:
+        return self.request.goal
+
+    @property
+    def budget_bytes(self) -> int | None:
+        return self.request.budget
+
+    @property
+    def sram_limit(self) -> int | None:
+        """What `fits` is judged against: a budget cannot give a chip more SRAM than it has."""
+        return min(filter(None, (self.budget_bytes, self.target.memory.capacity)), default=None)
 
     @property
     def model(self) -> Model:
@@ -74,16 +82,16 @@ class Result(display.Explorable):
 
     @property
     def passes(self) -> tuple[PassRecord, ...]:
-        return self._compiled.passes
+        return self.execution.passes
 
     @property
     def networks(self) -> tuple[Network, ...]:
-        return self._compiled.networks
+        return self.execution.networks
 
     @property
     def notes(self) -> tuple[str, ...]:
-        unknown = ", ".join(f"#{index}" for index in self._host.unknown[:8])
-        more = " and others" if len(self._host.unknown) > 8 else ""
+        unknown = ", ".join(f"#{index}" for index in self.execution.host.unknown[:8])
+        more = " and others" if len(self.execution.host.unknown) > 8 else ""
         partial = f"The latency leaves out the CPU operators whose time is unknown: {unknown}{more}."
         return (*self.support.notes, *([partial] if unknown else []))
 
@@ -91,84 +99,75 @@ class Result(display.Explorable):
 
     @property
     def sram_bytes(self) -> int | None:
-        return self.precompiled.arena_bytes if self.precompiled else self._scheduled.sram_bytes
+        return self.execution.sram_bytes
 
     @property
     def dram_bytes(self) -> int | None:
-        return None if self.precompiled else self._scheduled.memory_bytes("dram")
+        return self.execution.dram_bytes
 
     @property
     def flash_bytes(self) -> int | None:
-        return self.precompiled.weight_bytes if self.precompiled else self._scheduled.memory_bytes("flash")
+        return self.execution.flash_bytes
 
     @property
     def fits(self) -> bool | None:
         """Whether npuviz's schedule is within the budget. The vendor's compiler may need more."""
-        if self._limit is None:
+        if self.sram_limit is None:
             return True
-        return None if self.sram_bytes is None else self.sram_bytes <= self._limit
+        return None if self.sram_bytes is None else self.sram_bytes <= self.sram_limit
 
     @property
     def npu_cycles(self) -> int | None:
-        return None if self.precompiled else self._scheduled.cycles
+        return self.execution.npu_cycles
 
     @property
     def latency_seconds(self) -> float | None:
-        return None if self.precompiled else self._point_of(self._scheduled).latency_seconds
+        cycles = self.npu_cycles
+        return None if cycles is None else cycles / self.target.clock_hz + self.execution.host.seconds
 
     @property
     def latency_is_partial(self) -> bool:
-        return bool(self._host.unknown)
+        return bool(self.execution.host.unknown)
 
     # Tables
 
-    @cached_property
+    @property
     def operators(self) -> Table[records.CostedOperator]:
-        if self._schedule is None:
-            return costs.uncosted_operators(self.support)
-        return costs.costed_operators(self.support, self._schedule, self.steps, self._host)
+        return self.execution.operators
 
     @property
     def partitions(self) -> Table[records.Partition]:
         return self.support.partitions
 
-    @cached_property
+    @property
     def cascades(self) -> Table[records.Cascade]:
-        return cascades.list_cascades(self._schedule, self._fixed_steps) if self._schedule else Table()
+        return self.execution.cascades
 
-    @cached_property
+    @property
     def buffers(self) -> Table[records.Buffer]:
-        return memory_map.list_buffers(self._schedule, self._compiled.graph) if self._schedule else Table()
+        return self.execution.buffers
 
-    @cached_property
+    @property
     def steps(self) -> Table[records.Step]:
-        cascade_of_step = {cascade.step: cascade.id for cascade in self.cascades}
-        return (
-            memory_map.list_steps(self._schedule, self.buffers, cascade_of_step)
-            if self._schedule
-            else Table()
-        )
+        return self.execution.steps
 
     @cached_property
     def frontier(self) -> Table[records.FrontierPoint]:
-        return Table(map(self._point_of, self._schedules))
+        return self.execution.frontier
 
     @property
     def point(self) -> int | None:
         """This schedule's index in `frontier`; None if the user has fixed a cascade."""
-        return next(
-            (index for index, schedule in enumerate(self._schedules) if schedule is self._schedule), None
-        )
+        return self.execution.point
 
     @property
     def unstriped(self) -> records.FrontierPoint | None:
         """Every operator whole, one after the other."""
-        frontier = self._compiled.frontier
-        return self._point_of(frontier.unstriped) if frontier else None
+        return self.execution.unstriped
 
     @cached_property
     def peak(self) -> records.Peak | None:
-        over = 0 if self._limit is None else max((self.sram_bytes or 0) - self._limit, 0)
+        over = 0 if self.sram_limit is None else max((self.sram_bytes or 0) - self.sram_limit, 0)
         return memory_map.find_peak(self.steps, self.buffers, over)
 
     @property
@@ -176,27 +175,25 @@ class Result(display.Explorable):
         if self.peak is None:
             return ()
         return explain(
-            self.peak, self._scheduled.sram_bytes, self.support.operators, self._limit, self.point == 0
+            self.peak, self.sram_bytes or 0, self.support.operators, self.sram_limit, self.point == 0
         )
 
     def walk(self, cascade: int) -> records.CascadeWalk:
         """A cascade's tensors, parts and stripes, in run order."""
-        return cascades.walk_cascade(self._scheduled, numbered("cascade", cascade, self.cascades))
+        return self.execution.walk(cascade)
 
     # Other schedules
 
     def with_sram(self, sram: Size) -> "Result":
         """Pick again from the frontier. None is the target's default budget."""
-        return replace(self, budget_bytes=_budget(sram, self.target))._picked()
+        return self._asking(replace(self.request, sram=None if sram is None else parse_size(sram)))
 
     def with_optimise(self, optimise: str) -> "Result":
-        return replace(self, optimise=parse_goal(optimise))._picked()
+        return self._asking(replace(self.request, optimise=parse_goal(optimise)))
 
     def at_point(self, index: int) -> "Result":
         """Adopt a point of the frontier, whether or not it is within the budget."""
-        return replace(
-            self, _schedule=numbered("frontier point", index, self._schedules), _fixed_steps=frozenset()
-        )
+        return replace(self, execution=self.execution.at_point(index))
 
     def with_stripes(
         self,
@@ -206,23 +203,21 @@ class Result(display.Explorable):
         weights: str | None = None,
     ) -> "Result":
         """Fix a cascade's stripe shape (or only its height) and buffering, and have that costed."""
-        step = numbered("cascade", cascade, self.cascades).step
-        schedule = fix_cascade(self._scheduled, step, stripe_shape, buffering, weights)
-        return replace(self, _schedule=schedule, _fixed_steps=self._fixed_steps | {step})
+        return replace(self, execution=self.execution.with_stripes(cascade, stripe_shape, buffering, weights))
 
     def recompiled(self, **changes: Any) -> "Result":
         """Compile again, with some of `compile`'s arguments changed."""
-        return compile(changes.pop("model", self.model), **(self._options | changes))
+        return compile(changes.pop("model", self.model), **(self.request.arguments | changes))
 
     # Simulation
 
-    @cached_property
+    @property
     def commands(self) -> CommandStream:
-        return emit_commands(self._scheduled, self._compiled.graph)
+        return self.execution.commands
 
-    @cached_property
+    @property
     def timeline(self) -> Timeline:
-        return time_commands(self.commands if self._schedule else (), self.target)
+        return self.execution.timeline
 
     def simulator(self, custom: Functions | None = None, stop_at_custom: bool = False) -> Simulator:
         return Simulator(self, custom, stop_at_custom)
@@ -267,57 +262,17 @@ class Result(display.Explorable):
         """The timeline as a Chrome trace, which Perfetto opens."""
         write_atomically(path, display.trace_text(self).encode())
 
-    @property
-    def _options(self) -> dict[str, Any]:
-        """The arguments of `compile`, after the model, that give this result."""
-        is_default = self.budget_bytes == self.target.memory.default_budget
-        return {
-            "target": self.target,
-            "sram": None if is_default else self.budget_bytes,
-            "optimise": self.optimise,
-            "cpu": self.support.cpu,
-            "quantise": self.support.quantise,
-            "skip_passes": self._skip_passes,
-        }
-
-    @property
-    def _schedules(self) -> tuple[Schedule, ...]:
-        return self._compiled.frontier.schedules if self._compiled.frontier else ()
-
-    @property
-    def _scheduled(self) -> Schedule:
-        if self._schedule is None:
-            raise NpuvizError(
-                f"{self.model.name} is already compiled, so it has no schedule. Load the original."
-            )
-        return self._schedule
-
-    @property
-    def _limit(self) -> int | None:
-        """What `fits` is judged against: a budget cannot give a chip more SRAM than it has."""
-        return min(filter(None, (self.budget_bytes, self.target.memory.capacity)), default=None)
-
-    @cached_property
-    def _host(self) -> costs.HostTime:
-        return costs.host_time(self.networks, self.target)
-
-    def _point_of(self, schedule: Schedule) -> records.FrontierPoint:
-        latency = schedule.cycles / self.target.clock_hz + self._host.seconds
-        return records.FrontierPoint(
-            schedule.sram_bytes, schedule.cycles, latency, schedule.memory_bytes("dram")
-        )
-
-    def _picked(self) -> "Result":
-        frontier = self._compiled.frontier
-        schedule = frontier.pick(self._limit, smallest=self.optimise == "size") if frontier else None
-        return replace(self, _schedule=schedule, _fixed_steps=frozenset(), vela=None)
+    def _asking(self, request: Request) -> "Result":
+        """The same frontier under another budget or goal."""
+        limit = Result(request, self.execution).sram_limit
+        return Result(request, self.execution.picked(limit, smallest=request.goal == "size"))
 
 
 def compile(
     model: ModelSource,
     target: Target | str,
     sram: Size = None,
-    optimise: str = "performance",
+    optimise: str | None = None,
     *,
     cpu: Pins = (),
     quantise: str | None = None,
@@ -327,16 +282,7 @@ def compile(
 
     A budget that is too low gives the smallest schedule, and `fits` is false.
     """
-    goal, manager = parse_goal(optimise), PassManager(skip_passes)
-    budget = None if sram is None else parse_size(sram)
-    support = check_with(manager, model, target, cpu, quantise)
-    compiled = compile_graph(support._checked, support.target, manager)
-    return Result(support, goal, None, compiled, tuple(sorted(manager.skip))).with_sram(budget)
-
-
-def parse_goal(optimise: str) -> str:
-    return choose("goal", optimise, ("performance", "size"))
-
-
-def _budget(sram: Size, target: Target) -> int | None:
-    return target.memory.default_budget if sram is None else parse_size(sram)
+    request = make_request(target, sram, optimise, cpu, quantise, PassManager(skip_passes).skip)
+    support = check_request(model, request)
+    execution = Execution(support) if support.precompiled else plan(support, request.skip_passes)
+    return Result(request, execution)._asking(request)

@@ -1,6 +1,5 @@
 """What of a model runs on a target, and why the rest does not."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +7,12 @@ from npuviz.compiler import partition
 from npuviz.compiler.ir import Graph, Precompiled
 from npuviz.compiler.passes import PassManager
 from npuviz.compiler.pipeline import Checked, check_graph
-from npuviz.compiler.targets import get_target
 from npuviz.compiler.targets.target import Target
 from npuviz.frozen import frozen
 from npuviz.results.display import Explorable, figure
 from npuviz.results.model import Model, ModelSource, as_model
 from npuviz.results.records import Operator, Partition
+from npuviz.results.request import Pins, Request, make_request
 from npuviz.results.table import Table, plain
 
 if TYPE_CHECKING:
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 
-Pins = int | str | Iterable[int | str]
-
 
 @frozen(eq=False, repr=False)
 class Support(Explorable):
@@ -31,25 +28,25 @@ class Support(Explorable):
     target: Target
     cpu: tuple[int | str, ...]
     quantise: str | None
-    _checked: Checked
+    checked: Checked
 
     @property
-    def _graph(self) -> Graph:
+    def graph(self) -> Graph:
         """Partitioned, and quantised if that was asked for, but with nothing fused."""
-        return self._checked.partitioning.graph
+        return self.checked.partitioning.graph
 
     @property
-    def _is_synthetic(self) -> bool:
+    def is_synthetic(self) -> bool:
         """Whether `quantise` changed anything."""
-        return bool(self.quantise) and any(record.changes for record in self._checked.passes)
+        return bool(self.quantise) and any(record.changes for record in self.checked.passes)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self._graph.notes, *self.target.notes)
+        return (*self.graph.notes, *self.target.notes)
 
     @property
     def precompiled(self) -> Precompiled | None:
-        return self._graph.precompiled
+        return self.graph.precompiled
 
     @cached_property
     def operators(self) -> Table[Operator]:
@@ -67,14 +64,14 @@ class Support(Explorable):
                 root_cause=decision.root_cause,
             )
             for index, (source, decision) in enumerate(
-                zip(self._graph.operators, self._checked.partitioning.decisions, strict=True)
+                zip(self.graph.operators, self.checked.partitioning.decisions, strict=True)
             )
         )
 
     @cached_property
     def partitions(self) -> Table[Partition]:
         members: dict[int, dict[int, None]] = {}
-        for node in self._graph.nodes:
+        for node in self.graph.nodes:
             for index in node.sources:
                 members.setdefault(self.operators[index].partition, {})[index] = None
         return Table(
@@ -85,7 +82,7 @@ class Support(Explorable):
     @property
     def resolver_entries(self) -> tuple[str, ...]:
         """The calls that TFLite Micro's operator resolver needs for this model."""
-        return partition.resolver_entries(self._graph, self.target)
+        return partition.resolver_entries(self.graph, self.target)
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """The graph, coloured by placement, as a matplotlib figure."""
@@ -113,19 +110,13 @@ def check(
     `cpu` pins operators to the CPU, by index or type. `quantise="int8"` or `"uint8"` judges a float
     model as if it were quantised.
     """
-    return check_with(PassManager(), model, target, cpu, quantise)
+    return check_request(model, make_request(target, cpu=cpu, quantise=quantise))
 
 
-def check_with(
-    manager: PassManager, model: ModelSource, target: Target | str, cpu: Pins, quantise: str | None
-) -> Support:
-    target, model = get_target(target), as_model(model)
-    pins = _as_tuple(() if cpu is None else cpu)
-    return Support(model, target, pins, quantise, check_graph(model.graph, target, manager, pins, quantise))
-
-
-def _as_tuple(pins: Pins) -> tuple[int | str, ...]:
-    return tuple(pins) if isinstance(pins, Iterable) and not isinstance(pins, str) else (pins,)
+def check_request(source: ModelSource, request: Request) -> Support:
+    model, manager = as_model(source), PassManager(request.skip_passes)
+    checked = check_graph(model.graph, request.target, manager, request.cpu, request.quantise)
+    return Support(model, request.target, request.cpu, request.quantise, checked)
 
 
 def _json_value(value: object) -> object:

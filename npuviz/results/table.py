@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any, Generic, SupportsIndex, TypeVar, overload
 
 from npuviz.errors import NpuvizError
-from npuviz.results.labels import counted, operators_label, shape_label, short_name
-from npuviz.results.text import NOT_TYPESET, for_html, for_terminal, wrapped
-from npuviz.units import format_seconds
+from npuviz.text.escaping import NOT_TYPESET, for_html, for_terminal, wrapped
+from npuviz.text.labels import counted, operators_label, shape_label, short_name
+from npuviz.text.units import format_seconds
 
 Row = TypeVar("Row", covariant=True)
 

@@ -37,7 +37,7 @@ def listed_causes(support: Support) -> list[Cause]:
     """Those worth listing beside the notes, which already say it when a model's layers are float."""
     if not support.target.has_npu:
         return []
-    layers = {node.sources[0] for node in support._graph.nodes if node.op.weight_ports and node.sources}
+    layers = {node.sources[0] for node in support.graph.nodes if node.op.weight_ports and node.sources}
     return [
         cause
         for cause in cpu_causes(support.operators)

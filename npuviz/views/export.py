@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from npuviz.results import Result, Table
-from npuviz.results.text import one_line
+from npuviz.text.escaping import one_line
 from npuviz.views.trace import chrome_trace
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")

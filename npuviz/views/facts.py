@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from npuviz.results import Model, Result, Run, Support
-from npuviz.results.labels import counted, operators_label, shape_label, short_name
-from npuviz.units import format_bytes, format_cycles
+from npuviz.text.labels import counted, operators_label, shape_label, short_name
+from npuviz.text.units import format_bytes, format_cycles
 from npuviz.views import wording
 from npuviz.views.causes import listed_causes
 

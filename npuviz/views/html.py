@@ -1,6 +1,6 @@
 """Short summaries as HTML, for notebooks."""
 
-from npuviz.results.text import NOT_TYPESET, for_html
+from npuviz.text.escaping import NOT_TYPESET, for_html
 from npuviz.views import wording
 from npuviz.views.facts import Subject, summary_facts
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from npuviz.compiler.simulator.timeline import LANES, Timeline
 from npuviz.results import Result
-from npuviz.results.labels import operators_label
+from npuviz.text.labels import operators_label
 from npuviz.views import wording
 from npuviz.views.spans import step_spans
 

@@ -7,9 +7,9 @@ from npuviz.analysis import phrases
 from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.compiler.ir import Tensor
 from npuviz.results import Model, Result, Run, Support
-from npuviz.results.labels import counted, operators_label, shape_label, short_name
 from npuviz.results.records import FileOperator, VelaFigures
-from npuviz.units import format_bytes, format_cycles, format_seconds
+from npuviz.text.labels import counted, operators_label, shape_label, short_name
+from npuviz.text.units import format_bytes, format_cycles, format_seconds
 
 BOOKKEEPING = "The runtime's own bookkeeping is not counted."
 NO_SCHEDULE = "The file is already compiled, so it has no schedule to draw."
@@ -69,7 +69,7 @@ def fit(result: Result) -> str:
         return "Unknown: the file does not say how much SRAM it needs."
     if phrases.leaves_sram_unused(result):
         return "Nothing runs on an NPU, so npuviz's schedule keeps every tensor in DRAM and uses no SRAM."
-    limit = result._limit
+    limit = result.sram_limit
     return _verdict(_whose(result), result.sram_bytes, limit) + (
         " No budget is set." if limit is None else ""
     )
@@ -77,7 +77,7 @@ def fit(result: Result) -> str:
 
 def cascading(result: Result) -> str | None:
     """Set when the model fits only because it is cascaded."""
-    limit = result._limit
+    limit = result.sram_limit
     unstriped = result.unstriped if limit and result.fits and result.cascades else None
     if not (limit and unstriped and unstriped.sram_bytes > limit):
         return None
@@ -91,7 +91,7 @@ def vela_fit(result: Result) -> str | None:
         return None
     if vela.sram_bytes is None:
         return f"No figure from Vela. {vela.error or ''}".strip()
-    return _verdict(f"Vela {vela.version}", vela.sram_bytes, result._limit) + _vela_peak(result, vela)
+    return _verdict(f"Vela {vela.version}", vela.sram_bytes, result.sram_limit) + _vela_peak(result, vela)
 
 
 def can_ask_vela(result: Result) -> bool:

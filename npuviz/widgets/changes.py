@@ -43,7 +43,7 @@ def _pin(subject: Subject, operator: int, pinned: bool) -> Subject:
 
 
 def _switch_pass(subject: Subject, name: str, on: bool) -> Subject:
-    others = set(subject._options["skip_passes"] if isinstance(subject, Result) else ()) - {name}
+    others = set(subject.request.skip_passes if isinstance(subject, Result) else ()) - {name}
     if name != _QUANTISING_PASS:
         return redone(subject, skip_passes=others if on else others | {name})
     unskipped = {"skip_passes": others} if isinstance(subject, Result) else {}

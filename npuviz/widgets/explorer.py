@@ -18,8 +18,8 @@ from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose, numbered
 from npuviz.examples import example_names
 from npuviz.results import ModelSource, Result, Run, Support, compile
-from npuviz.results.result import Size
-from npuviz.units import parse_size
+from npuviz.results.request import Size
+from npuviz.text.units import parse_size
 from npuviz.views.explorer.common import Data, Subject, support_of
 from npuviz.views.explorer.state import setup_data, state_data
 from npuviz.widgets import bundle

@@ -12,7 +12,7 @@ from pathlib import Path
 from npuviz.compiler.targets import get_target
 from npuviz.errors import NpuvizError
 from npuviz.results import as_model
-from npuviz.units import parse_size
+from npuviz.text.units import parse_size
 
 _LOOPBACK = "127.0.0.1"
 _DASHBOARD_PORT, _LAB_PORT = 8866, 8888

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from npuviz.results import Result
-from npuviz.results.text import for_html
+from npuviz.text.escaping import for_html
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data
 from npuviz.views.explorer.passes import stage_list

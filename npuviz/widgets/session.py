@@ -9,7 +9,7 @@ from npuviz.analysis.vela import with_vela
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.results import Model, Result, compile, example
-from npuviz.results.result import Size
+from npuviz.results.request import Size
 from npuviz.views.explorer.common import Data, Subject
 from npuviz.views.explorer.state import QUESTIONS
 from npuviz.widgets import downloads

@@ -13,7 +13,7 @@ from npuviz.plots.lettering import ScaledLabel
 from npuviz.plots.snapshot import snapshot
 from npuviz.plots.timeline import lane_bars
 from npuviz.results.records import VelaFigures
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 from tests.awkward import awkward_result
 from tests.shared import shared_model
 

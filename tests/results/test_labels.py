@@ -1,6 +1,6 @@
 import pytest
 
-from npuviz.results.labels import operators_label, short_name
+from npuviz.text.labels import operators_label, short_name
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pytest
 
 import npuviz as nv
 from npuviz.results.records import VelaFigures
-from npuviz.results.text import wrapped
-from npuviz.units import KIB, format_bytes
+from npuviz.text.escaping import wrapped
+from npuviz.text.units import KIB, format_bytes
 from npuviz.views import html, text
 from npuviz.views.causes import cpu_causes
 from npuviz.views.explorer.schedule import schedule_data

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import npuviz as nv
-from npuviz.units import MIB, format_bytes
+from npuviz.text.units import MIB, format_bytes
 from tests import browsing
 from tests.explorer_models import AWKWARD_NAMES, POOL, TARGET, awkward_model, small_model, smallest_result
 from tests.shared import shared_model

@@ -8,7 +8,7 @@ import ipywidgets
 import pytest
 
 import npuviz as nv
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 from npuviz.widgets import session
 from npuviz.widgets.changes import CHANGES
 from npuviz.widgets.downloads import EXPORTS

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import npuviz as nv
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 from npuviz.widgets.page import page_data, standalone_html
 from tests import browsing
 from tests.explorer_models import AWKWARD_NAMES, MARKUP, TARGET, awkward_model, small_model, smallest_result

@@ -12,8 +12,8 @@ from npuviz.analysis.edits.rewiring import shape_text
 from npuviz.compiler.ir import Graph, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.results import Result
-from npuviz.results.labels import counted
-from npuviz.units import format_bytes, round_up
+from npuviz.text.labels import counted
+from npuviz.text.units import format_bytes, round_up
 
 # An operator is worth moving to the CPU if its temporaries are this share of what is live.
 _LARGE_TEMPORARIES = 0.25
@@ -34,7 +34,7 @@ OPTIMISE_SIZE = Change(
 
 def quantise(result: Result) -> Change | None:
     """For a model whose learned layers stay on the CPU and compute in float."""
-    graph = result.support._graph
+    graph = result.support.graph
     learned = [node for node in graph.nodes if structure.is_learned(graph, node) and node.outputs]
     in_float = [node for node in learned if node.output.is_float and node.device == "cpu"]
     if not result.target.has_npu or result.support.quantise or len(in_float) * 2 <= len(learned):
@@ -52,7 +52,7 @@ def quantise(result: Result) -> Change | None:
 
 def fold_shapes(result: Result) -> Change | None:
     """For a model whose SHAPE operators run on the CPU."""
-    on_cpu = [node for node in result.support._graph.nodes if node.type == "SHAPE" and node.device == "cpu"]
+    on_cpu = [node for node in result.support.graph.nodes if node.type == "SHAPE" and node.device == "cpu"]
     if not on_cpu or not result.target.has_npu:
         return None
     return Change(

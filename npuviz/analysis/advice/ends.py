@@ -9,7 +9,7 @@ from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.edits.conversions import CONVERSIONS
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.compiler.ops import Pad
-from npuviz.results.labels import counted
+from npuviz.text.labels import counted
 
 # A cut that removes more than this might as well be made at the layers' own, plainer outputs.
 _MOST_OF_A_TAIL = 0.75

@@ -9,8 +9,8 @@ from npuviz.analysis.phrases import target_label
 from npuviz.compiler.targets import Target, get_target, option_choices, target_names
 from npuviz.errors import NpuvizError
 from npuviz.results import check
-from npuviz.results.labels import counted
-from npuviz.units import KIB, format_bytes, round_up
+from npuviz.text.labels import counted
+from npuviz.text.units import KIB, format_bytes, round_up
 
 _SRAM_STEP = 16 * KIB
 

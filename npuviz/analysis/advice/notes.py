@@ -9,7 +9,7 @@ from npuviz.analysis.edits.rewiring import shape_text, shortened
 from npuviz.analysis.phrases import peak_text
 from npuviz.errors import NpuvizError
 from npuviz.results.records import Operator
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 
 ONLY_VELA_FITS = (
     "Vela fits the model as it is, so nothing has to change if you deploy with Vela. "

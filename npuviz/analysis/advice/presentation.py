@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from npuviz.analysis.figures import Figures
-from npuviz.analysis.pages import Grid, element, html_block, paragraph
 from npuviz.analysis.phrases import ESTIMATES, latency_text, leaves_sram_unused, other_memories, target_label
 from npuviz.analysis.vela.command import file_name
-from npuviz.results.text import for_terminal
-from npuviz.units import format_bytes
+from npuviz.text.escaping import for_terminal
+from npuviz.text.tables import Grid, element, html_block, paragraph
+from npuviz.text.units import format_bytes
 
 if TYPE_CHECKING:
     from npuviz.analysis.advice.records import Advice, AdviceList
@@ -71,14 +71,14 @@ def heading_of(advice: "AdviceList") -> str:
     others = other_memories(before.dram_bytes, before.flash_bytes)
     if leaves_sram_unused(result):
         return f"{subject}: nothing runs on an NPU, so {whose} uses no SRAM ({others})."
-    if result._limit is None:
+    if result.sram_limit is None:
         vela = f", and Vela {format_bytes(before.vela_sram_bytes)}" if before.vela_sram_bytes else ""
         return (
             f"{subject}, with no SRAM limit: {whose} uses {format_bytes(before.sram_bytes)}{vela} ({others})."
         )
     verdicts = [_need(whose, before.fits, before.sram_bytes)]
     verdicts += [_need("Vela", before.vela_fits, before.vela_sram_bytes)] if before.vela_sram_bytes else []
-    return f"{subject} with {format_bytes(result._limit)} of SRAM: {'; '.join(verdicts)} ({others})."
+    return f"{subject} with {format_bytes(result.sram_limit)} of SRAM: {'; '.join(verdicts)} ({others})."
 
 
 def _need(whose: str, fits: bool | None, size: int | None) -> str:

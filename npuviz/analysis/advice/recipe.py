@@ -11,7 +11,7 @@ from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Model, Result
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 
 
 class Effort(IntEnum):
@@ -60,7 +60,7 @@ class Recipe:
     @classmethod
     def of(cls, result: Result) -> "Recipe":
         """No change yet."""
-        return cls(result.model, result._options)
+        return cls(result.model, result.request.arguments)
 
     def then(self, *changes: Change | None) -> "Recipe":
         """With the changes that apply. One that its edit refuses is left out."""

@@ -13,14 +13,14 @@ from npuviz.analysis.advice.smaller_input import shrink_until_it_fits, smaller_e
 from npuviz.analysis.advice.trials import Bench, Trial
 from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.obstacles import why_vela_does_not_apply
-from npuviz.analysis.progress import Progress, reporting
 from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.results import Result, compile
 from npuviz.results.model import ModelSource
-from npuviz.results.support import Pins
-from npuviz.units import format_bytes
+from npuviz.results.request import Pins
+from npuviz.text.progress import Progress, reporting
+from npuviz.text.units import format_bytes
 
 # Each edit that is taken further costs up to three more compilations.
 _MOST_EDITS_PURSUED = 2

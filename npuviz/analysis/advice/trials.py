@@ -8,12 +8,12 @@ from functools import cached_property
 
 from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.obstacles import why_vela_does_not_apply
-from npuviz.analysis.progress import Progress
 from npuviz.analysis.vela.allocation import Moment
 from npuviz.analysis.vela.runner import VelaRun, run_like
 from npuviz.compiler.ir import Node
 from npuviz.errors import NpuvizError
 from npuviz.results import Result, compile
+from npuviz.text.progress import Progress
 
 _MOST_VELA_PROCESSES = 4
 _SECONDS_BETWEEN_REPORTS = 0.25

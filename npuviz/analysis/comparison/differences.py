@@ -7,8 +7,8 @@ from npuviz.analysis.comparison.alignment import aligned
 from npuviz.analysis.phrases import peak_text
 from npuviz.frozen import frozen
 from npuviz.results import Result
-from npuviz.results.labels import counted
-from npuviz.units import format_bytes, format_seconds
+from npuviz.text.labels import counted
+from npuviz.text.units import format_bytes, format_seconds
 
 _MOST_NAMED = 3
 _SHARE_WORTH_NAMING = 0.05

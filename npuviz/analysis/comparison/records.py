@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from npuviz.analysis.comparison.differences import ComparedOperator, compared_operators, explain, layer_name
 from npuviz.analysis.figures import caveats, figures_of
-from npuviz.analysis.pages import Grid, page_html, page_text
 from npuviz.analysis.phrases import ESTIMATES, distinct, fit_text, latency_text, target_label
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Result, Table, display
 from npuviz.results.table import plain
-from npuviz.units import format_bytes, format_seconds
+from npuviz.text.tables import Grid, page_html, page_text
+from npuviz.text.units import format_bytes, format_seconds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

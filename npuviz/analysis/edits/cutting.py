@@ -16,8 +16,8 @@ from npuviz.analysis.edits.rewiring import (
 )
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
-from npuviz.results.labels import counted
 from npuviz.results.model import Model, ModelSource
+from npuviz.text.labels import counted
 
 _TYPES_NAMED = 4
 _TENSORS_NAMED = 4

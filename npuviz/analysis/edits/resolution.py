@@ -12,7 +12,7 @@ from npuviz.compiler.ir.limits import MAX_TENSOR_BYTES
 from npuviz.compiler.ops import Windowed
 from npuviz.errors import NpuvizError
 from npuviz.results.model import Model, ModelSource
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 
 Resolution = int | str | Sequence[int]
 """160 for a square, or height and width as (120, 160) or "120x160"."""

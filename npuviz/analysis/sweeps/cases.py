@@ -8,7 +8,7 @@ from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Model, Result, compile
-from npuviz.results.text import one_line
+from npuviz.text.escaping import one_line
 
 
 @frozen

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from npuviz.analysis.edits.resolution import Resolution, parse_resolution
 from npuviz.analysis.edits.rewiring import shape_text
 from npuviz.analysis.figures import both_fit
-from npuviz.analysis.pages import Grid, page_html, page_text, paragraph
 from npuviz.analysis.phrases import ESTIMATES, fit_text, latency_text, other_memories
 from npuviz.analysis.sweeps.cases import SweepRow, subject
 from npuviz.analysis.sweeps.deadline import parse_latency
@@ -15,7 +14,8 @@ from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError, choose
 from npuviz.frozen import frozen
 from npuviz.results import Table, display
-from npuviz.units import format_bytes, format_seconds
+from npuviz.text.tables import Grid, page_html, page_text, paragraph
+from npuviz.text.units import format_bytes, format_seconds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

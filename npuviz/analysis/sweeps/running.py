@@ -9,7 +9,6 @@ from npuviz.analysis.edits.resolution import Resolution, parse_resolution, resiz
 from npuviz.analysis.edits.rewiring import shape_text
 from npuviz.analysis.edits.size_parameters import Extent
 from npuviz.analysis.phrases import distinct, target_label
-from npuviz.analysis.progress import Progress, reporting
 from npuviz.analysis.sweeps.cases import Case, Settings, SweepRow, run_case, subject
 from npuviz.analysis.sweeps.records import Sweep
 from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT, time_limit
@@ -18,8 +17,9 @@ from npuviz.errors import NpuvizError, choose
 from npuviz.examples import example_graph, example_names
 from npuviz.results import Model, Table, as_model
 from npuviz.results.model import ModelSource
-from npuviz.results.result import Size, parse_goal
-from npuviz.units import parse_size
+from npuviz.results.request import Size, parse_goal
+from npuviz.text.progress import Progress, reporting
+from npuviz.text.units import parse_size
 
 _Work = Iterator[tuple[Case, Model | Exception]]
 

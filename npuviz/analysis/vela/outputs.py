@@ -9,7 +9,7 @@ from npuviz.analysis.vela.process import VelaError
 from npuviz.compiler.ir import Graph, Node
 from npuviz.errors import NpuvizError
 from npuviz.formats import read_model
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 
 
 class Outputs(NamedTuple):

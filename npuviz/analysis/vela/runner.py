@@ -22,8 +22,8 @@ from npuviz.formats import tflite_bytes
 from npuviz.results import Model, Result, as_model
 from npuviz.results.model import ModelSource
 from npuviz.results.records import VelaFigures
-from npuviz.results.result import parse_goal
-from npuviz.units import parse_size
+from npuviz.results.request import parse_goal
+from npuviz.text.units import parse_size
 
 DEFAULT_TIMEOUT = 120.0
 # The operating system cannot wait for an infinite time, nor for a very long one.

@@ -13,7 +13,7 @@ from npuviz.compiler import ops
 from npuviz.compiler.ir import Array, Quantisation, Shape
 from npuviz.compiler.ir.limits import MAX_RANK, MAX_TENSOR_BYTES
 from npuviz.errors import NpuvizError, choose
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 
 PairLike = int | Sequence[int]
 PaddingLike = str | int | Sequence[int]

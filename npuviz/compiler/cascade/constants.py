@@ -6,7 +6,7 @@ from npuviz.compiler.cascade.parts import Part
 from npuviz.compiler.cascade.weights import WeightStream
 from npuviz.compiler.ir import Tensor
 from npuviz.frozen import frozen
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 
 @frozen

@@ -15,7 +15,7 @@ from npuviz.compiler.cascade.storage import Storage, padded
 from npuviz.compiler.cascade.walk import Walk
 from npuviz.compiler.ir import Shape
 from npuviz.compiler.targets.memory import Memory
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 WeightMode = Literal["streamed", "single", "double"]
 

@@ -16,7 +16,7 @@ from npuviz.compiler.cascade.residency import Residency
 from npuviz.compiler.cascade.reuse import KnownPlans
 from npuviz.compiler.cascade.storage import Chain
 from npuviz.compiler.cascade.walk import WHOLE, Walk, useful_paces
-from npuviz.units import KIB, round_up
+from npuviz.text.units import KIB, round_up
 
 _WIDTH_BANDS = (2, 4)
 _MOST_DEPTH_BANDS = 512

@@ -10,7 +10,7 @@ from npuviz.compiler.ops import Transpose
 from npuviz.compiler.targets.cost import is_elementwise
 from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.frozen import frozen
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 Brick = tuple[int, int, int]
 LINEAR: Brick = (1, 1, 1)

@@ -16,7 +16,7 @@ import zstandard
 from npuviz.compiler.ir import Array, Role, Shape, Tensor
 from npuviz.compiler.targets.memory import WeightFormat
 from npuviz.frozen import frozen
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 _FASTEST_LEVEL = 1
 _SHORTEST_WORTH_CODING = 256

@@ -1,6 +1,6 @@
 """The largest inputs that npuviz takes."""
 
-from npuviz.units import GIB
+from npuviz.text.units import GIB
 
 MAX_FILE_BYTES = 2 * GIB
 MAX_OPERATORS = 20_000

@@ -33,6 +33,6 @@ def place_precompiled(
 
 
 def _mismatch(compiled: Precompiled, target: Target) -> tuple[str, ...]:
-    if compiled.compiler == "Vela" and target.vela_args is not None:
+    if compiled.compiler == "Vela" and target.npu:
         return ("This compiled code runs only on the Ethos-U configuration that Vela was given.",)
     return (f"{compiled.compiler} compiled this code for another NPU; it does not run on {target.name}.",)

@@ -6,7 +6,6 @@ from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
 from npuviz.compiler.targets.target import Target
 
-_ETHOS_U = "AddEthosU()"
 # TFLite Micro's kernels. Each is added by its name in camel case, but for those respelt below.
 _KERNELS = frozenset(
     """
@@ -46,8 +45,8 @@ def resolver_entries(graph: Graph, target: Target) -> tuple[str, ...]:
     own = [node for node in graph.nodes if node.device != "npu" or graph.precompiled]
     called = [node for subgraph in graph.subgraphs for node in subgraph.nodes]
     entries = {_entry(node) for node in (*own, *called)}
-    if len(own) < len(graph.nodes) and target.vela_args is not None:
-        entries.add(_ETHOS_U)
+    if len(own) < len(graph.nodes) and target.runtime.npu_kernel:
+        entries.add(f"Add{_CUSTOM_KERNELS[target.runtime.npu_kernel]}()")
     return tuple(sorted(entries, key=lambda entry: (entry.startswith("//"), entry)))
 
 

@@ -1,6 +1,6 @@
 """Runs of one command stream, with the model's state kept from one to the next."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -20,9 +20,8 @@ from npuviz.compiler.simulator.recorder import Recorder
 from npuviz.compiler.targets import backend_session
 from npuviz.compiler.targets.target import Target
 from npuviz.errors import NpuvizError
-from npuviz.units import GIB, format_bytes
-
-Progress = Callable[[int, int], None]
+from npuviz.text.progress import Counted
+from npuviz.text.units import GIB, format_bytes
 
 
 class Outcome(NamedTuple):
@@ -69,7 +68,7 @@ class Session:
         keep: Collection[Tensor],
         check: bool,
         debug: Debug,
-        progress: Progress,
+        progress: Counted,
     ) -> Outcome:
         """The state changes only when a run completes, so an interrupted one leaves no trace."""
         stream, placements = self.stream, self._chain.placements
@@ -95,7 +94,7 @@ class Session:
         return Outcome({tensor: recorder.values(tensor) for tensor in keep} | values, arena_bytes)
 
     def _execute(
-        self, machine: Machine, arrays: Mapping[str, Array], debug: Debug, progress: Progress
+        self, machine: Machine, arrays: Mapping[str, Array], debug: Debug, progress: Counted
     ) -> None:
         total = len(self.stream)
         for index, command in enumerate(self.stream):

@@ -8,7 +8,7 @@ import numpy as np
 from npuviz.compiler.ir import Array
 from npuviz.compiler.targets.target import Target
 from npuviz.errors import NpuvizError
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 
 
 class Backend:

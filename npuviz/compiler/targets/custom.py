@@ -11,7 +11,7 @@ from npuviz.compiler.targets.options import number
 from npuviz.compiler.targets.roofline import Roofline
 from npuviz.compiler.targets.target import Judge, Target, headline
 from npuviz.errors import NpuvizError, choose
-from npuviz.units import format_bytes, parse_size
+from npuviz.text.units import format_bytes, parse_size
 
 _MACS_PER_OUTPUT_LANE = 32
 _COMMAND_CYCLES = 100

@@ -6,7 +6,7 @@ from npuviz.compiler.ir import Array
 from npuviz.compiler.targets.cost import StripeCost, StripeQuery, reads_all_channels
 from npuviz.compiler.targets.memory import Memory
 from npuviz.frozen import frozen
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 
 def transfer_cycles(nbytes: Array, source: Memory, destination: Memory) -> Array:

@@ -8,6 +8,7 @@ from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.ops import Conv2D
 from npuviz.compiler.targets.cost import CostModel
 from npuviz.compiler.targets.memory import MemorySystem
+from npuviz.compiler.targets.runtime import VENDOR_RUNTIME, Runtime
 from npuviz.compiler.targets.verdict import Verdict
 from npuviz.frozen import frozen
 
@@ -71,6 +72,9 @@ class Target:
     clock_hz: float
     host: Host
     has_npu: bool = True
+    npu: str | None = None
+    """The name by which a compiled file says that it is for this NPU; None where npuviz reads none."""
+    runtime: Runtime = VENDOR_RUNTIME
     per_channel_weights: bool = True
     is_primitive: Callable[[Node], bool] = is_plain
     """A supported node needs no rewriting by the passes."""

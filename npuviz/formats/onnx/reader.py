@@ -24,7 +24,7 @@ from npuviz.formats.onnx.values import NHWC, Arrangement, Value, file_order
 from npuviz.formats.onnx.walker import Walker
 from npuviz.formats.problems import DamagedFile
 from npuviz.frozen import frozen
-from npuviz.units import MIB
+from npuviz.text.units import MIB
 
 # Folding may allocate this much, and some multiple of the model's own size.
 _FOLDING_BYTES, _FOLDING_FACTOR = 128 * MIB, 8

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
 from npuviz.results import Result
-from npuviz.results.labels import counted, operators_label, shape_label, short_name
-from npuviz.results.text import one_line
+from npuviz.text.escaping import one_line
+from npuviz.text.labels import counted, operators_label, shape_label, short_name
 from npuviz.views import layers
 from npuviz.views.explorer.common import Data, Subject, support_of
 from npuviz.views.layout import Box, Edge, graph_layout

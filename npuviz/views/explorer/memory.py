@@ -1,8 +1,8 @@
 """A schedule's buffers, memory by memory."""
 
 from npuviz.results import Result
-from npuviz.results.labels import operators_label, short_name
 from npuviz.results.records import Buffer
+from npuviz.text.labels import operators_label, short_name
 from npuviz.views import palette
 from npuviz.views.explorer.common import Data
 
@@ -30,7 +30,7 @@ def _memory(result: Result, name: str, label: str, size: int | None) -> Data:
 
 
 def _sram_marks(result: Result) -> Data:
-    budget, size, peak = result._limit, result.sram_bytes or 1, result.peak
+    budget, size, peak = result.sram_limit, result.sram_bytes or 1, result.peak
     marks: Data = {"budget": budget}
     if budget and size < budget <= _MOST_HEADROOM * size:
         marks["ceiling"] = budget

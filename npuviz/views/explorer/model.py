@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from npuviz.compiler.ir import Graph, Node, Quantisation, Tensor
 from npuviz.results import Model
-from npuviz.results.labels import shape_label, short_name
+from npuviz.text.labels import shape_label, short_name
 from npuviz.views.explorer.common import Data, heading
 from npuviz.views.explorer.drawing import brief_type, drawing
 

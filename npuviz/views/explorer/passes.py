@@ -9,8 +9,8 @@ from npuviz.compiler.passes import PassRecord
 from npuviz.compiler.passes.records import Change
 from npuviz.errors import choose
 from npuviz.results import Result
-from npuviz.results.labels import counted, operators_label, short_name
 from npuviz.results.records import FileOperator
+from npuviz.text.labels import counted, operators_label, short_name
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data, heading
 from npuviz.views.explorer.drawing import drawing

@@ -4,9 +4,9 @@ import math
 
 from npuviz.analysis.phrases import leaves_sram_unused
 from npuviz.results import Result
-from npuviz.results.labels import operators_label, shape_label
 from npuviz.results.records import Cascade, CostedOperator
-from npuviz.units import KIB, format_bytes, format_seconds, round_up
+from npuviz.text.labels import operators_label, shape_label
+from npuviz.text.units import KIB, format_bytes, format_seconds, round_up
 from npuviz.views import palette, wording
 from npuviz.views.explorer.common import Data, chip
 from npuviz.views.explorer.memory import memories
@@ -49,7 +49,7 @@ def _cost(operator: CostedOperator) -> Data:
 
 
 def _verdict(result: Result) -> list[Data]:
-    is_judged = result._limit is not None and not leaves_sram_unused(result)
+    is_judged = result.sram_limit is not None and not leaves_sram_unused(result)
     detail = " ".join(filter(None, (wording.fit(result), wording.cascading(result), wording.BOOKKEEPING)))
     others = {"DRAM": result.dram_bytes, "flash": result.flash_bytes}
     return [

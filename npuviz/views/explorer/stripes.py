@@ -4,8 +4,8 @@ from npuviz.compiler.cascade.parts import HEIGHT, WIDTH, is_image
 from npuviz.compiler.ir import Shape
 from npuviz.compiler.stripes import Propagator, Region
 from npuviz.results import Result
-from npuviz.results.labels import shape_label, short_name
 from npuviz.results.records import CascadePart, CascadeTensor, CascadeWalk
+from npuviz.text.labels import shape_label, short_name
 from npuviz.views.explorer.common import Data
 from npuviz.views.explorer.drawing import brief_type
 from npuviz.views.explorer.schedule import cascade_data

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from npuviz.compiler.partition.pins import pinned_operators
 from npuviz.compiler.targets import Target, option_choices
 from npuviz.results import Support, check
-from npuviz.results.labels import counted
 from npuviz.results.records import Operator
 from npuviz.results.table import plain
+from npuviz.text.labels import counted
 from npuviz.views import palette, wording
 from npuviz.views.causes import cpu_causes
 from npuviz.views.explorer.common import Data, Subject, chip, heading, support_of
@@ -113,7 +113,7 @@ def _is_worth_quantising(support: Support) -> bool:
         and support.target.has_npu
         and any(
             node.device == "cpu" and node.output.is_float and (work := node.op.work(node)) and work.macs
-            for node in support._graph.nodes
+            for node in support.graph.nodes
             if node.outputs
         )
     )

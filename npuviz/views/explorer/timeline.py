@@ -2,7 +2,7 @@
 
 from npuviz.compiler.simulator.timeline import LANES
 from npuviz.results import Result
-from npuviz.results.labels import counted, operators_label, shape_label
+from npuviz.text.labels import counted, operators_label, shape_label
 from npuviz.views import palette
 from npuviz.views.explorer.common import Data
 from npuviz.views.spans import step_spans

@@ -4,7 +4,7 @@ from npuviz.analysis.figures import vela_latency_seconds
 from npuviz.analysis.vela import vela_available, with_vela
 from npuviz.results import Result
 from npuviz.results.records import VelaFigures
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 from npuviz.views import wording
 from npuviz.views.explorer.common import Data, chip
 
@@ -27,7 +27,7 @@ def _outcome(result: Result, vela: VelaFigures) -> Data:
     sentence = wording.vela_fit(result)
     if vela.sram_bytes is None:
         return {"verdict": chip("No figure from Vela", None, sentence), "notes": [sentence]}
-    is_judged = result._limit is not None
+    is_judged = result.sram_limit is not None
     notes = [sentence, *wording.vela_details(result)]
     text = f"Vela needs {format_bytes(vela.sram_bytes)}"
     return {

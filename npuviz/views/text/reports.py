@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from npuviz.results import Result
-from npuviz.results.labels import counted, operators_label, shape_label, short_name
 from npuviz.results.records import CostedOperator, Operator
-from npuviz.results.text import for_terminal
-from npuviz.units import format_bytes, format_cycles, format_seconds
+from npuviz.text.escaping import for_terminal
+from npuviz.text.labels import counted, operators_label, shape_label, short_name
+from npuviz.text.units import format_bytes, format_cycles, format_seconds
 from npuviz.views import wording
 from npuviz.views.causes import Cause, listed_causes
 from npuviz.views.facts import Fact, Subject, result_facts, summary_facts
@@ -154,7 +154,7 @@ def _frontier(result: Result) -> list[str]:
 
 def _resolver(result: Result) -> list[str]:
     """Only for firmware: the other targets' hosts run Linux and the vendor's own runtime."""
-    is_micro = result.target.vela_args is not None or result.target.host.is_microcontroller
+    is_micro = result.target.runtime.links_kernels or result.target.host.is_microcontroller
     return paragraph(" ".join(result.support.resolver_entries)) if is_micro else []
 
 

@@ -5,7 +5,7 @@ rich is not used here: importing it takes longer than compiling a small model.
 
 from collections.abc import Iterable, Sequence
 
-from npuviz.results.text import for_terminal, wrapped
+from npuviz.text.escaping import for_terminal, wrapped
 
 WIDTH = 110
 INDENT = "  "

@@ -55,16 +55,18 @@ def searched(chain, target):
 def test_row_stripes_equal_an_independent_planner(seed):
     target = replace(TARGET, search=SearchSpace(splits=frozenset({"", "H"})))
     result = nv.compile(chain_or_diamond(seed), target, skip_passes="in_place")
-    chain = result._schedule.chain
+    chain = result.execution.schedule.chain
     weights = [part.weights.size if part.weights else 0 for part in chain.parts]
-    plain = plain_planner.PlainPlanner([p.node for p in chain.parts], weights, result._compiled.graph, target)
+    plain = plain_planner.PlainPlanner(
+        [p.node for p in chain.parts], weights, result.execution.compiled.graph, target
+    )
     assert searched(chain, target)[0] == plain_planner.frontier(len(weights), plain.choices)
 
 
 @pytest.mark.parametrize("seed", range(100, 112))
 def test_the_whole_search_space_equals_its_enumeration(seed):
     result = nv.compile(chain_or_diamond(seed), TARGET)
-    chain, prices = result._schedule.chain, Prices(TARGET)
+    chain, prices = result.execution.schedule.chain, Prices(TARGET)
     points, residency = searched(chain, TARGET)
 
     def choices(run):

@@ -76,7 +76,9 @@ def test_a_tensor_that_waits_out_a_cpu_operator_counts():
 
 def test_more_sram_buys_buffered_weights():
     result = nv.compile("mobilenet_v1", U55)
-    modes = {plan.weights for schedule in result._schedules for plan in schedule.plans}
+    modes = {
+        plan.weights for schedule in result.execution.compiled.frontier.schedules for plan in schedule.plans
+    }
     assert modes == {"streamed", "single", "double"}
 
 

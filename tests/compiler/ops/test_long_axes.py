@@ -7,7 +7,7 @@ import pytest
 
 from npuviz.compiler import ops
 from npuviz.compiler.ops.reads import LONGEST_TRACED_AXIS
-from npuviz.units import MIB
+from npuviz.text.units import MIB
 from tests.single_operators import data, integers, node
 
 # Each takes a row of some width to one at least as wide.

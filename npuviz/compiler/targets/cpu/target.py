@@ -11,6 +11,7 @@ from npuviz.compiler.targets.memory import Memory, MemorySystem
 from npuviz.compiler.targets.options import number
 from npuviz.compiler.targets.roofline import Roofline
 from npuviz.compiler.targets.rules import RuleSet
+from npuviz.compiler.targets.runtime import TFLITE_MICRO, VENDOR_RUNTIME
 from npuviz.compiler.targets.target import Target, interpreter_runs
 
 _SRAM, _FLASH, _DRAM = Memory("sram", 8, 8), Memory("flash", 1, 1), Memory("dram", 4, 4)
@@ -42,6 +43,7 @@ def make_target(name: str, /, *, clock_mhz: object = None) -> Target:
         clock_hz=processor.clock_hz,
         host=processor,
         has_npu=False,
+        runtime=TFLITE_MICRO if microcontroller else VENDOR_RUNTIME,
         is_primitive=is_primitive,
         shares_storage=not microcontroller,
         parameters={"clock_mhz": processor.clock_hz / 1e6},

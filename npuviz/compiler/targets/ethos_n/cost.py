@@ -16,7 +16,7 @@ from npuviz.compiler.targets.ethos_n.variants import MACS_PER_GROUP_PAIR, Varian
 from npuviz.compiler.targets.memory import Memory
 from npuviz.compiler.targets.roofline import transfer_cycles
 from npuviz.frozen import frozen
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 STRIPE_CYCLES = 100
 """Added to every stripe's work."""

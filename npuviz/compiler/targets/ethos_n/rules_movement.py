@@ -7,7 +7,7 @@ from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram
 from npuviz.compiler.targets.operator_types import RESIZES, SPLITS, replacement_hint
 from npuviz.compiler.targets.rules import Caveat, Rule
 from npuviz.compiler.targets.verdict import Level
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 _NOT_THE_BATCH = "Keep a leading axis of 1, and work along another."
 _NO_CHANGE = "Remove it: it changes nothing."

@@ -10,7 +10,7 @@ from npuviz.compiler.targets.allowed import Allowed, Between, OneOf, only, shown
 from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram, library_shape
 from npuviz.compiler.targets.rules import Rule
 from npuviz.compiler.targets.verdict import Level
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 _WHOLE_SIZES = OneOf((7, 7), (8, 8))
 _UNPADDED, _PADDED_AFTER, _PADDED_ALL_ROUND = Pads(), Pads(0, 1, 0, 1), Pads(1, 1, 1, 1)

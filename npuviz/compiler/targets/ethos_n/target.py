@@ -12,7 +12,7 @@ from npuviz.compiler.targets.memory import Memory, MemorySystem, WeightFormat
 from npuviz.compiler.targets.options import one_of, several, switch
 from npuviz.compiler.targets.target import SearchSpace, Target, headline, is_plain
 from npuviz.errors import NpuvizError, choose
-from npuviz.units import KIB, format_bytes, parse_size
+from npuviz.text.units import KIB, format_bytes, parse_size
 
 STRATEGY_SPLITS = {0: "H", 1: "C", 3: "", 4: "W", 6: "HW", 7: "HC"}
 ALGORITHMS = ("Auto", "CascadingOnly", "NonCascadingOnly")

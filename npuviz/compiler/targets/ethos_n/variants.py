@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 
 MACS_PER_GROUP_PAIR = 8
 _BANK_KIB = (32, 48, 56, 64, 80, 96, 112, 128, 256)

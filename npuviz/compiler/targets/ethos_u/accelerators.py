@@ -3,7 +3,7 @@
 from typing import Literal
 
 from npuviz.frozen import frozen
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 
 Family = Literal["u55", "u65", "u85"]
 Box = tuple[int, int, int]

@@ -15,7 +15,7 @@ from npuviz.compiler.ir import Array
 from npuviz.compiler.ops import Work
 from npuviz.compiler.targets.cost import is_elementwise, reads_all_channels
 from npuviz.compiler.targets.ethos_u.accelerators import Accelerator, Box
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 DOT_PRODUCT = 8
 """Products summed per output and cycle."""

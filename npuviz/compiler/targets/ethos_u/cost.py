@@ -10,7 +10,7 @@ from npuviz.compiler.targets.ethos_u.traffic import port_cycles
 from npuviz.compiler.targets.memory import Memory
 from npuviz.compiler.targets.roofline import transfer_cycles
 from npuviz.frozen import frozen
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 COMMAND_CYCLES = 16
 """Reading one operation's registers from the command stream."""

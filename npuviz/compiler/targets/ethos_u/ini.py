@@ -9,7 +9,7 @@ from pathlib import Path
 from npuviz.compiler.targets.ethos_u.standard import MODE, STANDARD, SYSTEM, Section
 from npuviz.errors import NpuvizError, choose
 from npuviz.frozen import frozen
-from npuviz.units import MIB
+from npuviz.text.units import MIB
 
 ARM_CONFIG = "Arm/vela.ini"
 """Vela's name for the file that it ships."""

@@ -10,7 +10,7 @@ from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM, Section
 from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
 from npuviz.compiler.targets.options import number
 from npuviz.errors import NpuvizError, choose
-from npuviz.units import parse_size
+from npuviz.text.units import parse_size
 
 _KINDS: dict[str, MemoryName] = {
     "Sram": "sram",

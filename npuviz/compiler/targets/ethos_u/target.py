@@ -8,6 +8,7 @@ from npuviz.compiler.targets.ethos_u.lowering import lower_for_u55, lower_for_u8
 from npuviz.compiler.targets.ethos_u.rules import ethos_u_rules
 from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM
 from npuviz.compiler.targets.ethos_u.system import make_system
+from npuviz.compiler.targets.runtime import TFLITE_MICRO_WITH_ETHOS_U
 from npuviz.compiler.targets.target import Target, headline
 from npuviz.errors import NpuvizError, choose
 
@@ -63,6 +64,8 @@ def make_target(
         cost=EthosUCost(accelerator),
         clock_hz=system.clock_hz,
         host=processor,
+        npu=accelerator.name,
+        runtime=TFLITE_MICRO_WITH_ETHOS_U,
         handover_seconds=_HANDOVER_SECONDS,
         parameters={
             "system_config": system_name,

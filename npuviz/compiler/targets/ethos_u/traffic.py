@@ -7,7 +7,7 @@ from npuviz.compiler.targets.cost import Access, StripeQuery, is_elementwise, pl
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW
 from npuviz.compiler.targets.ethos_u.blocks import Blocks
 from npuviz.compiler.targets.memory import Memory
-from npuviz.units import round_up
+from npuviz.text.units import round_up
 
 PIXEL_SLOT = 8
 """In the internal RAM, a pixel takes a multiple of this many channels."""

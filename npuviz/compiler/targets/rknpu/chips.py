@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 
 
 class Chip(NamedTuple):

@@ -10,7 +10,7 @@ from npuviz.compiler.targets.rknpu.rules import rknpu_rules
 from npuviz.compiler.targets.rknpu.tensors import asymmetric_channels_first, channels_first
 from npuviz.compiler.targets.roofline import Roofline
 from npuviz.compiler.targets.target import Target, headline
-from npuviz.units import format_bytes
+from npuviz.text.units import format_bytes
 
 # Assumptions, all of them: Rockchip publishes no cycle model.
 _HANDOVER_SECONDS = 100e-6

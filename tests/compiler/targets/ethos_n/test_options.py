@@ -6,7 +6,7 @@ import pytest
 import npuviz as nv
 from npuviz.compiler.cascade.parts import WIDTH
 from npuviz.compiler.cascade.walk import WHOLE
-from npuviz.units import KIB
+from npuviz.text.units import KIB
 
 
 @cache
@@ -52,7 +52,11 @@ def test_the_sram_size_caps_the_frontier():
 def test_a_strategy_alone_splits_only_its_own_axes(strategy, axes):
     model = convolutions(32, 32)
     result = compiled(model, strategies=[strategy])
-    assert {axes_split(plan) for schedule in result._schedules for plan in schedule.plans} == {axes}
+    assert {
+        axes_split(plan)
+        for schedule in result.execution.compiled.frontier.schedules
+        for plan in schedule.plans
+    } == {axes}
     expected = nv.compile(model, "neon").simulate().outputs[0]
     np.testing.assert_array_equal(result.simulate(check=True).outputs[0], expected)
 

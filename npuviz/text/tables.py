@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from npuviz.results.text import NOT_TYPESET, for_html, for_terminal, wrapped
+from npuviz.text.escaping import NOT_TYPESET, for_html, for_terminal, wrapped
 
 _LINE_WIDTH = 100
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from npuviz.results.text import TIMES, one_line
+from npuviz.text.escaping import TIMES, one_line
 
 
 def short_name(name: str | None, limit: int = 32) -> str:

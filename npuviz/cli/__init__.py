@@ -1,0 +1,54 @@
+"""The command line. Each command has a module, which adds its flags and runs it."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import npuviz as nv
+from npuviz.cli import advise, report, servers, sweep, targets
+from npuviz.cli.arguments import (
+    with_units_joined,
+)
+from npuviz.cli.output import BAD_INPUT, INTERRUPTED, PIPE_CLOSED
+from npuviz.errors import NpuvizError
+
+_COMMANDS = (report, advise, sweep, targets, servers)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = _parser().parse_args(with_units_joined(sys.argv[1:] if argv is None else argv))
+        code = arguments.run(arguments)
+        sys.stdout.flush()
+    except NpuvizError as error:
+        print("npuviz:", *str(error).splitlines(), file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return code
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise NpuvizError(f"{message}. See `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="npuviz", description="Explore how a neural network runs on an edge NPU.")
+    parser.add_argument("--version", action="version", version=f"npuviz {nv.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add_command(run: Callable[[argparse.Namespace], int], purpose: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(run.__name__.strip("_"), help=purpose, description=purpose)
+        subparser.set_defaults(run=run)
+        return subparser
+
+    for module in _COMMANDS:
+        module.add_commands(add_command)
+    return parser

@@ -1,0 +1,183 @@
+"""A schedule that npuviz planned, as a result sees it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from npuviz.compiler.cascade.fixing import fix_cascade
+from npuviz.compiler.cascade.schedule import Schedule
+from npuviz.compiler.ir import Array, Tensor
+from npuviz.compiler.partition.network import Network
+from npuviz.compiler.passes import PassManager, PassRecord, removed_by
+from npuviz.compiler.pipeline import Compiled, compile_graph
+from npuviz.compiler.simulator.commands import CommandStream
+from npuviz.compiler.simulator.custom import Functions
+from npuviz.compiler.simulator.debug import Debug
+from npuviz.compiler.simulator.emit import emit_commands
+from npuviz.compiler.simulator.session import Session
+from npuviz.compiler.simulator.timeline import Timeline
+from npuviz.compiler.simulator.timing import time_commands
+from npuviz.errors import NpuvizError, choose, numbered
+from npuviz.frozen import frozen
+from npuviz.results import cascades, costs, memory_map, records
+from npuviz.results.schedules import Computed, Execution, Keep, Runner
+from npuviz.results.support import Support
+from npuviz.results.table import Table
+from npuviz.text.progress import Counted
+
+
+@frozen(eq=False)
+class Planned(Execution):
+    compiled: Compiled
+    schedule: Schedule
+    fixed_steps: frozenset[int] = frozenset()
+    """The steps whose stripes the user has chosen."""
+
+    @property
+    def sram_bytes(self) -> int:
+        return self.schedule.sram_bytes
+
+    @property
+    def dram_bytes(self) -> int:
+        return self.schedule.memory_bytes("dram")
+
+    @property
+    def flash_bytes(self) -> int:
+        return self.schedule.memory_bytes("flash")
+
+    @property
+    def npu_cycles(self) -> int:
+        return self.schedule.cycles
+
+    @cached_property
+    def operators(self) -> Table[records.CostedOperator]:
+        return costs.costed_operators(self.support, self.schedule, self.steps, self.host)
+
+    @cached_property
+    def cascades(self) -> Table[records.Cascade]:
+        return cascades.list_cascades(self.schedule, self.fixed_steps)
+
+    @cached_property
+    def buffers(self) -> Table[records.Buffer]:
+        return memory_map.list_buffers(self.schedule, self.compiled.graph)
+
+    @cached_property
+    def steps(self) -> Table[records.Step]:
+        cascade_of_step = {cascade.step: cascade.id for cascade in self.cascades}
+        return memory_map.list_steps(self.schedule, self.buffers, cascade_of_step)
+
+    def walk(self, cascade: int) -> records.CascadeWalk:
+        return cascades.walk_cascade(self.schedule, numbered("cascade", cascade, self.cascades))
+
+    @cached_property
+    def commands(self) -> CommandStream:
+        return emit_commands(self.schedule, self.compiled.graph)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return time_commands(self.commands, self.support.target)
+
+    def runner(self, custom: Functions, stop_at_custom: bool) -> Runner:
+        return _PlannedRunner(self, custom, stop_at_custom)
+
+    @property
+    def passes(self) -> tuple[PassRecord, ...]:
+        return self.compiled.passes
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return self.compiled.networks
+
+    @property
+    def frontier(self) -> Table[records.FrontierPoint]:
+        return Table(map(self._point_of, self.compiled.frontier.schedules))
+
+    @property
+    def point(self) -> int | None:
+        schedules = self.compiled.frontier.schedules
+        return next((index for index, each in enumerate(schedules) if each is self.schedule), None)
+
+    @property
+    def unstriped(self) -> records.FrontierPoint:
+        return self._point_of(self.compiled.frontier.unstriped)
+
+    def picked(self, limit: int | None, smallest: bool) -> "Planned":
+        return Planned(self.support, self.compiled, self.compiled.frontier.pick(limit, smallest))
+
+    def at_point(self, index: int) -> "Planned":
+        schedule = numbered("frontier point", index, self.compiled.frontier.schedules)
+        return Planned(self.support, self.compiled, schedule)
+
+    def with_stripes(
+        self, cascade: int, shape: Sequence[int] | int | None, buffering: str | None, weights: str | None
+    ) -> "Planned":
+        step = numbered("cascade", cascade, self.cascades).step
+        schedule = fix_cascade(self.schedule, step, shape, buffering, weights)
+        return replace(self, schedule=schedule, fixed_steps=self.fixed_steps | {step})
+
+    def _point_of(self, schedule: Schedule) -> records.FrontierPoint:
+        latency = schedule.cycles / self.support.target.clock_hz + self.host.seconds
+        return records.FrontierPoint(
+            schedule.sram_bytes, schedule.cycles, latency, schedule.memory_bytes("dram")
+        )
+
+
+def plan(support: Support, skip_passes: Sequence[str]) -> Planned:
+    """Search the whole frontier, and start from its smallest schedule."""
+    compiled = compile_graph(support.checked, support.target, PassManager(skip_passes))
+    return Planned(support, compiled, compiled.frontier.schedules[0])
+
+
+class _PlannedRunner:
+    def __init__(self, planned: Planned, custom: Functions, stop_at_custom: bool) -> None:
+        self._planned = planned
+        self._graph = planned.compiled.graph
+        self._chain = planned.schedule.chain
+        self._session = Session(planned.commands, self._chain, planned.support.target, custom, stop_at_custom)
+
+    def reset(self) -> None:
+        self._session.reset()
+
+    def check_size(self, keep: Keep) -> None:
+        self._session.check_size(self._kept(keep))
+
+    def run(
+        self, inputs: Sequence[Array], keep: Keep, check: bool, debug: Debug, progress: Counted
+    ) -> Computed:
+        graph, kept = self._graph, self._kept(keep)
+        constant_outputs = [tensor for tensor in graph.outputs if tensor.is_constant]
+        values, arena_bytes = self._session.run(
+            dict(zip(graph.inputs, inputs, strict=True)), kept + constant_outputs, check, debug, progress
+        )
+        return Computed(
+            outputs=[values.get(tensor) for tensor in graph.outputs],
+            tensors={tensor.name: values[tensor] for tensor in kept},
+            arena_bytes=arena_bytes,
+            stopped_at=tuple(node.sources[0] for node in self._session.stops),
+        )
+
+    def _kept(self, keep: Keep) -> list[Tensor]:
+        """Those asked for, and the inputs of the operators at which the run stops."""
+        at_stops = [t for node in self._session.stops for t in node.runtime_inputs if self._is_recordable(t)]
+        if isinstance(keep, bool):
+            own = self._planned.support.graph.tensors if keep else {}
+            named = [t for name, t in self._graph.tensors.items() if name in own and self._is_recordable(t)]
+        else:
+            named = [self._named(name) for name in ([keep] if isinstance(keep, str) else keep)]
+        return named + at_stops
+
+    def _is_recordable(self, tensor: Tensor) -> bool:
+        return tensor in self._chain.placements and tensor not in self._session.missing
+
+    def _named(self, name: str) -> Tensor:
+        known = self._planned.support.graph.tensors | self._graph.tensors
+        tensor = known[name if name in known else choose("tensor", name, known)]
+        if tensor.is_constant or self._is_recordable(tensor):
+            return tensor
+        if removing := removed_by(self._planned.passes, tensor.name):
+            raise NpuvizError(
+                f"The pass {removing} removed the tensor {tensor.name!r}. "
+                f"Compile with skip_passes=[{removing!r}] to keep it."
+            )
+        cause = "the run stops before it" if tensor in self._session.missing else "no memory ever holds it"
+        raise NpuvizError(f"The tensor {tensor.name!r} cannot be kept: {cause}.")

@@ -1,0 +1,149 @@
+"""The one interface through which a result learns how its model runs."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple, NoReturn, Protocol
+
+from npuviz.compiler.ir import Array
+from npuviz.compiler.partition.network import Network
+from npuviz.compiler.passes import PassRecord
+from npuviz.compiler.simulator.commands import CommandStream
+from npuviz.compiler.simulator.custom import Functions
+from npuviz.compiler.simulator.debug import Debug
+from npuviz.compiler.simulator.timeline import Timeline
+from npuviz.compiler.simulator.timing import time_commands
+from npuviz.errors import NpuvizError
+from npuviz.frozen import frozen
+from npuviz.results import costs, records
+from npuviz.results.support import Support
+from npuviz.results.table import Table
+from npuviz.text.progress import Counted
+
+Keep = bool | str | Iterable[str]
+
+
+class Computed(NamedTuple):
+    """What one run gives. The fields are those of `Run`."""
+
+    outputs: list[Array | None]
+    tensors: dict[str, Array]
+    arena_bytes: int
+    stopped_at: tuple[int, ...]
+
+
+class Runner(Protocol):
+    """Runs a model again and again, and keeps its state in between."""
+
+    def reset(self) -> None: ...
+
+    def check_size(self, keep: Keep) -> None:
+        """Refuse a run that would be too large, before its inputs are made."""
+
+    def run(
+        self, inputs: Sequence[Array], keep: Keep, check: bool, debug: Debug, progress: Counted
+    ) -> Computed: ...
+
+
+@frozen(eq=False)
+class Execution:
+    """How a model runs on its target: figures, tables, commands and values.
+
+    This class knows nothing but the file, as for code from a compiler whose format is closed. Its
+    subclasses know a schedule: one that npuviz planned, or one that it read from a command stream.
+    """
+
+    support: Support
+
+    # Figures
+
+    @property
+    def sram_bytes(self) -> int | None:
+        return self.support.precompiled.arena_bytes if self.support.precompiled else None
+
+    @property
+    def dram_bytes(self) -> int | None:
+        return None
+
+    @property
+    def flash_bytes(self) -> int | None:
+        return self.support.precompiled.weight_bytes if self.support.precompiled else None
+
+    @property
+    def npu_cycles(self) -> int | None:
+        return None
+
+    @cached_property
+    def host(self) -> costs.HostTime:
+        return costs.host_time(self.networks, self.support.target)
+
+    # Tables
+
+    @cached_property
+    def operators(self) -> Table[records.CostedOperator]:
+        return costs.uncosted_operators(self.support)
+
+    @cached_property
+    def cascades(self) -> Table[records.Cascade]:
+        return Table()
+
+    @cached_property
+    def buffers(self) -> Table[records.Buffer]:
+        return Table()
+
+    @cached_property
+    def steps(self) -> Table[records.Step]:
+        return Table()
+
+    def walk(self, cascade: int) -> records.CascadeWalk:
+        self._refuse()
+
+    # Commands and values
+
+    @cached_property
+    def commands(self) -> CommandStream:
+        self._refuse()
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return time_commands((), self.support.target)
+
+    def runner(self, custom: Functions, stop_at_custom: bool) -> Runner:
+        self._refuse()
+
+    # What only the planner has
+
+    @property
+    def passes(self) -> tuple[PassRecord, ...]:
+        return ()
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return ()
+
+    @property
+    def frontier(self) -> Table[records.FrontierPoint]:
+        return Table()
+
+    @property
+    def point(self) -> int | None:
+        return None
+
+    @property
+    def unstriped(self) -> records.FrontierPoint | None:
+        return None
+
+    def picked(self, limit: int | None, smallest: bool) -> "Execution":
+        """The fastest schedule within `limit`; the smallest if asked for, or if none fits."""
+        return self
+
+    def at_point(self, index: int) -> "Execution":
+        self._refuse()
+
+    def with_stripes(
+        self, cascade: int, shape: Sequence[int] | int | None, buffering: str | None, weights: str | None
+    ) -> "Execution":
+        self._refuse()
+
+    def _refuse(self) -> NoReturn:
+        name = self.support.model.name
+        raise NpuvizError(f"{name} is already compiled, so it has no schedule. Load the original.")

@@ -1,0 +1,1 @@
+"""Units, labels, tables and progress bars: the text that every layer shares."""
