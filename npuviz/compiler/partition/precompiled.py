@@ -17,7 +17,7 @@ def place_precompiled(
             "move it. Load the model as it was before it was compiled."
         )
     code = {node for node in graph.nodes if set(node.sources).intersection(compiled.operators)}
-    accepted = Verdict(warnings=_mismatch(compiled, target))
+    accepted = Verdict(warnings=tuple(filter(None, [why_it_does_not_run(compiled, target)])))
     placement = Placement(
         graph, {node: accepted if node in code else target.rules.judge(node) for node in graph.nodes}
     )
@@ -32,7 +32,12 @@ def place_precompiled(
     return placement
 
 
-def _mismatch(compiled: Precompiled, target: Target) -> tuple[str, ...]:
-    if compiled.compiler == "Vela" and target.npu:
-        return ("This compiled code runs only on the Ethos-U configuration that Vela was given.",)
-    return (f"{compiled.compiler} compiled this code for another NPU; it does not run on {target.name}.",)
+def why_it_does_not_run(compiled: Precompiled, target: Target) -> str | None:
+    """None if the target has the NPU that the file is for."""
+    if not compiled.operators or (compiled.npu and compiled.npu == target.npu):
+        return None
+    own = target.name if target.npu in (None, target.name) else f"{target.name}, which has an {target.npu}"
+    if compiled.npu:
+        return f"This file is compiled for {compiled.npu}, so it does not run on {own}."
+    backends = ", ".join(name for name in compiled.kernels or () if "::" not in name)
+    return f"This file is compiled for {backends or 'an Edge TPU'}, so it does not run on {own}."

@@ -14,21 +14,25 @@ _HEADER_WORDS = 3
 _UNPLANNED = -1
 
 
-def decode_offsets(metadata: Iterable[tuple[str, Array]], tensors: Sequence[Tensor]) -> dict[str, int]:
-    """For the main graph's tensors that have one. As in the runtime, the last entry holds."""
+def decode_offsets(
+    metadata: Iterable[tuple[str, Array]], subgraphs: Sequence[Sequence[Tensor]]
+) -> list[dict[str, int]]:
+    """For each subgraph, by name, of the tensors that have one. As in the runtime, the last entry holds."""
     data = dict(metadata).get(METADATA_NAME)
     if data is None:
-        return {}
+        return [{} for _ in subgraphs]
     offsets = data[: len(data) // 4 * 4].view("<i4")[_HEADER_WORDS:].tolist()
-    if len(offsets) < len(tensors) or min(offsets, default=0) < _UNPLANNED:
-        raise DamagedFile(
-            f"its {METADATA_NAME} does not give an offset for each of its {len(tensors)} tensors"
-        )
-    return {
-        tensor.name: offset
-        for tensor, offset in zip(tensors, offsets, strict=False)
-        if offset != _UNPLANNED and not tensor.is_constant
-    }
+    if len(offsets) < len(subgraphs[0]) or min(offsets, default=0) < _UNPLANNED:
+        raise DamagedFile(f"its {METADATA_NAME} does not have an offset for each tensor")
+    remaining = iter(offsets)
+    return [
+        {
+            tensor.name: offset
+            for tensor, offset in zip(tensors, remaining, strict=False)
+            if offset != _UNPLANNED and not tensor.is_constant
+        }
+        for tensors in subgraphs
+    ]
 
 
 def encode_offsets(subgraphs: Sequence[Iterable[Tensor]], offsets: Mapping[str, int]) -> Array:

@@ -20,18 +20,27 @@ _PAYLOAD, _CONSTANTS, _SCRATCH, _FAST_SCRATCH, _FIRST_INPUT = range(5)
 _MOST_REGIONS = 8
 
 
-def find_precompiled(graph: Graph, file: FileOrigin) -> Precompiled | None:
-    if nodes := [node for node in graph.nodes if node.op == ETHOS_U_OPERATOR]:
-        return _ethos_u(graph, nodes, file)
+def find_precompiled(graphs: Sequence[Graph], file: FileOrigin) -> list[Precompiled | None]:
+    """For each subgraph: one that gives variables their first values may have a stream too."""
+    if not any(node.op == ETHOS_U_OPERATOR for node in graphs[0].nodes):
+        return [_edge_tpu(graph) for graph in graphs]
+    offsets = decode_offsets(file.metadata, [graph.origin.tensors for graph in graphs])
+    compiler = "npuviz" if file.description.startswith(OUR_DESCRIPTION) else "Vela"
+    return [_ethos_u(graph, own, compiler) for graph, own in zip(graphs, offsets, strict=True)]
+
+
+def _edge_tpu(graph: Graph) -> Precompiled | None:
     if nodes := [node for node in graph.nodes if node.op == _EDGE_TPU_OPERATOR]:
         return Precompiled("Edge TPU compiler", tuple(node.sources[0] for node in nodes))
     return None
 
 
-def _ethos_u(graph: Graph, nodes: Sequence[Node], file: FileOrigin) -> Precompiled:
+def _ethos_u(graph: Graph, offsets: Mapping[str, int], compiler: str) -> Precompiled | None:
+    nodes = [node for node in graph.nodes if node.op == ETHOS_U_OPERATOR]
+    if not nodes:
+        return None
     payloads = [_payload(node) for node in nodes]
     npu = streams.npu_of(payloads)
-    offsets = decode_offsets(file.metadata, graph.origin.tensors)
     scratches = {node.input(_SCRATCH) for node in nodes}
     working = scratches | {node.input(_FAST_SCRATCH) for node in nodes}
     tensors = [tensor for tensor in graph.tensors.values() if tensor not in working]
@@ -46,7 +55,7 @@ def _ethos_u(graph: Graph, nodes: Sequence[Node], file: FileOrigin) -> Precompil
     arena.append_rest(tensor for tensor in tensors if tensor.shape)
     fast_bytes = _fast_bytes(nodes, payloads, npu)
     return Precompiled(
-        "npuviz" if file.description.startswith(OUR_DESCRIPTION) else "Vela",
+        compiler,
         tuple(node.sources[0] for node in nodes),
         arena_bytes=arena.size,
         weight_bytes=sum(tensor.nbytes for tensor in {node.input(_CONSTANTS) for node in nodes}),

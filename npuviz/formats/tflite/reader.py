@@ -47,11 +47,11 @@ def read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None) ->
     _check_calls(graphs)
     main = graphs[0]
     file = _read_file_origin(model, buffers, graphs)
-    precompiled = find_precompiled(main, file)
+    precompiled, *others = find_precompiled(graphs, file)
     return replace(
         main,
         name=name,
-        subgraphs=tuple(graphs[1:]),
+        subgraphs=tuple(replace(each, precompiled=own) for each, own in zip(graphs[1:], others, strict=True)),
         precompiled=precompiled,
         notes=(precompiled_note(main, precompiled), *main.notes) if precompiled else main.notes,
         origin=replace(main.origin, file=file),

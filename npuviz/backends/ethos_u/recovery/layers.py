@@ -156,7 +156,10 @@ class OpenLayers:
                 has_channels = (channel + depth) // BRICK_DEPTH * inwards < down and not depth % BRICK_DEPTH
                 across, deeper = BRICK_DEPTH * size, depth // BRICK_DEPTH * inwards
             else:
-                has_columns, has_channels = (column + width) * across < down, (channel + depth) * size < across
+                has_columns, has_channels = (
+                    (column + width) * across < down,
+                    (channel + depth) * size < across,
+                )
                 deeper = depth * size
             if has_columns:
                 corners[output.address + width * across] = row, column + width, channel

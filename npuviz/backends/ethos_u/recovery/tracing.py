@@ -1,6 +1,6 @@
 """Following the data through a compiled file, instruction by instruction, without computing any."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from npuviz.backends.ethos_u.faults import StreamError
@@ -91,7 +91,13 @@ class _Tracer:
         for contents in lasting:
             contents.last = len(self._actions)
         return Trace(
-            self._actions, self._operators, self._owners, self._layers, self._contents, results, self._constant_bytes
+            self._actions,
+            self._operators,
+            self._owners,
+            self._layers,
+            self._contents,
+            results,
+            self._constant_bytes,
         )
 
     # The runtime's part
@@ -226,7 +232,9 @@ class _Tracer:
         shape = dma.total_bytes // length, 1, length
         output = FeatureMap.dense(destination.region, destination.address, "uint8", shape)
         candidate = Candidate(("dma", length), output, write[1:3], inputs, ())
-        layer = self._owners[moment] = self._place(candidate, [write], operator, moment, moment, (), dma.offset)
+        layer = self._owners[moment] = self._place(
+            candidate, [write], operator, moment, moment, (), dma.offset
+        )
         layer.constants.update(constants)
         for load in loads:
             load.last = moment
@@ -252,7 +260,9 @@ class _Tracer:
             layer.outputs.append(Contents(area, *candidate.span, began, moment, writers=(layer,)))
             self._contents.append(layer.outputs[0])
             self._open.open(layer, candidate)
-        self._open.add(layer, Portion(moment, corner, candidate.output.shape, chain[0] if chain else None), candidate)
+        self._open.add(
+            layer, Portion(moment, corner, candidate.output.shape, chain[0] if chain else None), candidate
+        )
         self._use(candidate.inputs, layer, moment)
         output = layer.outputs[0]
         output.last = moment
@@ -291,7 +301,8 @@ class _Tracer:
         area, base, size = self._regions[region]
         if address < 0 or address + length > size:
             raise StreamError(
-                offset, f"it reaches from {address:#x} to {span.end:#x} in region {region}, which has {size:,} bytes"
+                offset,
+                f"it reaches from {address:#x} to {span.end:#x} in region {region}, which has {size:,} bytes",
             )
         return area, base + address, base + address + length
 
