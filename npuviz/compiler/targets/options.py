@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from npuviz.errors import NpuvizError, choose
+from npuviz.text.units import parse_size
 
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -43,3 +44,23 @@ def several(option: str, typed: object) -> list[object]:
     if not items:
         raise NpuvizError(f"{option} needs at least one value.")
     return items
+
+
+def within(option: str, typed: object, least: float, most: float, unit: str = "") -> float:
+    value = number(option, typed, zero_allowed=least == 0)
+    if not least <= value <= most:
+        raise NpuvizError(f"{option} must be from {least:g} to {most:g}{unit}, not {typed!r}.")
+    return value
+
+
+def size(option: str, typed: object) -> int:
+    try:
+        return parse_size(typed if isinstance(typed, int | float) else str(typed))
+    except NpuvizError as error:
+        raise NpuvizError(f"{option}: {error}") from None
+
+
+def named(kind: str, options: Mapping[str, object], known: Iterable[str]) -> dict[str, object]:
+    """The options that are set, under the names in `known`."""
+    spelled = {choose(kind, key.replace("-", "_"), known): value for key, value in options.items()}
+    return {key: value for key, value in spelled.items() if value is not None}

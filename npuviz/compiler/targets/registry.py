@@ -1,6 +1,7 @@
 """Targets by name: the built-in ones, and those that users register."""
 
 import inspect
+import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,6 +9,7 @@ from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
+from npuviz.compiler.targets.boards import BOARD_NAMES
 from npuviz.compiler.targets.cpu.hosts import PROCESSORS
 from npuviz.compiler.targets.ethos_u.accelerators import ACCELERATORS
 from npuviz.compiler.targets.rknpu.chips import CHIPS
@@ -40,7 +42,7 @@ def _built_in(family: str, name: str) -> Factory:
 _entries = {
     name: _Entry(partial(_built_in, family, name)) for family, names in _FAMILIES.items() for name in names
 }
-_BUILT_IN_NAMES = frozenset([*_entries, _DEFAULT_CPU])
+_BUILT_IN_NAMES = frozenset([*_entries, *BOARD_NAMES, _DEFAULT_CPU])
 
 
 def target_names() -> list[str]:
@@ -48,14 +50,27 @@ def target_names() -> list[str]:
     return [name for name, entry in _entries.items() if entry.available()]
 
 
-def get_target(name_or_target: str | Target, /, **options: object) -> Target:
-    """A target by name; "cpu" is the default CPU. A target with options is made again with those changed."""
+def board_names() -> list[str]:
+    """The built-in boards. A board's name works wherever a target's does."""
+    return list(BOARD_NAMES)
+
+
+def get_target(name_or_target: str | os.PathLike[str] | Target, /, **options: object) -> Target:
+    """A target or a board by name, or a board from its .ini file. "cpu" is the default CPU.
+
+    A target with options is made again with those changed, and all others kept.
+    """
     if isinstance(name_or_target, Target):
         target = name_or_target
         return _remade(target, options) if options else target
     if variant := _ETHOS_N_VARIANT.fullmatch(str(name_or_target).strip()):
         return get_target("ethos-n78", **{"tops": variant[1], "ple_ratio": variant[2], **options})
-    name = choose("target", name_or_target, [*_entries, _DEFAULT_CPU])
+    if isinstance(name_or_target, os.PathLike) or str(name_or_target).strip().lower().endswith(".ini"):
+        path = os.path.abspath(os.path.expanduser(os.fspath(name_or_target).strip()))
+        return _built_in("boards", path)(**options)
+    name = choose("target", name_or_target, [*_entries, _DEFAULT_CPU, *BOARD_NAMES])
+    if name in BOARD_NAMES:
+        return _built_in("boards", name)(**options)
     if name == _DEFAULT_CPU:
         name = _default_cpu_name()
     if not _entries[name].available():
@@ -65,9 +80,15 @@ def get_target(name_or_target: str | Target, /, **options: object) -> Target:
 
 
 def _remade(target: Target, changes: dict[str, object]) -> Target:
-    if target.name not in _entries:
+    if target.name not in _entries and target.board is None:
         raise NpuvizError(f"{target.name!r} has no options. Register a function that takes them.")
-    return get_target(target.name, **{**target.parameters, **changes})
+    changed = {_folded(option) for option in changes}
+    kept = {option: value for option, value in target.parameters.items() if _folded(option) not in changed}
+    return get_target(target.file or target.name, **kept, **changes)
+
+
+def _folded(option: str) -> str:
+    return option.strip().casefold().replace("-", "_")
 
 
 def _made(factory: Factory, name: str | None, options: dict[str, object]) -> Target:
@@ -81,7 +102,7 @@ def _made(factory: Factory, name: str | None, options: dict[str, object]) -> Tar
         raise NpuvizError(f"The function for {name or factory!r} must return a target, not {target!r}.")
     if name is None or name in _BUILT_IN_NAMES:
         return target
-    return replace(target, name=name, parameters={**options, **target.parameters})
+    return replace(target, name=name, file=None, parameters={**options, **target.parameters})
 
 
 def _known_options(name: str, factory: Factory, options: dict[str, object]) -> dict[str, object]:
@@ -122,3 +143,15 @@ def _default_cpu_name() -> str:
 def option_choices(target: Target) -> dict[str, tuple]:
     """For drop-downs: each value can be set alone, with the other options left as they are."""
     return dict(target.choices)
+
+
+def other_npus(target: Target) -> list[Target]:
+    """The target with each other accelerator that could take its NPU's place, and nothing else changed.
+
+    For a board, these are the ones that it comes with.
+    """
+    if target.board is None and target.name not in ACCELERATORS:
+        return []
+    names = target.board.npus if target.board else ACCELERATORS
+    own = target.parameters.get("npu", target.name)
+    return [get_target(target, npu=name) for name in names if name != own]

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.ops import Conv2D
+from npuviz.compiler.targets.boards.board import Board
 from npuviz.compiler.targets.cost import CostModel
 from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.compiler.targets.runtime import VENDOR_RUNTIME, Runtime
@@ -82,10 +83,17 @@ class Target:
     """It can work in place and on views."""
     native: Callable[[Tensor], Tensor] = unchanged
     """A tensor in the type and layout that the vendor's driver is given."""
+    call_seconds: float = 0.0
+    """The runtime's own work, once for each inference."""
     handover_seconds: float = 0.0
     """Starting one NPU partition and getting its results back."""
     weighs_islands: bool = False
     """An island that costs more to hand over than it saves stays on the CPU."""
+    weights_in_sram: bool = False
+    """The weights, though counted as flash, lie in the same SRAM as the tensors: a budget must hold both."""
+    board: Board | None = None
+    file: str | None = None
+    """The user's board file that it was read from. It takes the place of the name in `nv.target`."""
     search: SearchSpace = field(default_factory=SearchSpace)
     parameters: Mapping[str, object] = field(default_factory=dict)
     """The options that it was made with, defaults included."""
@@ -100,7 +108,7 @@ class Target:
     vela_args: tuple[str, ...] | None = None
     """The flags that give Vela this configuration; None where Vela does not apply."""
     vela_config: str | None = None
-    """The user's own configuration as one clean .ini, for Vela to read in place of the `--config` files."""
+    """The system and memory mode as one clean .ini, for Vela to read in place of any `--config` files."""
 
     def __repr__(self) -> str:
         options = "".join(f", {key}={value!r}" for key, value in self.parameters.items() if value is not None)

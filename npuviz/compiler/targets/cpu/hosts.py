@@ -23,19 +23,23 @@ class Processor:
     dispatch_cycles: int
     """Starting one operator."""
     is_microcontroller: bool = False
+    speed: float = 1
+    """A factor on all of these rates, for a board whose kernels or memory are faster or slower."""
 
     def seconds(self, node: Node) -> float | None:
+        cycles = self.cycles(node)
+        return None if cycles is None else cycles / (self.clock_hz * self.speed)
+
+    def cycles(self, node: Node) -> float | None:
         if isinstance(node.op, Opaque):
             return None
         if not node.outputs or node.output.dtype == "resource":
             moved = max((tensor.nbytes for tensor in node.runtime_inputs), default=0)
-            return (self.dispatch_cycles + self._copy_cycles(moved)) / self.clock_hz
+            return self.dispatch_cycles + self._copy_cycles(moved)
         work = Work("copy") if node.op.only_reshapes else node.op.work(node)
         if work is None:
             return None
-        return (
-            self.dispatch_cycles + sum(self._cycles(work, node, t.size) for t in node.outputs)
-        ) / self.clock_hz
+        return self.dispatch_cycles + sum(self._cycles(work, node, t.size) for t in node.outputs)
 
     def _cycles(self, work: Work, node: Node, elements: int) -> float:
         if work.kind == "copy":
@@ -63,5 +67,15 @@ PROCESSORS = {
 }
 
 
+HOSTS = PROCESSORS | {
+    processor.name: processor
+    for processor in (
+        Processor("cortex-m85", "Arm Cortex-M85 with Helium", 1e9, 3, 0.6, 0.3, 500, is_microcontroller=True),
+        Processor("cortex-a55", "One Arm Cortex-A55 core", 1.7e9, 3, 1.5, 1, 3_000),
+    )
+}
+"""`PROCESSORS` are targets too. The others only drive an NPU."""
+
+
 def host_named(name: object) -> Processor:
-    return PROCESSORS[choose("host", name, PROCESSORS)]
+    return HOSTS[choose("host", name, HOSTS)]

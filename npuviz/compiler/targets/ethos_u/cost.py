@@ -6,14 +6,13 @@ from npuviz.compiler.ir import Array, Tensor
 from npuviz.compiler.targets.cost import Access, StripeCost, StripeQuery, is_elementwise, plane
 from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
 from npuviz.compiler.targets.ethos_u.blocks import Blocks, fitting_blocks
+from npuviz.compiler.targets.ethos_u.constants import EthosUConstants
 from npuviz.compiler.targets.ethos_u.traffic import port_cycles
 from npuviz.compiler.targets.memory import Memory
 from npuviz.compiler.targets.roofline import transfer_cycles
 from npuviz.frozen import frozen
 from npuviz.text.units import round_up
 
-COMMAND_CYCLES = 16
-"""Reading one operation's registers from the command stream."""
 BLOCKS_IN_FLIGHT = 4
 """So many blocks' waits for memory overlap."""
 
@@ -27,6 +26,7 @@ Operands = list[tuple[Tensor, Access]]
 @frozen
 class EthosUCost:
     accelerator: Accelerator
+    constants: EthosUConstants
 
     @property
     def macs_per_cycle(self) -> int:
@@ -53,7 +53,9 @@ class EthosUCost:
         for busy in ports.values():
             pace, stages = np.maximum(pace, busy), stages + busy
         # While the pipeline fills and drains, one block passes through the faster stages on its own.
-        overhead = np.maximum(stages - pace, 0) / blocks.per_row + (COMMAND_CYCLES + _wait(query, latency))
+        overhead = np.maximum(stages - pace, 0) / blocks.per_row + (
+            self.constants.command_cycles + _wait(query, latency)
+        )
 
         chosen, rows = _choose(blocks, pace, overhead, query.rows, full_height)
         passes = work.depth if work.kind == "elementwise" else 1

@@ -4,6 +4,8 @@ Section = dict[str, str]
 
 SYSTEM, MODE = "System_Config.", "Memory_Mode."
 
+MEMORY_KINDS = ("Sram", "Dram", "OnChipFlash", "OffChipFlash")
+AREAS = ("const_mem_area", "arena_mem_area", "cache_mem_area")
 _FIELDS = (
     "clock_scale",
     "ports_used",
@@ -13,6 +15,12 @@ _FIELDS = (
     "max_reads",
     "max_writes",
 )
+MEMORY_KEYS = tuple(f"{kind}_{field}" for kind in MEMORY_KINDS for field in _FIELDS)
+ESSENTIAL_KEYS = {SYSTEM: ("core_clock", "axi0_port", "axi1_port"), MODE: AREAS}
+KEYS = {
+    SYSTEM: ("inherit", *ESSENTIAL_KEYS[SYSTEM], *MEMORY_KEYS),
+    MODE: ("inherit", *AREAS, "arena_cache_size"),
+}
 
 
 def _memory(kind: str, *values: float) -> Section:

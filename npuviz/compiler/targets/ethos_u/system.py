@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW, Accelerator
 from npuviz.compiler.targets.ethos_u.ini import Configuration
-from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM, Section
+from npuviz.compiler.targets.ethos_u.standard import AREAS, MEMORY_KINDS, MODE, SYSTEM, Section
 from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
-from npuviz.compiler.targets.options import number
+from npuviz.compiler.targets.options import size, within
 from npuviz.errors import NpuvizError, choose
-from npuviz.text.units import parse_size
 
-_KINDS: dict[str, MemoryName] = {
-    "Sram": "sram",
-    "Dram": "dram",
-    "OnChipFlash": "flash",
-    "OffChipFlash": "flash",
+_KINDS: dict[str, MemoryName] = dict(zip(MEMORY_KINDS, ("sram", "dram", "flash", "flash"), strict=True))
+# By the end of a key's name. Far wider than any real system, so only a slip of the hand is outside.
+_RANGES = {
+    "core_clock": (1e5, 1e11, " Hz"),
+    "clock_scale": (1e-4, 64, ""),
+    "ports_used": (0, 16, ""),
+    "burst_length": (1, 4096, " bytes"),
+    "latency": (0, 1e5, " cycles"),
+    "reads": (0, 4096, ""),
+    "writes": (0, 4096, ""),
 }
-_AREAS = ("const_mem_area", "arena_mem_area", "cache_mem_area")
 _NHCWB16 = (1, 1, BRICK_DEPTH)
 # A 40-bit bias, a 32-bit scale and a shift for each channel.
 _WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=10, compressed=True)
@@ -28,6 +31,7 @@ class System(NamedTuple):
     clock_hz: float
     memory: MemorySystem
     weights_in_sram: bool
+    """The memory mode reads the weights through the SRAM's port."""
     ini: str
     """The two sections with inherited values filled in, spelled as Vela wants them."""
 
@@ -47,8 +51,11 @@ class _Reader:
         self.lines[f"{key}={value}"] = None
         return value
 
-    def number(self, key: str, default: float | None = None, zero_allowed: bool = False) -> float:
-        value = number(f"{key} in [{self.name}]", self._text(key, default), zero_allowed)
+    def number(self, key: str, default: float | None = None) -> float:
+        limits = next(limits for ending, limits in _RANGES.items() if key.endswith(ending))
+        value = within(f"{key} in [{self.name}]", self._text(key, default), *limits)
+        if key != "core_clock" and not key.endswith("clock_scale"):
+            value = math.ceil(value)  # Vela takes only whole numbers for these.
         if key.lower() in self.values:
             self.lines[f"{key}={value:.15g}"] = None
         return value
@@ -56,12 +63,9 @@ class _Reader:
     def size(self, key: str) -> int | None:
         if key not in self.values:
             return None
-        try:
-            size = parse_size(self.values[key])
-        except NpuvizError as error:
-            raise NpuvizError(f"{key} in [{self.name}]: {error}") from None
-        self.lines[f"{key}={size}"] = None
-        return size
+        count = size(f"{key} in [{self.name}]", self.values[key])
+        self.lines[f"{key}={count}"] = None
+        return count
 
     def _text(self, key: str, default: object) -> object:
         if default is None and key.lower() not in self.values:
@@ -70,14 +74,20 @@ class _Reader:
 
 
 def make_system(
-    accelerator: Accelerator, configuration: Configuration, system_config: str, memory_mode: str
+    accelerator: Accelerator,
+    configuration: Configuration,
+    system_config: str,
+    memory_mode: str,
+    overrides: Section | None = None,
 ) -> System:
+    """`overrides` replace keys of the system configuration."""
     system, mode = (
         _Reader(name, configuration.resolved(name)) for name in (SYSTEM + system_config, MODE + memory_mode)
     )
+    system.values.update(overrides or {})
     clock_hz = system.number("core_clock")
     ports = {port: _port(system, port, accelerator) for port in ("Axi0", "Axi1")}
-    constants, arena, cache = (ports[mode.choice(area, tuple(ports), "Axi0")] for area in _AREAS)
+    constants, arena, cache = (ports[mode.choice(area, tuple(ports), "Axi0")] for area in AREAS)
     if cache.name != "sram":
         raise NpuvizError(
             f"{memory_mode} puts the cache in {cache.name} on {system_config}. It must be in SRAM."
@@ -104,13 +114,13 @@ def make_system(
 
 def _port(system: _Reader, port: str, accelerator: Accelerator) -> Memory:
     kind = system.choice(f"{port.lower()}_port", tuple(_KINDS))
-    ports = max(system.number(f"{kind}_ports_used", 1, zero_allowed=True), 1)
+    ports = max(system.number(f"{kind}_ports_used", 1), 1)
     peak = accelerator.port_bytes * ports * system.number(f"{kind}_clock_scale", 1)
-    burst = math.ceil(system.number(f"{kind}_burst_length", 1))
+    burst = round(system.number(f"{kind}_burst_length", 1))
     rates, latencies = [], []
     for direction in ("read", "write"):
-        latency = system.number(f"{kind}_{direction}_latency", 0, zero_allowed=True)
-        in_flight = system.number(f"{kind}_max_{direction}s", 0, zero_allowed=True) * ports * burst
+        latency = system.number(f"{kind}_{direction}_latency", 0)
+        in_flight = system.number(f"{kind}_max_{direction}s", 0) * ports * burst
         # Only so many bursts can be under way at once. Vela models this cap for the U85 alone.
         capped = accelerator.family == "u85" and in_flight and latency
         rates.append(min(peak, in_flight / latency) if capped else peak)

@@ -78,6 +78,20 @@ def test_a_section_inherits_from_arms(saved):
     assert "Arm/vela.ini" in target.vela_args
 
 
+def test_a_standard_section_that_is_partly_redefined_keeps_its_other_keys(saved):
+    target = nv.target(
+        "ethos-u65-256", config=saved("[Memory_Mode.Dedicated_Sram_384KB]\narena_cache_size=4096")
+    )
+    assert (target.memory.spills, target.memory.default_budget) == (True, 4096)
+    assert "arena_mem_area=Axi1" in target.vela_config
+
+
+def test_what_is_ignored_or_defaulted_is_noted(saved):
+    stray = board(saved(BOARD.replace("core_clock", "arena_cache_size=1\ncore_clock")))
+    assert "'arena_cache_size' means nothing in [System_Config.Board]" in stray.notes[0]
+    assert "has no const_mem_area" in board(saved(BOARD.replace("const_mem_area=Axi1", ""))).notes[0]
+
+
 def test_a_later_file_adds_to_an_earlier_one(saved):
     target = board([saved(BOARD), saved("[System_Config.Board]\ncore_clock=2e8", "slow.ini")])
     assert (target.clock_hz, target.memory.constants.read_bytes_per_cycle) == (2e8, 2)
@@ -96,8 +110,14 @@ def test_a_later_file_adds_to_an_earlier_one(saved):
         (BOARD.replace("0.25", "0,25"), "OffChipFlash_clock_scale in .System_Config.Board. must be"),
         (BOARD.replace("262144", "big"), "arena_cache_size in .Memory_Mode.Mine."),
         (BOARD.replace("cache_mem_area=Axi0", "cache_mem_area=Axi1"), "must be in SRAM"),
+        (BOARD.replace("Flash_clock_scale", "Flash_clockscale"), "Did you mean 'OffChipFlash_clock_scale'"),
+        (BOARD.replace("arena_cache_size", "arena_cache_sise"), "Did you mean 'arena_cache_size'"),
+        (BOARD.replace("System_Config", "System_Confg"), "Did you mean .System_Config.Board."),
+        (BOARD.replace("0.25", "1e-300"), "must be from 0.0001 to 64"),
+        (BOARD.replace("400e6", "400"), "core_clock .* Hz"),
+        (BOARD.replace("latency=32", "latency=1e300"), "must be from 0 to 100000 cycles"),
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_refusals(saved, content, message):
     with pytest.raises(nv.NpuvizError, match=message) as refusal:
