@@ -48,6 +48,10 @@ class Regions:
         for place, view in self._parts(feature_map, writing=True):
             view[...] = values[place].reshape(view.shape)
 
+    def fill(self, feature_map: FeatureMap, value: int) -> None:
+        for _, view in self._parts(feature_map, writing=True):
+            view[...] = value
+
     def _parts(self, feature_map: FeatureMap, writing: bool) -> Iterator[tuple[tuple[slice, ...], Array]]:
         """Views of memory, and the place of each in the feature map. Whole bricks have an axis more."""
         for top, left, tile in feature_map.pieces():

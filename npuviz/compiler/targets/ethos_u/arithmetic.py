@@ -311,7 +311,7 @@ _BINARY = {
 
 def _binary(arithmetic: Arithmetic, a: Array, b: Array, wide: bool) -> Array:
     kind = arithmetic.kind
-    shift_only = wide and not arithmetic.u85
+    shift_only = wide and (kind is Kind.MUL or not arithmetic.u85)
     if not shift_only:
         a, b = _scaled_operand(a, arithmetic.a_scale), _scaled_operand(b, arithmetic.b_scale)
     if kind is Kind.SHR:
