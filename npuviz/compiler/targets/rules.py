@@ -172,6 +172,10 @@ class RuleSet:
         level = Level.ESTIMATE_ONLY if estimable else Level.UNSUPPORTED
         return Verdict(level, tuple(failed.values()), _stops(list(failed)))
 
+    def as_imported(self, graph: Graph) -> Graph:
+        """The graph that is judged. Override it for a compiler that converts a model as it reads it."""
+        return graph
+
     def judge_graph(self, graph: Graph) -> dict[Node, Verdict]:
         """Every node's verdict. Override it for an NPU that takes some operators only in a pattern."""
         return {node: self.judge(node, graph) for node in graph.nodes}
