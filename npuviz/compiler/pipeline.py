@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from npuviz.compiler.cascade.planner import Frontier, plan_frontier
+from npuviz.compiler.cascade.frontier import Frontier, plan_frontier
 from npuviz.compiler.ir import Graph
 from npuviz.compiler.ops import bind_variables
 from npuviz.compiler.partition import Partitioning, partition_graph

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from npuviz.compiler.cascade.parts import HEIGHT, WIDTH, is_image
 from npuviz.compiler.ir import Shape
+from npuviz.compiler.program.layout import HEIGHT, WIDTH, is_image
 from npuviz.compiler.stripes import Region
 from npuviz.results.records import CascadeTensor, CascadeWalk, Stripe
 

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
 from npuviz.compiler.ir import Array
-from npuviz.compiler.simulator.timeline import LANES, Timeline
+from npuviz.compiler.program.timeline import LANES, Timeline
 from npuviz.plots.canvas import SIZE, axes_for, finish, message_figure
 from npuviz.plots.lettering import FittedLabel, add_label
 from npuviz.plots.marks import INK, add_boxes, time_unit, tint

@@ -1,10 +1,10 @@
 """A schedule's cascades, as a table and stripe by stripe."""
 
-from npuviz.compiler.cascade.fixing import stripe_shape
-from npuviz.compiler.cascade.parts import HEIGHT, WIDTH, Part, is_image
+from npuviz.compiler.cascade.parts import Part
 from npuviz.compiler.cascade.plan import Plan, ring_bytes
-from npuviz.compiler.cascade.schedule import Schedule
+from npuviz.compiler.cascade.schedule import Schedule, stripe_shape
 from npuviz.compiler.ir import Tensor
+from npuviz.compiler.program.layout import HEIGHT, WIDTH, is_image
 from npuviz.results.memory_map import source_operators
 from npuviz.results.records import Cascade, CascadePart, CascadeTensor, CascadeWalk, Stripe
 from npuviz.results.table import Table
@@ -33,13 +33,13 @@ def walk_cascade(schedule: Schedule, cascade: Cascade) -> CascadeWalk:
     return CascadeWalk(
         cascade=cascade,
         tensors=tuple(_tensor(tensor, plan) for tensor in used),
-        parts=tuple(_part(plan.part(index), index in schedule.chain.inline) for index in plan.members),
+        parts=tuple(_part(plan.part(index), index in schedule.sequence.inline) for index in plan.members),
         stripes=tuple(stripes),
     )
 
 
 def _is_cascade(plan: Plan) -> bool:
-    if plan.walk.chain.inline.issuperset(plan.members):
+    if plan.striping.sequence.inline.issuperset(plan.members):
         return False
     cut = plan.banding.cut
     return (
@@ -54,7 +54,7 @@ def _describe(number: int, step: int, plan: Plan) -> Cascade:
         stripe_shape=stripe_shape(plan),
         stripes=len(plan.heights(plan.last)) * len(plan.bands(plan.last)),
         step=step,
-        buffering="recompute" if plan.walk.recompute else "rolling",
+        buffering="recompute" if plan.striping.recompute else "rolling",
         weights=plan.weights,
         overwrites_input=plan.overlap is not None,
         sram_bytes=plan.sram_bytes,
@@ -63,9 +63,9 @@ def _describe(number: int, step: int, plan: Plan) -> Cascade:
 
 
 def _tensor(tensor: Tensor, plan: Plan) -> CascadeTensor:
-    storage = plan.walk.chain.storage(tensor)
+    storage = plan.striping.sequence.storage(tensor)
     if ring := plan.rings().get(storage):
-        size = ring_bytes(storage, ring, plan.residency.memory.alignment)
+        size = ring_bytes(storage, ring, plan.homes.memory.alignment)
         return CascadeTensor(tensor.name, tensor.shape, "rolling", ring[HEIGHT], size)
     role = "output" if any(tensor in plan.part(index).writes for index in plan.members) else "input"
     rows = tensor.shape[HEIGHT] if is_image(tensor.shape) else 1

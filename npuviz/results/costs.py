@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from npuviz.compiler.cascade.cost import CostTables
+from npuviz.compiler.cascade.plan import Plan, weight_slices
 from npuviz.compiler.cascade.schedule import Schedule
-from npuviz.compiler.cascade.shares import Share, plan_shares
+from npuviz.compiler.ir import Shape
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.targets.target import Target
 from npuviz.results.records import CostedOperator, Operator, Step
@@ -24,6 +28,13 @@ class HostTime(NamedTuple):
     """The CPU operators whose time is known, and the hand-overs."""
     by_operator: dict[int, float]
     unknown: tuple[int, ...]
+
+
+class Share(NamedTuple):
+    cycles: int
+    busy: Counter[str]
+    """Cycles of work for "mac", "post-processing" and each memory. They overlap."""
+    block: Shape
 
 
 def host_time(networks: Sequence[Network], target: Target) -> HostTime:
@@ -49,7 +60,7 @@ def costed_operators(
 ) -> Table[CostedOperator]:
     shares: dict[int, list[Share]] = defaultdict(list)
     for plan in schedule.plans:
-        for index, share in plan_shares(plan, schedule.prices).items():
+        for index, share in plan_shares(plan, schedule.costs).items():
             shares[plan.part(index).node.sources[0]].append(share)
     steps_of: dict[int, list[Step]] = defaultdict(list)
     for step in steps:
@@ -88,3 +99,32 @@ def _bound(shares: Sequence[Share], cycles: int) -> str | None:
         return None
     busy = sum((share.busy for share in shares), Counter[str]())
     return next((name for name, most in busy.most_common(1) if most >= _BOUNDING_SHARE * cycles), "overhead")
+
+
+def plan_shares(plan: Plan, costs: CostTables) -> dict[int, Share]:
+    """By part. Moves of inputs, and weight loads hidden behind other work, are booked to the last one."""
+    sequence = plan.striping.sequence
+    working = [index for index in plan.members if plan.part(index).on_npu and index not in sequence.inline]
+    shares = {index: _share(plan, index, costs) for index in working}
+    if working:
+        rest = plan.cycles - sum(share.cycles for share in shares.values())
+        last = shares[working[-1]]
+        shares[working[-1]] = last._replace(cycles=last.cycles + rest)
+    return shares
+
+
+def _share(plan: Plan, index: int, costs: CostTables) -> Share:
+    part, heights, bands = plan.part(index), np.array(plan.heights(index)), plan.bands(index)
+    cycles, busy = 0, Counter[str]()
+    for band in bands:
+        table = plan.cost_table(index, band, costs)
+        cycles += int(table.cycles[heights].sum())
+        engines = {"mac": table.detail.mac, "post-processing": table.detail.post, **table.detail.ports}
+        busy.update({name: int(per_height[heights - 1].sum()) for name, per_height in engines.items()})
+        busy[costs.memory.arena.name] += int((table.cycles - table.compute)[heights].sum())
+    if part.weights and plan.weights != "streamed":
+        loads = sum(map(costs.weight_load, weight_slices(part, bands, plan.banding)))
+        cycles += loads
+        busy[costs.memory.constants.name] += loads
+    block = plan.cost_table(index, bands[0], costs).detail.block[heights.max() - 1]
+    return Share(cycles, busy, tuple(map(int, block)))

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from npuviz.compiler.cascade import schedule as planned
-from npuviz.compiler.cascade.liveness import live_totals
 from npuviz.compiler.cascade.overlap import Overlap
 from npuviz.compiler.cascade.parts import Part
 from npuviz.compiler.cascade.schedule import Schedule
-from npuviz.compiler.cascade.storage import Storage, padded
+from npuviz.compiler.cascade.storage import Storage
 from npuviz.compiler.ir import Graph, Shape, Tensor
+from npuviz.compiler.program.layout import live_totals, padded
 from npuviz.results.records import Buffer, Peak, Step
 from npuviz.results.table import Table
 
@@ -55,9 +55,9 @@ def find_peak(steps: Sequence[Step], buffers: Sequence[Buffer], over_budget_byte
 
 
 def _describe(
-    buffer: planned.Buffer, schedule: Schedule, graph: Graph, rings: Mapping[Storage, Shape]
+    buffer: planned.PlacedBuffer, schedule: Schedule, graph: Graph, rings: Mapping[Storage, Shape]
 ) -> Buffer:
-    held, plan_parts = buffer.holds, schedule.chain.parts
+    held, plan_parts = buffer.holds, schedule.sequence.parts
     tensors: Iterable[Tensor]
     if isinstance(held, Storage | Overlap):
         storages = [held] if isinstance(held, Storage) else [held.source, held.output]
@@ -81,8 +81,8 @@ def _staged_tensors(
     parts: Sequence[Part], schedule: Schedule, rings: Mapping[Storage, Shape]
 ) -> Iterator[Tensor]:
     for tensor in (tensor for part in parts for tensor in part.operands):
-        storage = None if tensor.is_constant else schedule.chain.storage(tensor)
-        if storage is None or not (storage in rings or schedule.residency.holds(storage)):
+        storage = None if tensor.is_constant else schedule.sequence.storage(tensor)
+        if storage is None or not (storage in rings or schedule.homes.holds(storage)):
             yield tensor
 
 
@@ -101,7 +101,7 @@ def _padding_bytes(storage: Storage, shape: Shape) -> int:
 
 
 def _constants(schedule: Schedule) -> Iterator[Buffer]:
-    constants, memory = schedule.constants, schedule.prices.memory.constants.name
+    constants, memory = schedule.constants, schedule.costs.memory.constants.name
     for constant, address in constants.addresses.items():
         tensors = (
             [constant] if isinstance(constant, Tensor) else [source.tensor for source in constant.inputs]

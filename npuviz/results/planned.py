@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from npuviz.compiler.cascade.fixing import fix_cascade
-from npuviz.compiler.cascade.schedule import Schedule
+from npuviz.compiler.cascade.commands import emit_commands
+from npuviz.compiler.cascade.schedule import Schedule, fix_cascade
 from npuviz.compiler.ir import Array, Tensor
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassManager, PassRecord, removed_by
 from npuviz.compiler.pipeline import Compiled, compile_graph
-from npuviz.compiler.simulator.commands import CommandStream
+from npuviz.compiler.program.commands import Program
+from npuviz.compiler.program.timeline import Timeline, time_commands
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.debug import Debug
-from npuviz.compiler.simulator.emit import emit_commands
 from npuviz.compiler.simulator.session import Session
-from npuviz.compiler.simulator.timeline import Timeline
-from npuviz.compiler.simulator.timing import time_commands
 from npuviz.errors import NpuvizError, choose, numbered
 from npuviz.frozen import frozen
 from npuviz.results import cascades, costs, memory_map, records
@@ -70,7 +68,7 @@ class Planned(Execution):
         return cascades.walk_cascade(self.schedule, numbered("cascade", cascade, self.cascades))
 
     @cached_property
-    def commands(self) -> CommandStream:
+    def commands(self) -> Program:
         return emit_commands(self.schedule, self.compiled.graph)
 
     @cached_property
@@ -132,8 +130,7 @@ class _PlannedRunner:
     def __init__(self, planned: Planned, custom: Functions, stop_at_custom: bool) -> None:
         self._planned = planned
         self._graph = planned.compiled.graph
-        self._chain = planned.schedule.chain
-        self._session = Session(planned.commands, self._chain, planned.support.target, custom, stop_at_custom)
+        self._session = Session(planned.commands, planned.support.target, custom, stop_at_custom)
 
     def reset(self) -> None:
         self._session.reset()
@@ -167,7 +164,7 @@ class _PlannedRunner:
         return named + at_stops
 
     def _is_recordable(self, tensor: Tensor) -> bool:
-        return tensor in self._chain.placements and tensor not in self._session.missing
+        return tensor in self._session.program.aliases and tensor not in self._session.missing
 
     def _named(self, name: str) -> Tensor:
         known = self._planned.support.graph.tensors | self._graph.tensors

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from npuviz.compiler.ir import Precompiled
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassManager, PassRecord
-from npuviz.compiler.simulator.commands import CommandStream
+from npuviz.compiler.program.commands import Program
+from npuviz.compiler.program.timeline import Timeline
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.inputs import Inputs
-from npuviz.compiler.simulator.timeline import Timeline
 from npuviz.compiler.targets.target import Target
 from npuviz.errors import choose
 from npuviz.formats import write_atomically
@@ -212,7 +212,7 @@ class Result(display.Explorable):
     # Simulation
 
     @property
-    def commands(self) -> CommandStream:
+    def commands(self) -> Program:
         return self.execution.commands
 
     @property

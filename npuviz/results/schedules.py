@@ -7,11 +7,10 @@ from typing import NamedTuple, NoReturn, Protocol
 from npuviz.compiler.ir import Array
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassRecord
-from npuviz.compiler.simulator.commands import CommandStream
+from npuviz.compiler.program.commands import Program
+from npuviz.compiler.program.timeline import Timeline, time_commands
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.debug import Debug
-from npuviz.compiler.simulator.timeline import Timeline
-from npuviz.compiler.simulator.timing import time_commands
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import costs, records
@@ -100,7 +99,7 @@ class Execution:
     # Commands and values
 
     @cached_property
-    def commands(self) -> CommandStream:
+    def commands(self) -> Program:
         self._refuse()
 
     @cached_property

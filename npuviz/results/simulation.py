@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from npuviz.compiler.ir import Array
+from npuviz.compiler.program.timeline import Timeline
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.debug import Debug
 from npuviz.compiler.simulator.inputs import Inputs, checked_inputs
-from npuviz.compiler.simulator.timeline import Timeline
 from npuviz.frozen import frozen
 from npuviz.results.display import Summarised
 from npuviz.results.model import Path

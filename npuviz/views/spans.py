@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from npuviz.compiler.simulator.timeline import Timeline
+from npuviz.compiler.program.timeline import Timeline
 
 
 def step_spans(timeline: Timeline) -> dict[int, tuple[int, int]]:

@@ -7,7 +7,7 @@ where weights are fetched early, are cut to follow one another on a thread of th
 from collections.abc import Iterator
 from typing import Any
 
-from npuviz.compiler.simulator.timeline import LANES, Timeline
+from npuviz.compiler.program.timeline import LANES, Timeline
 from npuviz.results import Result
 from npuviz.text.labels import operators_label
 from npuviz.views import wording

@@ -1,4 +1,4 @@
-"""Addresses for blocks that live for known steps."""
+"""Addresses for buffers that live for known steps, such that no two live ones share a byte."""
 
 import bisect
 import heapq
@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from npuviz.compiler.cascade.liveness import live_totals
+from npuviz.compiler.program.layout import live_totals
 
 
-class Block(NamedTuple):
+class LiveRange(NamedTuple):
+    """Bytes that are in use from one step to another, both included."""
+
     offset: int
     """From the address of its group."""
     size: int
@@ -19,8 +21,8 @@ class Block(NamedTuple):
     last_step: int
 
 
-Group = Sequence[Block]
-"""Blocks that move together, such as a tensor and the one that is written over it."""
+Group = Sequence[LiveRange]
+"""Live ranges that move together, such as a tensor and the one that is written over it."""
 
 
 _Conflicts = list[list[tuple[int, int, int]]]
@@ -37,13 +39,13 @@ class Allocation(NamedTuple):
     """By group."""
 
 
-class Effort(NamedTuple):
+class PackingEffort(NamedTuple):
     attempts: int
     tolerance: float
     """The share of the live bytes that a packing may waste, and still end the search."""
 
 
-def allocate(groups: Sequence[Group], effort: Effort) -> Allocation:
+def allocate(groups: Sequence[Group], effort: PackingEffort) -> Allocation:
     """The best of several greedy packings."""
     if _is_crowded(groups):
         return _first_fit(groups)
@@ -60,15 +62,15 @@ def allocate(groups: Sequence[Group], effort: Effort) -> Allocation:
 
 def step_loads(groups: Sequence[Group]) -> list[int]:
     """The bytes live in each step."""
-    lives = [block[1:] for group in groups for block in group]
+    lives = [live_range[1:] for group in groups for live_range in group]
     return live_totals(lives, max((last for _, _, last in lives), default=-1) + 1)
 
 
 def _is_crowded(groups: Sequence[Group]) -> bool:
-    """The packings look at every pair of blocks that live together, and here there are too many."""
+    """The packings look at every pair of live ranges that live together, and here there are too many."""
     if len(groups) <= _MOST_LIVE_BLOCKS:
         return False
-    counts = step_loads([[block._replace(size=1) for block in group] for group in groups])
+    counts = step_loads([[live_range._replace(size=1) for live_range in group] for group in groups])
     return max(counts) > _MOST_LIVE_BLOCKS
 
 
@@ -77,16 +79,20 @@ def _first_fit(groups: Sequence[Group]) -> Allocation:
     holes: list[tuple[int, float]] = [(0, math.inf)]
     live: list[tuple[int, int, int]] = []
     addresses, size = [0] * len(groups), 0
-    births = sorted((min(block.first_step for block in group), index) for index, group in enumerate(groups))
+    births = sorted(
+        (min(live_range.first_step for live_range in group), index) for index, group in enumerate(groups)
+    )
     for step, index in births:
         while live and live[0][0] < step:
             _release(holes, *heapq.heappop(live)[1:])
-        needed = max(block.offset + block.size for block in groups[index])
+        needed = max(live_range.offset + live_range.size for live_range in groups[index])
         if needed:
             position = next(i for i, (start, stop) in enumerate(holes) if stop - start >= needed)
             start, stop = holes[position]
             holes[position : position + 1] = [(start + needed, stop)] if start + needed < stop else []
-            heapq.heappush(live, (max(block.last_step for block in groups[index]), start, start + needed))
+            heapq.heappush(
+                live, (max(live_range.last_step for live_range in groups[index]), start, start + needed)
+            )
             addresses[index], size = start, max(size, start + needed)
     return Allocation(size, addresses)
 
@@ -102,11 +108,12 @@ def _release(holes: list[tuple[int, float]], start: int, stop: float) -> None:
 
 def _packings(groups: Sequence[Group], loads: list[int], floor: int) -> Iterator[Allocation]:
     """Four orders to start from. Each is then retried with the groups that stuck out placed earlier."""
-    starts = [min(block.first_step for block in group) for group in groups]
+    starts = [min(live_range.first_step for live_range in group) for group in groups]
     spans = [
-        max(block.last_step for block in group) - start for group, start in zip(groups, starts, strict=True)
+        max(live_range.last_step for live_range in group) - start
+        for group, start in zip(groups, starts, strict=True)
     ]
-    tops = [max(block.offset + block.size for block in group) for group in groups]
+    tops = [max(live_range.offset + live_range.size for live_range in group) for group in groups]
     indices = range(len(groups))
     # Tensors that pass between steps go to either end, which leaves the middle to short-lived buffers.
     by_time = sorted(indices, key=lambda i: (spans[i] == 0, starts[i], -tops[i]))
@@ -129,13 +136,13 @@ def _packings(groups: Sequence[Group], loads: list[int], floor: int) -> Iterator
 
 
 def _conflicts(groups: Sequence[Group]) -> _Conflicts:
-    blocks = sorted(
+    live_ranges = sorted(
         (b.first_step, b.last_step, b.offset, b.size, i) for i, group in enumerate(groups) for b in group
     )
     conflicts: _Conflicts = [[] for _ in groups]
     live: list[tuple[int, int, int, int]] = []
-    for first, last, offset, size, index in blocks:
-        live = [block for block in live if block[0] >= first]
+    for first, last, offset, size, index in live_ranges:
+        live = [live_range for live_range in live if live_range[0] >= first]
         for _, other_offset, other_size, other in live:
             below, above = other_offset - offset - size, other_offset + other_size - offset
             conflicts[index].append((other, below, above))

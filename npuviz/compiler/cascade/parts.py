@@ -1,29 +1,27 @@
-"""Parts: lowered nodes as the planner sees them."""
+"""Parts: lowered operations as the planner sees them, and the order in which they run.
 
-from collections.abc import Iterable
+The example has three parts. B reads `a` through a propagator that says: output rows 2 and 3 need input
+rows 4 to 8. Its weights are not a read but an encoded stream.
+"""
+
+import graphlib
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from npuviz.compiler.cascade.weights import WeightInput, WeightStream
-from npuviz.compiler.ir import Array, Node, Shape, Tensor
+from npuviz.compiler.ir import Node, Shape, Tensor
 from npuviz.compiler.ops import Step, Work
+from npuviz.compiler.program.commands import Action
+from npuviz.compiler.program.layout import DEPTH, HEIGHT, is_image, live_totals, takes_memory
+from npuviz.compiler.program.weights import WeightInput, WeightStream
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, whole
 from npuviz.compiler.targets.cost import plane
 from npuviz.compiler.targets.memory import MemorySystem
 from npuviz.frozen import frozen
 
-HEIGHT, WIDTH, DEPTH = 1, 2, 3
-_MOST_ROWS = 1 << 17
-"""Every stripe height is priced, so there must be a limit."""
-
-
-def is_image(shape: Shape) -> bool:
-    """Only these are cut in height and width, bricked, or kept in rolling buffers."""
-    return len(shape) == 4 and shape[0] == 1 and 0 not in shape and shape[HEIGHT] <= _MOST_ROWS
-
-
-def takes_memory(tensor: Tensor) -> bool:
-    return tensor.dtype != "resource"
+_GREEDY_CHOICES = 8
 
 
 class Read(NamedTuple):
@@ -61,10 +59,8 @@ class Part:
         return (*(read.tensor for read in self.reads), *self.writes)
 
     @cached_property
-    def parameters(self) -> tuple[Array | None, ...]:
-        """By port, the constants that are part of the command and not in memory."""
-        ports = self.node.op.parameter_ports
-        return tuple(t.data if t and port in ports else None for port, t in enumerate(self.node.inputs))
+    def action(self) -> Action:
+        return Action.of(self.node, tuple(read.port for read in self.reads), self.weights)
 
     @cached_property
     def shape(self) -> Shape:
@@ -165,3 +161,61 @@ def _weight_inputs(node: Node, propagators: dict[int, Propagator | None]) -> tup
             last = node.output.rank - 1
             inputs.append(WeightInput(port, tensor, followed.index(last) if last in followed else None))
     return tuple(inputs)
+
+
+def order_for_memory(nodes: Sequence[Node], outputs: Collection[Tensor]) -> Sequence[Node]:
+    """The given order, or a depth-first or greedy one if that keeps fewer bytes live.
+
+    Depth first also puts producers next to their consumers, which is what a cascade needs.
+    """
+    if any(node.op.has_side_effects for node in nodes):
+        return nodes
+    producers = {tensor: node for node in nodes for tensor in node.outputs}
+    parents = {node: [producers[tensor] for tensor in node.inputs if tensor in producers] for node in nodes}
+    depth_first = (_depth_first(parents, *steps) for steps in itertools.product((1, -1), repeat=2))
+    candidates = [nodes, *depth_first, _greedy(parents, outputs)]
+    return min(candidates, key=lambda order: _pressure(order, outputs))
+
+
+def _depth_first(parents: dict[Node, list[Node]], sink_step: int, input_step: int) -> list[Node]:
+    inner = {parent for own in parents.values() for parent in own}
+    pending = [node for node in reversed(parents) if node not in inner][::sink_step]
+    ordered: dict[Node, None] = {}
+    while pending:
+        waiting = [parent for parent in parents[pending[-1]] if parent not in ordered]
+        if waiting:
+            pending += waiting[::-input_step]
+        else:
+            ordered.setdefault(pending.pop())
+    return list(ordered)
+
+
+def _greedy(parents: dict[Node, list[Node]], outputs: Collection[Tensor]) -> list[Node]:
+    """Of the nodes that became ready most recently, always the one that adds the fewest live bytes."""
+    uses_left = Counter(tensor for node in parents for tensor in set(node.runtime_inputs))
+
+    def growth(node: Node) -> int:
+        freed = {tensor for tensor in node.runtime_inputs if uses_left[tensor] == 1 and tensor not in outputs}
+        return sum(tensor.nbytes for tensor in node.outputs) - sum(tensor.nbytes for tensor in freed)
+
+    sorter, ordered = graphlib.TopologicalSorter(parents), []
+    sorter.prepare()
+    ready: list[Node] = []
+    while sorter.is_active():
+        ready += reversed(sorter.get_ready())
+        node = min(reversed(ready[-_GREEDY_CHOICES:]), key=growth)
+        ready.remove(node)
+        ordered.append(node)
+        uses_left.subtract(set(node.runtime_inputs))
+        sorter.done(node)
+    return ordered
+
+
+def _pressure(order: Sequence[Node], outputs: Collection[Tensor]) -> tuple[int, int]:
+    """The peak of live bytes with nothing cascaded, then their sum over all nodes."""
+    born = {tensor: index for index, node in enumerate(order) for tensor in node.outputs}
+    last_use = born | {tensor: index for index, node in enumerate(order) for tensor in node.runtime_inputs}
+    end = len(order) - 1
+    lives = ((t.nbytes, born.get(t, 0), end if t in outputs else last) for t, last in last_use.items())
+    live = live_totals(lives, len(order))
+    return max(live, default=0), sum(live)

@@ -1,22 +1,30 @@
-"""The plans worth keeping for every run of consecutive parts."""
+"""The plans worth keeping for every run of consecutive parts.
+
+The example has six runs: A, B, C, AB, BC and ABC. Each keeps the plans that no other plan of that run
+beats in both SRAM and cycles.
+
+In a small network every run is tried. In a large one two kinds are left out, since others do as well:
+
+- A run with a bottleneck: a point inside at which no more bytes are live than at either end. Two
+  cascades that meet there need no more SRAM.
+- A run whose parts reach full speed alone, in less SRAM than the rest of the network needs anyway.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from npuviz.compiler.cascade.bands import UNCUT, Banding, Cut, make_banding
-from npuviz.compiler.cascade.costing import Costing
-from npuviz.compiler.cascade.frontier import Segments, least_peaks, pareto
-from npuviz.compiler.cascade.parts import DEPTH, WIDTH, Part
-from npuviz.compiler.cascade.plan import Plan
-from npuviz.compiler.cascade.prices import Prices
-from npuviz.compiler.cascade.pruning import NEGLIGIBLE_GAIN, cascade_starts, is_small
-from npuviz.compiler.cascade.residency import Residency
-from npuviz.compiler.cascade.reuse import KnownPlans
-from npuviz.compiler.cascade.storage import Chain
-from npuviz.compiler.cascade.walk import WHOLE, Walk, useful_paces
+from npuviz.compiler.cascade.cost import CostTables
+from npuviz.compiler.cascade.parts import Part
+from npuviz.compiler.cascade.plan import Plan, PlanBuilder, pareto, plan_builder
+from npuviz.compiler.cascade.storage import Homes, PartSequence, Storage
+from npuviz.compiler.cascade.stripes import UNCUT, WHOLE, Cut, Striping, make_banding, useful_heights
+from npuviz.compiler.program.layout import DEPTH, WIDTH, live_totals
 from npuviz.text.units import KIB, round_up
+
+Segments = list[dict[int, list[Plan]]]
+"""By last part, then by first: the plans that no other beats, SRAM rising and cycles falling."""
 
 _WIDTH_BANDS = (2, 4)
 _MOST_DEPTH_BANDS = 512
@@ -24,6 +32,9 @@ _WEIGHT_SLICES = (2, 4, 16)
 _LARGE_WEIGHT_SLICE = 32 * KIB
 _MAX_BANDED_TRIALS = 96
 _TRIALS_PER_ROUND = 8
+MAX_CASCADE_PARTS = 24
+EXHAUSTIVE_PARTS = 12
+NEGLIGIBLE_GAIN = 0.02
 
 
 class _Trial(NamedTuple):
@@ -31,75 +42,69 @@ class _Trial(NamedTuple):
 
     least_bytes: int
     first: int
-    walk: Walk
+    striping: Striping
     cut: Cut
 
 
 class Search:
-    """Of one chain. Its residencies share their walks, and the plans that they have in common."""
+    """The search of one sequence of parts. Its choices of homes share stripings and common plans."""
 
-    def __init__(self, chain: Chain, prices: Prices) -> None:
-        self._prices = prices
-        self._walks = cache(lambda members: Walk(chain, members, useful_paces(chain, members)))
-        self._known = KnownPlans(chain)
+    def __init__(self, sequence: PartSequence, costs: CostTables) -> None:
+        self._prices = costs
+        self._stripings = cache(
+            lambda members: Striping(sequence, members, useful_heights(sequence, members))
+        )
+        self._known = KnownPlans(sequence)
 
-    def segments(self, residency: Residency, seek_least: bool) -> Segments:
+    def segments(self, homes: Homes, seek_least: bool) -> Segments:
         """Bands only lower the SRAM, so they are tried only with `seek_least`."""
         trials: list[_Trial] = []
-        lone = [self._lone(index, residency, trials) for index in range(len(residency.chain.parts))]
+        lone = [self._lone(index, homes, trials) for index in range(len(homes.sequence.parts))]
         segments: Segments = [{index: plans} for index, plans in enumerate(lone)]
-        starts = cascade_starts(residency, lone) if self._prices.target.search.cascades else []
+        starts = cascade_starts(homes, lone) if self._prices.target.search.cascades else []
         for last, firsts in enumerate(starts):
-            for plans in self._cascades([range(first, last + 1) for first in firsts], residency, trials):
+            for plans in self._cascades([range(first, last + 1) for first in firsts], homes, trials):
                 _keep(segments, plans)
         if seek_least:
-            _try_bands(segments, trials, residency, self._prices)
+            _try_bands(segments, trials, homes, self._prices)
         return segments
 
-    def _lone(self, index: int, residency: Residency, trials: list[_Trial]) -> list[Plan]:
+    def _lone(self, index: int, homes: Homes, trials: list[_Trial]) -> list[Plan]:
         members = range(index, index + 1)
-        plans = self._known.find(members, residency)
+        plans = self._known.find(members, homes)
         if plans is None:
-            plans = _lone_plans(self._walks(members), residency, self._prices, trials)
-            self._known.add(members, residency, plans)
+            plans = _lone_plans(self._stripings(members), homes, self._prices, trials)
+            self._known.add(members, homes, plans)
         return plans
 
-    def _cascades(
-        self, runs: list[range], residency: Residency, trials: list[_Trial]
-    ) -> Iterator[list[Plan]]:
-        """The runs end together and grow longer, so one costing serves them all."""
-        costing = None
+    def _cascades(self, runs: list[range], homes: Homes, trials: list[_Trial]) -> Iterator[list[Plan]]:
+        """The runs end together and grow longer, so one builder serves them all."""
+        builder = None
         for members in runs:
-            plans = self._known.find(members, residency)
+            plans = self._known.find(members, homes)
             if plans is None:
-                costing = costing or Costing(self._walks(runs[-1]), residency, self._prices, UNCUT)
-                costing.extend_to(members[0])
-                self._known.add(members, residency, plans := _plans(costing))
-                trials += _trials(costing)
+                builder = builder or PlanBuilder(self._stripings(runs[-1]), homes, self._prices, UNCUT)
+                builder.extend_to(members[0])
+                self._known.add(members, homes, plans := _plans(builder))
+                trials += _trials(builder)
             yield plans
 
 
-def _lone_plans(walk: Walk, residency: Residency, prices: Prices, trials: list[_Trial]) -> list[Plan]:
-    costing = costed(walk, walk.last, UNCUT, residency, prices)
-    plans = _plans(costing)
-    if prices.memory.staged:
-        trials += _trials(costing)
-    negligible = 0 if is_small(walk.chain) else NEGLIGIBLE_GAIN
+def _lone_plans(striping: Striping, homes: Homes, costs: CostTables, trials: list[_Trial]) -> list[Plan]:
+    builder = plan_builder(striping, striping.last, UNCUT, homes, costs)
+    plans = _plans(builder)
+    if costs.memory.staged:
+        trials += _trials(builder)
+    negligible = 0 if is_small(striping.sequence) else NEGLIGIBLE_GAIN
     streamed = min((plan.cycles for plan in plans if plan.weights == "streamed"), default=math.inf)
-    if costing.least_buffered_cycles() * (1 + negligible) < streamed:
-        for cut in weight_cuts(walk.chain.parts[walk.last]):
-            plans += _cut_plans(walk, walk.last, cut, residency, prices)
+    if builder.least_buffered_cycles() * (1 + negligible) < streamed:
+        for cut in weight_cuts(striping.sequence.parts[striping.last]):
+            plans += _cut_plans(striping, striping.last, cut, homes, costs)
     if not plans:
-        for cut in band_cuts(walk.chain.parts[walk.last], prices.memory.weights.channel_group):
-            plans += _cut_plans(walk, walk.last, cut, residency, prices)
+        for cut in band_cuts(striping.sequence.parts[striping.last], costs.memory.weights.channel_group):
+            plans += _cut_plans(striping, striping.last, cut, homes, costs)
     # Every part must run somehow, even where the target allows none of the splits that suit it.
-    return pareto(plans) or _plans(costing, any_split=True)
-
-
-def costed(walk: Walk, first: int, banding: Banding, residency: Residency, prices: Prices) -> Costing:
-    costing = Costing(walk, residency, prices, banding)
-    costing.extend_to(first)
-    return costing
+    return pareto(plans) or _plans(builder, any_split=True)
 
 
 def weight_cuts(part: Part) -> list[Cut]:
@@ -123,19 +128,28 @@ def band_cuts(sink: Part, group: int) -> list[Cut]:
     return [*(Cut(WIDTH, size) for size in sorted(widths)), *(Cut(DEPTH, size) for size in depths)]
 
 
-def _plans(costing: Costing, any_split: bool = False) -> list[Plan]:
-    cut, splits = costing.banding.cut, costing.prices.target.search.splits
+def _plans(builder: PlanBuilder, any_split: bool = False) -> list[Plan]:
+    cut, splits = builder.banding.cut, builder.costs.target.search.splits
     band_axis = "" if cut is None else "W" if cut.axis == WIDTH else "C"
     allowed = [
-        ("" if pace == WHOLE else "H") + band_axis in splits or any_split for pace in costing.walk.paces
+        ("" if stripe_height == WHOLE else "H") + band_axis in splits or any_split
+        for stripe_height in builder.striping.stripe_heights
     ]
-    options = pareto([option for option in costing.options() if allowed[option.pace_index]])
-    return [costing.plan(option) for option in options]
+    options = pareto([option for option in builder.options() if allowed[option.height_index]])
+    return [builder.plan(option) for option in options]
 
 
-def _cut_plans(walk: Walk, first: int, cut: Cut, residency: Residency, prices: Prices) -> list[Plan]:
-    banding = make_banding(walk, first, cut)
-    return [] if banding is None else _plans(costed(walk, first, banding, residency, prices))
+def _cut_plans(striping: Striping, first: int, cut: Cut, homes: Homes, costs: CostTables) -> list[Plan]:
+    banding = make_banding(striping, first, cut)
+    return [] if banding is None else _plans(plan_builder(striping, first, banding, homes, costs))
+
+
+def least_peaks(segments: Segments) -> list[int]:
+    """Entry n is the least SRAM in which the first n parts can run."""
+    peaks = [0]
+    for by_first in segments:
+        peaks.append(min(max(peaks[first], plans[0].sram_bytes) for first, plans in by_first.items()))
+    return peaks
 
 
 def _keep(segments: Segments, plans: list[Plan]) -> None:
@@ -144,30 +158,121 @@ def _keep(segments: Segments, plans: list[Plan]) -> None:
         by_first[first] = pareto(by_first[first] + plans) if first in by_first else plans
 
 
-def _trials(costing: Costing) -> Iterator[_Trial]:
-    walk, rings = costing.walk, int(costing.ring_bytes[-1])
-    sink = walk.chain.parts[walk.last]
-    for cut in band_cuts(sink, costing.prices.memory.weights.channel_group):
+def _trials(builder: PlanBuilder) -> Iterator[_Trial]:
+    striping, rings = builder.striping, int(builder.ring_bytes[-1])
+    sink = striping.sequence.parts[striping.last]
+    for cut in band_cuts(sink, builder.costs.memory.weights.channel_group):
         narrowed = rings * cut.size // sink.plane[cut.axis - 1]
-        yield _Trial(costing.whole_bytes + narrowed, costing.first, walk, cut)
+        yield _Trial(builder.whole_bytes + narrowed, builder.first, striping, cut)
 
 
-def _try_bands(segments: Segments, trials: list[_Trial], residency: Residency, prices: Prices) -> None:
+def _try_bands(segments: Segments, trials: list[_Trial], homes: Homes, costs: CostTables) -> None:
     """Price every cut in a small network. In a large one, price those that may lower the least peak."""
-    if is_small(residency.chain):
-        for _, first, walk, cut in trials:
-            _keep(segments, _cut_plans(walk, first, cut, residency, prices))
+    if is_small(homes.sequence):
+        for _, first, striping, cut in trials:
+            _keep(segments, _cut_plans(striping, first, cut, homes, costs))
         return
     untried = sorted(trials, key=lambda trial: trial.least_bytes)
     for _ in range(_MAX_BANDED_TRIALS // _TRIALS_PER_ROUND):
         peaks = least_peaks(segments)
         blocking = max(index for index, peak in enumerate(peaks) if peak < peaks[-1] or index == 0)
         priced = 0
-        for trial in [t for t in untried if t.first <= blocking <= t.walk.last]:
+        for trial in [t for t in untried if t.first <= blocking <= t.striping.last]:
             if priced < _TRIALS_PER_ROUND and max(trial.least_bytes, peaks[trial.first]) < peaks[-1]:
-                plans = _cut_plans(trial.walk, trial.first, trial.cut, residency, prices)
+                plans = _cut_plans(trial.striping, trial.first, trial.cut, homes, costs)
                 _keep(segments, plans)
                 untried.remove(trial)
                 priced += bool(plans)
         if not priced:
             return
+
+
+class KnownPlans:
+    """Plans found for one choice of homes, for the others that put a run's tensors in the same places."""
+
+    def __init__(self, sequence: PartSequence) -> None:
+        self._storages = [
+            [sequence.storage(tensor) for tensor in part.operands if not tensor.is_constant]
+            for part in sequence.parts
+        ]
+        self._plans: dict[tuple, list[Plan]] = {}
+
+    def add(self, members: range, homes: Homes, plans: list[Plan]) -> None:
+        if homes.memory.spills:
+            self._plans[self._key(members, homes)] = plans
+
+    def find(self, members: range, homes: Homes) -> list[Plan] | None:
+        """They differ only by the bytes of the tensors that pass by."""
+        plans = self._plans.get(self._key(members, homes)) if self._plans else None
+        if not plans:
+            return plans
+        more = homes.live_bytes[members[0]] - plans[0].homes.live_bytes[members[0]]
+        return [plan._replace(sram_bytes=plan.sram_bytes + more, homes=homes) for plan in plans]
+
+    def _key(self, members: range, homes: Homes) -> tuple:
+        return members, *[homes.holds(storage) for index in members for storage in self._storages[index]]
+
+
+def is_small(sequence: PartSequence) -> bool:
+    return len(sequence.parts) <= EXHAUSTIVE_PARTS
+
+
+def cascade_starts(homes: Homes, lone_plans: Sequence[list[Plan]]) -> list[list[int]]:
+    """For each part, the first parts of the cascades that end there, nearest first."""
+    sequence = homes.sequence
+    starts = [list(_possible_starts(homes, last)) for last in range(len(sequence.parts))]
+    if is_small(sequence):
+        return starts
+    crossing = _crossing_bytes(sequence, lambda storage: storage.size)
+    starts = [list(_without_bottleneck(firsts, last, crossing)) for last, firsts in enumerate(starts)]
+
+    in_sram = _crossing_bytes(sequence, homes.sram_bytes)
+    floor = _least_possible_peak(starts, lone_plans, in_sram)
+    full_speed = [_full_speed_bytes(plans) for plans in lone_plans]
+
+    def may_gain(first: int, last: int) -> bool:
+        if max(full_speed[first : last + 1]) > max(floor, in_sram[first], in_sram[last + 1]):
+            return True
+        return any(not homes.holds(s) and s.last <= last for s in homes.born[first])
+
+    return [[first for first in firsts if may_gain(first, last)] for last, firsts in enumerate(starts)]
+
+
+def _possible_starts(homes: Homes, last: int) -> Iterator[int]:
+    """A first part whose output is not in a rolling buffer may as well run before the others."""
+    parts = homes.sequence.parts
+    for first in range(last - 1, max(last - MAX_CASCADE_PARTS, -1), -1):
+        if not _may_join(parts[first], parts[last]):
+            return
+        if any(storage.rollable and storage.last <= last for storage in homes.born[first]):
+            yield first
+
+
+def _may_join(part: Part, sink: Part) -> bool:
+    return part.striped and sink.divisible and part.node.partition == sink.node.partition
+
+
+def _crossing_bytes(sequence: PartSequence, size: Callable[[Storage], int]) -> list[int]:
+    """Entry n is what is live between part n - 1 and part n."""
+    return live_totals(((size(s), s.first + 1, s.last) for s in sequence.storages), len(sequence.parts) + 1)
+
+
+def _without_bottleneck(firsts: list[int], last: int, crossing: list[int]) -> Iterator[int]:
+    for first in firsts:
+        if min(crossing[first + 1 : last + 1]) > min(crossing[first], crossing[last + 1]):
+            yield first
+
+
+def _least_possible_peak(
+    starts: list[list[int]], lone_plans: Sequence[list[Plan]], in_sram: list[int]
+) -> int:
+    """A lower bound: a cascade needs at least what is live at its ends."""
+    peaks = [0]
+    for last, firsts in enumerate(starts):
+        cascaded = [max(peaks[first], in_sram[first], in_sram[last + 1]) for first in firsts]
+        peaks.append(min([max(peaks[last], lone_plans[last][0].sram_bytes), *cascaded]))
+    return peaks[-1]
+
+
+def _full_speed_bytes(plans: list[Plan]) -> int:
+    return next(plan.sram_bytes for plan in plans if plan.cycles <= plans[-1].cycles * (1 + NEGLIGIBLE_GAIN))

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from npuviz.compiler.cascade.parts import HEIGHT
-from npuviz.compiler.cascade.storage import Placement, padded
 from npuviz.compiler.ir import Array, Tensor
-from npuviz.compiler.simulator.commands import Operand
-from npuviz.compiler.simulator.memories import Memories
+from npuviz.compiler.program.commands import Operand
+from npuviz.compiler.program.layout import HEIGHT, Alias, padded
+from npuviz.compiler.program.memories import Memories
 
 _TAG = np.dtype(np.int64)
 _UNWRITTEN = 0
@@ -23,11 +22,11 @@ class AccessFault(Exception):
 class CheckedMemories(Memories):
     """Every element of every tensor has a number, its tag. A shadow memory holds each byte's."""
 
-    def __init__(self, arrays: Mapping[str, Array], placements: Mapping[Tensor, Placement]) -> None:
+    def __init__(self, arrays: Mapping[str, Array], aliases: Mapping[Tensor, Alias]) -> None:
         super().__init__(arrays)
         shadows = {name: np.zeros(len(array), _TAG) for name, array in arrays.items()}
         self._shadow = Memories(shadows, _TAG.itemsize)
-        self._placements = placements
+        self._aliases = aliases
         self._first_tags: dict[Tensor, int] = {}
         self._next_tag = _UNWRITTEN + 1
 
@@ -71,9 +70,8 @@ class CheckedMemories(Memories):
     def _tags(self, operand: Operand) -> Array:
         """One for each byte, in row-major order. Views and reshapes share the tags of their storage."""
         root, frame, start = operand.tensor, operand.tensor.shape, (0,) * operand.tensor.rank
-        if root in self._placements:
-            storage, frame, start = self._placements[root]
-            root = storage.root
+        if root in self._aliases:
+            root, frame, start = self._aliases[root]
         if root not in self._first_tags:
             self._first_tags[root] = self._next_tag
             self._next_tag += root.size

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from npuviz.compiler.ir import Array
-from npuviz.compiler.simulator.commands import CommandStream
+from npuviz.compiler.program.commands import Program
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 
@@ -20,9 +20,9 @@ class Debug:
         if self.folder is None and (self.dump_memory or self.dump_initial_sram):
             raise NpuvizError("Memory dumps need a folder to go to: pass debug_dir.")
 
-    def before_run(self, stream: CommandStream, arrays: Mapping[str, Array]) -> None:
+    def before_run(self, program: Program, arrays: Mapping[str, Array]) -> None:
         if self.folder is not None:
-            self._write("commands.txt", f"{stream}\n".encode())
+            self._write("commands.txt", f"{program}\n".encode())
         if self.dump_initial_sram:
             self._write("sram_initial.bin", arrays["sram"].tobytes())
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
-from npuviz.compiler.cascade.parts import Part, takes_memory
-from npuviz.compiler.cascade.weights import WeightStream
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.compiler.ops import Kernel
+from npuviz.compiler.program.commands import Action, Command, Operand, Program
+from npuviz.compiler.program.layout import takes_memory
+from npuviz.compiler.program.memories import Memories
+from npuviz.compiler.program.weights import WeightStream
 from npuviz.compiler.simulator.checking import AccessFault
-from npuviz.compiler.simulator.commands import Command, CommandStream, Operand
-from npuviz.compiler.simulator.memories import Memories
 from npuviz.errors import NpuvizError
 
 Watcher = Callable[[Operand, Array], None]
@@ -19,12 +19,12 @@ Watcher = Callable[[Operand, Array], None]
 class Machine:
     def __init__(
         self,
-        stream: CommandStream,
+        program: Program,
         memories: Memories,
         kernel_of: Callable[[Node], Kernel],
         on_write: Watcher,
     ) -> None:
-        self._stream = stream
+        self._program = program
         self._memories = memories
         self._kernel_of = kernel_of
         self._on_write = on_write
@@ -32,18 +32,18 @@ class Machine:
 
     def load(self, values: Mapping[Tensor, Array]) -> None:
         """Put the constants, the inputs and the state in place."""
-        for operand, constant in self._stream.constants.items():
+        for operand, constant in self._program.constants.items():
             stored = (
                 constant.values
                 if isinstance(constant, Tensor)
                 else np.frombuffer(constant.encoded(), np.uint8)
             )
             self._memories.write(operand, stored)
-        for tensor, operand in self._stream.inputs.items():
+        for tensor, operand in self._program.inputs.items():
             self._write(operand, values[tensor])
 
     def execute(self, index: int) -> None:
-        command = self._stream[index]
+        command = self._program[index]
         try:
             if command.engine == "dma":
                 self._memories.copy(command.reads[0], command.writes[0])
@@ -55,28 +55,29 @@ class Machine:
     def fetch(self, tensors: Collection[Tensor]) -> dict[Tensor, Array]:
         """Outputs and state, after the last command."""
         try:
-            return {tensor: self._memories.read(self._stream.outputs[tensor]).copy() for tensor in tensors}
+            return {tensor: self._memories.read(self._program.outputs[tensor]).copy() for tensor in tensors}
         except AccessFault as fault:
             raise NpuvizError(f"After the last command, the application {fault}.") from None
 
     def _compute(self, command: Command) -> None:
-        part = command.part
+        action, node = command.action, command.action.node
+        assert node is not None
         region = command.writes[0].region if command.writes else ()
-        results = self._kernel_of(part.node)(self._arguments(part, command.reads, region), region)
-        if len(results) > len(part.writes):
-            handles = {port for port, tensor in enumerate(part.node.outputs) if not takes_memory(tensor)}
+        results = self._kernel_of(node)(self._arguments(action, command.reads, region), region)
+        if len(results) > len(command.writes):
+            handles = {port for port, tensor in enumerate(node.outputs) if not takes_memory(tensor)}
             results = [values for port, values in enumerate(results) if port not in handles]
         for operand, values in zip(command.writes, results, strict=True):
             self._write(operand, values)
 
     def _arguments(
-        self, part: Part, operands: Sequence[Operand], region: tuple[range, ...]
+        self, action: Action, operands: Sequence[Operand], region: tuple[range, ...]
     ) -> list[Array | None]:
-        arguments = list(part.parameters)
-        for read, operand in zip(part.reads, operands, strict=False):
-            arguments[read.port] = self._memories.read(operand)
-        if part.weights:
-            for port, values in self._weights(part.weights, operands[-1], region[-1]).items():
+        arguments = list(action.parameters)
+        for port, operand in zip(action.ports, operands, strict=False):
+            arguments[port] = self._memories.read(operand)
+        if action.weights:
+            for port, values in self._weights(action.weights, operands[-1], region[-1]).items():
                 arguments[port] = values
         return arguments
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from npuviz.compiler.cascade.storage import Placement
 from npuviz.compiler.ir import Array, Tensor
-from npuviz.compiler.simulator.commands import Operand
+from npuviz.compiler.program.commands import Operand
+from npuviz.compiler.program.layout import Alias
 from npuviz.compiler.stripes import Region, region_shape, whole
 
 
 class Recorder:
-    def __init__(self, placements: Mapping[Tensor, Placement], tensors: Collection[Tensor]) -> None:
-        self._placements = placements
+    def __init__(self, aliases: Mapping[Tensor, Alias], tensors: Collection[Tensor]) -> None:
+        self._aliases = aliases
         owners = {self._owner(tensor) for tensor in tensors if not tensor.is_constant}
         self._copies = {owner: np.zeros(owner.size, owner.numpy_dtype) for owner in owners}
 
@@ -26,11 +26,11 @@ class Recorder:
 
     def _owner(self, tensor: Tensor) -> Tensor:
         """Views and reshapes share a copy, but a value read from a variable outlasts the next assignment."""
-        root = self._placements[tensor].storage.root
+        root = self._aliases[tensor].root
         return tensor if root.stateful else root
 
     def _box(self, tensor: Tensor, region: Region) -> Array:
-        _, frame, start = self._placements[tensor]
+        _, frame, start = self._aliases[tensor]
         box: list[Any] = [
             slice(span.start + by, span.stop + by) for span, by in zip(region, start, strict=True)
         ]

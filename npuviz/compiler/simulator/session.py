@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from npuviz.compiler import ops
-from npuviz.compiler.cascade.storage import Chain
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.compiler.ir.limits import MAX_SIMULATION_BYTES
+from npuviz.compiler.program.commands import Program
+from npuviz.compiler.program.memories import Memories
 from npuviz.compiler.simulator import custom
 from npuviz.compiler.simulator.checking import CheckedMemories
-from npuviz.compiler.simulator.commands import CommandStream
 from npuviz.compiler.simulator.debug import Debug
 from npuviz.compiler.simulator.machine import Machine
-from npuviz.compiler.simulator.memories import Memories
 from npuviz.compiler.simulator.recorder import Recorder
 from npuviz.compiler.targets import backend_session
 from npuviz.compiler.targets.target import Target
@@ -33,16 +32,14 @@ class Outcome(NamedTuple):
 class Session:
     def __init__(
         self,
-        stream: CommandStream,
-        chain: Chain,
+        program: Program,
         target: Target,
         functions: custom.Functions,
         stop_at_custom: bool,
     ) -> None:
-        self.stream = stream
-        self._chain = chain
+        self.program = program
         self._target = target
-        nodes = [part.node for part in chain.parts]
+        nodes = program.nodes
         supplied = custom.custom_kernels(nodes, functions)
         self.stops: list[Node] = [node for node, kernel in supplied.items() if kernel is None]
         if self.stops and not stop_at_custom:
@@ -55,7 +52,7 @@ class Session:
         self._state = {}
 
     def check_size(self, keep: Collection[Tensor]) -> None:
-        total = sum(self.stream.memory_bytes.values()) + sum(tensor.nbytes for tensor in keep)
+        total = sum(self.program.memory_bytes.values()) + sum(tensor.nbytes for tensor in keep)
         if total > MAX_SIMULATION_BYTES:
             raise NpuvizError(
                 f"This run would hold {format_bytes(total)} of tensors; "
@@ -71,24 +68,24 @@ class Session:
         progress: Counted,
     ) -> Outcome:
         """The state changes only when a run completes, so an interrupted one leaves no trace."""
-        stream, placements = self.stream, self._chain.placements
-        recorder = Recorder(placements, keep)
+        program, aliases = self.program, self.program.aliases
+        recorder = Recorder(aliases, keep)
         state = {
             t: self._state[t] if t in self._state else ops.initial_state(t)
-            for t in stream.inputs
+            for t in program.inputs
             if t.stateful
         }
         with backend_session(self._target) as backend, np.errstate(all="ignore"):
             arrays: dict[str, Array] = {
-                name: backend.allocate(name, size) for name, size in stream.memory_bytes.items()
+                name: backend.allocate(name, size) for name, size in program.memory_bytes.items()
             }
-            memories = CheckedMemories(arrays, placements) if check else Memories(arrays)
-            machine = Machine(stream, memories, self._kernel_of, recorder.record)
+            memories = CheckedMemories(arrays, aliases) if check else Memories(arrays)
+            machine = Machine(program, memories, self._kernel_of, recorder.record)
             machine.load({**state, **inputs})
-            debug.before_run(stream, arrays)
+            debug.before_run(program, arrays)
             self._execute(machine, arrays, debug, progress)
             backend.sync()
-            values = machine.fetch([tensor for tensor in stream.outputs if tensor not in self.missing])
+            values = machine.fetch([tensor for tensor in program.outputs if tensor not in self.missing])
             arena_bytes = len(arrays["sram"])
         self._state = {tensor: values[tensor] for tensor in state if tensor in values}
         return Outcome({tensor: recorder.values(tensor) for tensor in keep} | values, arena_bytes)
@@ -96,10 +93,10 @@ class Session:
     def _execute(
         self, machine: Machine, arrays: Mapping[str, Array], debug: Debug, progress: Counted
     ) -> None:
-        total = len(self.stream)
-        for index, command in enumerate(self.stream):
-            if command.engine == "dma" or command.part.node not in self._skipped:
+        total = len(self.program)
+        for index, command in enumerate(self.program):
+            if command.engine == "dma" or command.action.node not in self._skipped:
                 machine.execute(index)
-            if index + 1 == total or self.stream[index + 1].step != command.step:
+            if index + 1 == total or self.program[index + 1].step != command.step:
                 debug.after_step(command.step, arrays, is_last=index + 1 == total)
             progress(index + 1, total)

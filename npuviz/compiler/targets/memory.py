@@ -1,10 +1,8 @@
 """A target's memories, and how tensors and weights lie in them."""
 
-from typing import Literal
-
+from npuviz.compiler.program.layout import MemoryName as MemoryName
+from npuviz.compiler.program.weights import WeightFormat as WeightFormat
 from npuviz.frozen import frozen
-
-MemoryName = Literal["sram", "dram", "flash"]
 
 
 @frozen
@@ -14,16 +12,6 @@ class Memory:
     write_bytes_per_cycle: float
     latency_cycles: int = 0
     burst_bytes: int = 1
-
-
-@frozen
-class WeightFormat:
-    """Weights are encoded in groups of output channels, so that a depth stripe reads only its own."""
-
-    channel_group: int = 16
-    bytes_per_channel: int = 4
-    """Bias and scale."""
-    compressed: bool = False
 
 
 @frozen

@@ -1,7 +1,7 @@
 """One cascade, stripe by stripe."""
 
-from npuviz.compiler.cascade.parts import HEIGHT, WIDTH, is_image
 from npuviz.compiler.ir import Shape
+from npuviz.compiler.program.layout import HEIGHT, WIDTH, is_image
 from npuviz.compiler.stripes import Propagator, Region
 from npuviz.results import Result
 from npuviz.results.records import CascadePart, CascadeTensor, CascadeWalk

@@ -1,6 +1,6 @@
 """The timeline's bars, as one binary buffer per column."""
 
-from npuviz.compiler.simulator.timeline import LANES
+from npuviz.compiler.program.timeline import LANES
 from npuviz.results import Result
 from npuviz.text.labels import counted, operators_label, shape_label
 from npuviz.views import palette

@@ -3,9 +3,9 @@ import itertools
 import pytest
 from hypothesis import given, strategies as st
 
-from npuviz.compiler.cascade.allocation import Block, Effort, allocate, step_loads
+from npuviz.compiler.cascade.allocation import LiveRange, PackingEffort, allocate, step_loads
 
-EFFORT = Effort(attempts=12, tolerance=0)
+EFFORT = PackingEffort(attempts=12, tolerance=0)
 lives = st.tuples(st.integers(1, 50), st.integers(0, 20), st.integers(0, 15))
 
 
@@ -13,7 +13,7 @@ lives = st.tuples(st.integers(1, 50), st.integers(0, 20), st.integers(0, 15))
 @given(st.lists(lives, max_size=25))
 def test_blocks_that_live_together_never_overlap(crowd, drawn):
     drawn = [*drawn, *[(1, 10, 1)] * crowd]
-    blocks = [Block(0, 16 * size, first, first + steps) for size, first, steps in drawn]
+    blocks = [LiveRange(0, 16 * size, first, first + steps) for size, first, steps in drawn]
     groups = [[block] for block in blocks]
     size, addresses = allocate(groups, EFFORT)
     placed = list(zip(addresses, blocks, strict=True))
@@ -24,15 +24,18 @@ def test_blocks_that_live_together_never_overlap(crowd, drawn):
 
 def test_a_chain_wastes_nothing():
     sizes = [30, 100, 20, 90, 60, 70, 10]
-    groups = [[Block(0, size, step, step + 1)] for step, size in enumerate(sizes)]
+    groups = [[LiveRange(0, size, step, step + 1)] for step, size in enumerate(sizes)]
     assert allocate(groups, EFFORT).size == 150
 
 
 def test_a_crowd_reuses_the_bytes_of_the_crowd_before_it():
-    groups = [[Block(0, 16, 0, 0)]] * 5000 + [[Block(0, 32, 1, 1)]] * 2500
+    groups = [[LiveRange(0, 16, 0, 0)]] * 5000 + [[LiveRange(0, 32, 1, 1)]] * 2500
     assert allocate(groups, EFFORT).size == 80_000
 
 
 def test_a_group_keeps_its_blocks_at_their_offsets():
-    overwritten = [Block(10, 90, 0, 0), Block(0, 100, 1, 1), Block(0, 40, 2, 2)]
-    assert allocate([overwritten, [Block(0, 10, 0, 0)], [Block(0, 60, 2, 2)]], EFFORT) == (100, [0, 0, 40])
+    overwritten = [LiveRange(10, 90, 0, 0), LiveRange(0, 100, 1, 1), LiveRange(0, 40, 2, 2)]
+    assert allocate([overwritten, [LiveRange(0, 10, 0, 0)], [LiveRange(0, 60, 2, 2)]], EFFORT) == (
+        100,
+        [0, 0, 40],
+    )

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 import npuviz as nv
-from npuviz.compiler.cascade.bands import UNCUT, make_banding
-from npuviz.compiler.cascade.planner import make_joiners
-from npuviz.compiler.cascade.prices import Prices
-from npuviz.compiler.cascade.search import band_cuts, costed, weight_cuts
-from npuviz.compiler.cascade.walk import Walk, useful_paces
+from npuviz.compiler.cascade.cost import CostTables
+from npuviz.compiler.cascade.frontier import make_budget_tables
+from npuviz.compiler.cascade.plan import plan_builder
+from npuviz.compiler.cascade.search import band_cuts, weight_cuts
+from npuviz.compiler.cascade.stripes import UNCUT, Striping, make_banding, useful_heights
 from npuviz.compiler.targets.target import SearchSpace
 from tests import plain_planner
 
@@ -46,38 +46,38 @@ def chain_or_diamond(seed):
     return b.build(chain(b.add(left, right), draw.randint(0, 1)))
 
 
-def searched(chain, target):
-    ((joiner, residency),) = make_joiners([chain], Prices(target)).items()
-    return [(size, cycles) for size, cycles, _ in joiner.points()], residency
+def searched(sequence, target):
+    ((table, homes),) = make_budget_tables([sequence], CostTables(target)).items()
+    return [(size, cycles) for size, cycles, _ in table.points()], homes
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_row_stripes_equal_an_independent_planner(seed):
     target = replace(TARGET, search=SearchSpace(splits=frozenset({"", "H"})))
     result = nv.compile(chain_or_diamond(seed), target, skip_passes="in_place")
-    chain = result.execution.schedule.chain
-    weights = [part.weights.size if part.weights else 0 for part in chain.parts]
+    sequence = result.execution.schedule.sequence
+    weights = [part.weights.size if part.weights else 0 for part in sequence.parts]
     plain = plain_planner.PlainPlanner(
-        [p.node for p in chain.parts], weights, result.execution.compiled.graph, target
+        [p.node for p in sequence.parts], weights, result.execution.compiled.graph, target
     )
-    assert searched(chain, target)[0] == plain_planner.frontier(len(weights), plain.choices)
+    assert searched(sequence, target)[0] == plain_planner.frontier(len(weights), plain.choices)
 
 
 @pytest.mark.parametrize("seed", range(100, 112))
 def test_the_whole_search_space_equals_its_enumeration(seed):
     result = nv.compile(chain_or_diamond(seed), TARGET)
-    chain, prices = result.execution.schedule.chain, Prices(TARGET)
-    points, residency = searched(chain, TARGET)
+    sequence, costs = result.execution.schedule.sequence, CostTables(TARGET)
+    points, homes = searched(sequence, TARGET)
 
     def choices(run):
-        walk, sink = Walk(chain, run, useful_paces(chain, run)), chain.parts[run[-1]]
+        striping, sink = Striping(sequence, run, useful_heights(sequence, run)), sequence.parts[run[-1]]
         cuts = weight_cuts(sink) if len(run) == 1 else band_cuts(sink, TARGET.memory.weights.channel_group)
-        bandings = filter(None, [UNCUT, *(make_banding(walk, run[0], cut) for cut in cuts)])
+        bandings = filter(None, [UNCUT, *(make_banding(striping, run[0], cut) for cut in cuts)])
         options = (
-            option for b in bandings for option in costed(walk, run[0], b, residency, prices).options()
+            option for b in bandings for option in plan_builder(striping, run[0], b, homes, costs).options()
         )
         return plain_planner.pareto(option[:2] for option in options)
 
-    assert points == plain_planner.frontier(len(chain.parts), choices)
+    assert points == plain_planner.frontier(len(sequence.parts), choices)
     assert result.frontier[0].sram_bytes >= points[0][0]
     assert result.frontier[-1].npu_cycles <= points[-1][1]

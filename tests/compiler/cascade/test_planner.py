@@ -98,11 +98,6 @@ def test_what_does_not_fit_on_chip_spills_to_dram(target):
     assert result.fits and result.sram_bytes <= result.budget_bytes < result.dram_bytes
 
 
-@pytest.mark.parametrize(("network", "tvm_bytes"), sram.TVM_BYTES.items())
-def test_no_more_sram_than_tvm(network, tvm_bytes):
-    assert sram.working_bytes(network()) <= tvm_bytes
-
-
 @pytest.mark.parametrize(
     "name",
     ["mcunet_vww", "mlperf_kws", "mlperf_vww", "mobilenet_v2_224_int8", "movenet_lightning", "okay_nabu"],

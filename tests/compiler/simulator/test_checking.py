@@ -17,8 +17,8 @@ def result():
 
 
 def with_commands(result, commands=None, **changes):
-    broken = replace(result)
-    vars(broken)["commands"] = replace(
+    broken = replace(result, execution=replace(result.execution))
+    vars(broken.execution)["commands"] = replace(
         result.commands, commands=tuple(commands or result.commands), **changes
     )
     return broken

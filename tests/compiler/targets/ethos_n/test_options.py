@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import npuviz as nv
-from npuviz.compiler.cascade.parts import WIDTH
-from npuviz.compiler.cascade.walk import WHOLE
+from npuviz.compiler.cascade.stripes import WHOLE
+from npuviz.compiler.program.layout import WIDTH
 from npuviz.text.units import KIB
 
 
@@ -21,7 +21,7 @@ def compiled(model=None, **options):
 
 def axes_split(plan):
     cut = plan.banding.cut
-    rows = "" if plan.walk.paces[plan.pace_index] == WHOLE else "H"
+    rows = "" if plan.striping.stripe_heights[plan.height_index] == WHOLE else "H"
     return rows + ("" if cut is None else "W" if cut.axis == WIDTH else "C")
 
 

@@ -7,29 +7,68 @@ its own cycles have passed and every memory port, which serves commands in order
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby
+from typing import Protocol
 
 import numpy as np
 
-from npuviz.compiler.simulator.commands import Command, Cost
-from npuviz.compiler.simulator.timeline import LANES, Timeline
-from npuviz.compiler.targets.target import Target
+from npuviz.compiler.ir import Array, Node
+from npuviz.compiler.program.commands import Command, Cost
+from npuviz.frozen import frozen
 
+LANES = ("MAC", "Post-processing", "DMA", "CPU")
 _MAC, _POST, _DMA, _CPU = range(len(LANES))
 _BAR_FIELDS = ("lane", "start", "end", "busy", "operator", "step", "command", "unknown")
 _NONE = -1
 
 
-def time_commands(stream: Iterable[Command], target: Target) -> Timeline:
+@frozen(eq=False)
+class Timeline:
+    """Bars, as parallel arrays in order of command. Times are in cycles of the NPU's clock."""
+
+    lane: Array
+    """An index into `LANES`."""
+    start: Array
+    end: Array
+    busy: Array
+    """The cycles of the bar in which its engine works; for the rest it waits for memory or another engine."""
+    operator: Array
+    """The source operator; -1 for a hand-over."""
+    step: Array
+    command: Array
+    """An index into the command stream; -1 for a hand-over."""
+    unknown: Array
+    """True for a CPU operator whose time is unknown, and whose bar therefore has no length."""
+    clock_hz: float
+    npu_cycles: int
+    total_cycles: int
+
+
+class CpuTimes(Protocol):
+    def seconds(self, node: Node) -> float | None: ...
+
+
+class Clocked(Protocol):
+    """What timing needs to know of a target."""
+
+    @property
+    def clock_hz(self) -> float: ...
+    @property
+    def handover_seconds(self) -> float: ...
+    @property
+    def host(self) -> CpuTimes: ...
+
+
+def time_commands(stream: Iterable[Command], target: Clocked) -> Timeline:
     clock = _Clock(target)
     npu_cycles = 0
-    for _, group in groupby(stream, key=lambda command: command.part.node.partition):
+    for _, group in groupby(stream, key=lambda command: command.action.partition):
         commands = list(group)
-        if commands[0].part.on_npu:
+        if commands[0].action.device == "npu":
             clock.hand_over(commands[0].step)
         began = clock.now
         for command in commands:
             clock.run(command, began)
-        npu_cycles += clock.now - began if commands[0].part.on_npu else 0
+        npu_cycles += clock.now - began if commands[0].action.device == "npu" else 0
     table = np.array(clock.bars, np.int64).reshape(-1, len(_BAR_FIELDS))
     columns = dict(zip(_BAR_FIELDS, table.T.copy(), strict=True))
     columns["unknown"] = columns["unknown"].astype(bool)
@@ -37,7 +76,7 @@ def time_commands(stream: Iterable[Command], target: Target) -> Timeline:
 
 
 class _Clock:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Clocked) -> None:
         self.target = target
         self.now = 0
         """When all that has been issued so far will have ended."""
@@ -53,8 +92,8 @@ class _Clock:
             self.now += cycles
 
     def run(self, command: Command, earliest: int) -> None:
-        node = command.part.node
-        seconds = None if command.cost else self.target.host.seconds(node)
+        action = command.action
+        seconds = None if command.cost or action.node is None else self.target.host.seconds(action.node)
         cost = command.cost or Cost(round((seconds or 0) * self.target.clock_hz), {})
         start = max(earliest, self._free_at[command.engine], *[self._ends[index] for index in command.after])
         end = start + cost.cycles
@@ -63,7 +102,7 @@ class _Clock:
                 self._free_at[port] = max(self._free_at[port], start) + busy
                 end = max(end, self._free_at[port])
         unknown = command.cost is None and seconds is None
-        label = (node.sources[0] if node.sources else _NONE, command.step, len(self._ends), unknown)
+        label = (action.sources[0] if action.sources else _NONE, command.step, len(self._ends), unknown)
         self.bars += [(lane, start, end, busy, *label) for lane, busy in _lanes(command, cost)]
         self._ends.append(end)
         self._free_at[command.engine] = end

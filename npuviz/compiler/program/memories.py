@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from npuviz.compiler.cascade.parts import HEIGHT
-from npuviz.compiler.cascade.storage import LINEAR, padded
 from npuviz.compiler.ir import Array
-from npuviz.compiler.simulator.commands import Operand, Site
+from npuviz.compiler.program.commands import Operand, Site
+from npuviz.compiler.program.layout import HEIGHT, LINEAR, padded
 from npuviz.compiler.stripes import region_shape
 
 _Box = list[slice]

@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from npuviz.compiler.cascade.parts import Part
-from npuviz.compiler.cascade.storage import LINEAR, Brick, Chain, Storage
+from npuviz.compiler.cascade.storage import PartSequence, Storage
 from npuviz.compiler.ir import Array, Tensor
+from npuviz.compiler.program.layout import LINEAR, Brick
 from npuviz.compiler.stripes import Propagator
 from npuviz.compiler.targets.cost import Access, StripeCost, StripeQuery
 from npuviz.compiler.targets.memory import Memory
 from npuviz.compiler.targets.target import Target
 
 
-class Operand(NamedTuple):
+class Location(NamedTuple):
+    """Where an operand lies, and in what layout."""
+
     memory: Memory
     brick: Brick
 
@@ -27,8 +30,8 @@ class Transfer(NamedTuple):
     cycles: Array
 
 
-class PriceTable(NamedTuple):
-    """Indexed by stripe height. Height 0 is a tick in which the part does nothing."""
+class CostTable(NamedTuple):
+    """Indexed by stripe height. Height 0 is an iteration in which the part does nothing."""
 
     cycles: Array
     """The compute command and the transfers that it waits for."""
@@ -40,29 +43,31 @@ class PriceTable(NamedTuple):
     """Indexed by height less one."""
 
 
-class Prices:
+class CostTables:
+    """A `CostTable` for each part, band size and place of its operands. Alike parts share theirs."""
+
     def __init__(self, target: Target) -> None:
         self.target = target
         self.memory = target.memory
-        self._tables: dict[tuple, PriceTable] = {}
+        self._tables: dict[tuple, CostTable] = {}
         self._alike: dict[Part, Part] = {}
         self._by_signature: dict[tuple, Part] = {}
         self._copies: dict[tuple[int, str], int] = {}
 
     def operands(
-        self, chain: Chain, part: Part, memory_of: Callable[[Storage], Memory]
-    ) -> tuple[Operand, ...]:
-        def operand(tensor: Tensor) -> Operand:
+        self, sequence: PartSequence, part: Part, memory_of: Callable[[Storage], Memory]
+    ) -> tuple[Location, ...]:
+        def operand(tensor: Tensor) -> Location:
             if tensor.is_constant:
-                return Operand(self.memory.constants, LINEAR)
-            storage = chain.storage(tensor)
-            return Operand(memory_of(storage), storage.brick)
+                return Location(self.memory.constants, LINEAR)
+            storage = sequence.storage(tensor)
+            return Location(memory_of(storage), storage.brick)
 
         return tuple([operand(tensor) for tensor in part.operands])
 
     def table(
-        self, part: Part, columns: int, channels: int, operands: tuple[Operand, ...], buffered: bool
-    ) -> PriceTable:
+        self, part: Part, columns: int, channels: int, operands: tuple[Location, ...], buffered: bool
+    ) -> CostTable:
         buffered = buffered and part.weights is not None
         key = (
             self._first_alike(part),
@@ -87,7 +92,7 @@ class Prices:
     def sram_copy(self, nbytes: int) -> int:
         return self._copy(nbytes, self.memory.sram)
 
-    def slide(self, size: int, shift: int) -> int:
+    def move_up(self, size: int, shift: int) -> int:
         """Moving `size` bytes up by `shift`, in pieces of that length."""
         pieces, rest = divmod(size, shift)
         return pieces * self.sram_copy(shift) + (self.sram_copy(rest) if rest else 0)
@@ -100,8 +105,8 @@ class Prices:
         return self._copies[key]
 
     def _make_table(
-        self, part: Part, columns: int, channels: int, operands: tuple[Operand, ...], buffered: bool
-    ) -> PriceTable:
+        self, part: Part, columns: int, channels: int, operands: tuple[Location, ...], buffered: bool
+    ) -> CostTable:
         sram = self.memory.sram
         rows = np.arange(1, part.rows + 1) if part.striped else np.array([part.plane[0]])
         accesses = [
@@ -128,9 +133,9 @@ class Prices:
         staged = [transfer for transfer in transfers if transfer]
         cycles = sum((transfer.cycles for transfer in staged), compute)
         staging = sum((transfer.nbytes for transfer in staged), np.zeros(len(compute), np.int64))
-        return PriceTable(cycles, compute, staging, transfers, detail)
+        return CostTable(cycles, compute, staging, transfers, detail)
 
-    def _transfer(self, part: Part, query: StripeQuery, position: int, operand: Operand) -> Transfer | None:
+    def _transfer(self, part: Part, query: StripeQuery, position: int, operand: Location) -> Transfer | None:
         sram = self.memory.sram
         is_read = position < len(part.reads)
         if (

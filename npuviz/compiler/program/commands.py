@@ -1,14 +1,14 @@
-"""The command stream: everything that the simulated hardware is told."""
+"""Commands: everything that the hardware is told."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import field
+from functools import cached_property
 from typing import Literal, NamedTuple, overload
 
-from npuviz.compiler.cascade.parts import Part
-from npuviz.compiler.cascade.storage import LINEAR, Brick
-from npuviz.compiler.cascade.weights import WeightStream
-from npuviz.compiler.ir import Shape, Tensor
+from npuviz.compiler.ir import Array, Device, Node, Shape, Tensor
+from npuviz.compiler.program.layout import LINEAR, Alias, Brick, MemoryName
+from npuviz.compiler.program.weights import WeightStream
 from npuviz.compiler.stripes import Region
-from npuviz.compiler.targets.memory import MemoryName
 from npuviz.frozen import frozen
 
 Engine = Literal["dma", "compute", "cpu"]
@@ -45,7 +45,7 @@ class Operand(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """NPU cycles, from the planner's cost model."""
+    """NPU cycles, from the target's cost model."""
 
     cycles: int
     ports: Mapping[str, int]
@@ -53,22 +53,51 @@ class Cost(NamedTuple):
     post: int = 0
 
 
+@frozen(eq=False)
+class Action:
+    """The operation that a command works on. The commands for all its stripes share one."""
+
+    type: str
+    sources: tuple[int, ...]
+    """The operators of the user's file that it stands for. The first does the work."""
+    partition: int | None
+    device: Device | None
+    node: Node | None = None
+    """Its arithmetic, and on the CPU its work. None where only an NPU's own registers describe it."""
+    ports: tuple[int, ...] = ()
+    """The node's port for each of a command's reads."""
+    weights: WeightStream | None = None
+
+    @classmethod
+    def of(cls, node: Node, ports: tuple[int, ...] = (), weights: WeightStream | None = None) -> "Action":
+        return cls(node.type, node.sources, node.partition, node.device, node, ports, weights)
+
+    @cached_property
+    def parameters(self) -> tuple[Array | None, ...]:
+        """By port, the constants that are part of the command and not in memory."""
+        assert self.node is not None
+        ports = self.node.op.parameter_ports
+        return tuple(t.data if t and port in ports else None for port, t in enumerate(self.node.inputs))
+
+
 class Command(NamedTuple):
     engine: Engine
     step: int
-    part: Part
+    action: Action
     reads: tuple[Operand, ...]
-    """A DMA's source, or one for each of the part's reads and then its encoded weights."""
+    """A DMA's source, or one for each of the action's ports and then its encoded weights."""
     writes: tuple[Operand, ...]
     cost: Cost | None
     """None on the CPU."""
     after: tuple[int, ...] = ()
     """Commands that must have finished. Besides that, each engine runs its own commands in order."""
+    block: Shape | None = None
+    """The outputs that an NPU computes at a time: height, width and depth."""
 
     @property
     def title(self) -> str:
-        node = self.part.node
-        return f"{self.engine.upper()} {node.type}" + "".join(f" #{index}" for index in node.sources[:1])
+        action = self.action
+        return f"{self.engine.upper()} {action.type}" + "".join(f" #{index}" for index in action.sources[:1])
 
     def __str__(self) -> str:
         reads, writes = (", ".join(map(str, operands)) for operands in (self.reads, self.writes))
@@ -77,16 +106,20 @@ class Command(NamedTuple):
 
 
 @frozen(eq=False)
-class CommandStream(Sequence[Command]):
+class Program(Sequence[Command]):
     """`print` lists it, one command a line."""
 
     commands: tuple[Command, ...]
     memory_bytes: Mapping[MemoryName, int]
-    constants: Mapping[Operand, Tensor | WeightStream]
-    inputs: Mapping[Tensor, Operand]
+    constants: Mapping[Operand, Tensor | WeightStream] = field(default_factory=dict)
+    inputs: Mapping[Tensor, Operand] = field(default_factory=dict)
     """Where the model's inputs and state are put before the first command."""
-    outputs: Mapping[Tensor, Operand]
+    outputs: Mapping[Tensor, Operand] = field(default_factory=dict)
     """Where its outputs and state are found after the last."""
+    aliases: Mapping[Tensor, Alias] = field(default_factory=dict)
+    """Every tensor that memory holds at some time, and the bytes that it shares with others."""
+    nodes: tuple[Node, ...] = ()
+    """The operations in run order, with those that only rename bytes and so have no command."""
 
     def __len__(self) -> int:
         return len(self.commands)

@@ -14,12 +14,21 @@ import numpy as np
 import zstandard
 
 from npuviz.compiler.ir import Array, Role, Shape, Tensor
-from npuviz.compiler.targets.memory import WeightFormat
 from npuviz.frozen import frozen
 from npuviz.text.units import round_up
 
 _FASTEST_LEVEL = 1
 _SHORTEST_WORTH_CODING = 256
+
+
+@frozen
+class WeightFormat:
+    """Weights are encoded in groups of output channels, so that a depth stripe reads only its own."""
+
+    channel_group: int = 16
+    bytes_per_channel: int = 4
+    """Bias and scale."""
+    compressed: bool = False
 
 
 class WeightInput(NamedTuple):
