@@ -9,6 +9,7 @@ from npuviz.compiler.partition import Partitioning, partition_graph
 from npuviz.compiler.partition.network import Network, build_networks
 from npuviz.compiler.passes import PassManager, PassRecord
 from npuviz.compiler.targets import validator
+from npuviz.compiler.targets.rules import RuleSet
 from npuviz.compiler.targets.target import Target
 from npuviz.frozen import frozen
 
@@ -30,6 +31,8 @@ def check_graph(
     graph: Graph, target: Target, manager: PassManager, cpu: Any, quantise: str | None
 ) -> Checked:
     graph, passes = manager.run_before_partitioning(graph, quantise, target.per_channel_weights)
+    if isinstance(target.rules, RuleSet):
+        graph = target.rules.as_imported(graph)
     return Checked(partition_graph(graph, target, cpu), passes)
 
 

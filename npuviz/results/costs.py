@@ -25,7 +25,7 @@ class HostTime(NamedTuple):
     """The part of the latency that no schedule changes."""
 
     seconds: float
-    """The CPU operators whose time is known, and the hand-overs."""
+    """The CPU operators whose time is known, the call itself, and the hand-overs."""
     by_operator: dict[int, float]
     unknown: tuple[int, ...]
 
@@ -46,6 +46,7 @@ def host_time(networks: Sequence[Network], target: Target) -> HostTime:
         else:
             by_operator[node.sources[0]] += seconds
     handovers = sum(network.device == "npu" for network in networks) * target.handover_seconds
+    handovers += target.call_seconds
     return HostTime(sum(by_operator.values()) + handovers, dict(by_operator), tuple(unknown))
 
 

@@ -55,16 +55,19 @@ class Clocked(Protocol):
     @property
     def handover_seconds(self) -> float: ...
     @property
+    def call_seconds(self) -> float: ...
+    @property
     def host(self) -> CpuTimes: ...
 
 
 def time_commands(stream: Iterable[Command], target: Clocked) -> Timeline:
     clock = _Clock(target)
+    clock.wait_for_host(0, target.call_seconds)
     npu_cycles = 0
     for _, group in groupby(stream, key=lambda command: command.action.partition):
         commands = list(group)
         if commands[0].action.device == "npu":
-            clock.hand_over(commands[0].step)
+            clock.wait_for_host(commands[0].step, target.handover_seconds)
         began = clock.now
         for command in commands:
             clock.run(command, began)
@@ -85,8 +88,8 @@ class _Clock:
         self._free_at = Counter[str]()
         """By engine or memory port."""
 
-    def hand_over(self, step: int) -> None:
-        cycles = round(self.target.handover_seconds * self.target.clock_hz)
+    def wait_for_host(self, step: int, seconds: float) -> None:
+        cycles = round(seconds * self.target.clock_hz)
         if cycles:
             self.bars.append((_CPU, self.now, self.now + cycles, cycles, _NONE, step, _NONE, False))
             self.now += cycles

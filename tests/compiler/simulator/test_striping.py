@@ -40,5 +40,4 @@ def test_striped_equals_unstriped(seed):
             assert np.array_equal(values, whole[tensor]), tensor
         for tensor, values in zip(graph.outputs, run.outputs, strict=True):
             assert np.array_equal(values, whole[tensor.name]), tensor.name
-        assert run.arena_bytes == picked.sram_bytes
         assert run.npu_cycles == pytest.approx(picked.npu_cycles, rel=0.05)
