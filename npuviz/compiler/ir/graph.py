@@ -25,6 +25,18 @@ class SourceOperator(NamedTuple):
     output: str | None
 
 
+class Signature(NamedTuple):
+    """An operator in the terms of an ONNX file, whose shapes and axes the nodes do not keep."""
+
+    name: str
+    inputs: tuple[tuple[int, ...] | None, ...]
+    """Shapes by port; None where an input is absent."""
+    constant_ports: tuple[int, ...]
+    output: tuple[int, ...]
+    attributes: Mapping[str, Any]
+    """Numbers and words, with small constant inputs such as `axes` and `pads` under their names."""
+
+
 class View(NamedTuple):
     """A tensor stored as the box of `parent` that starts at `start`."""
 
@@ -96,6 +108,8 @@ class Graph:
     outputs: tuple[Tensor, ...]
     operators: tuple[SourceOperator, ...] = ()
     """The file's own operators, which `Node.sources` index. Each is a source of at least one node."""
+    signatures: tuple[Signature, ...] = ()
+    """One for each of `operators`, for targets whose compiler reads ONNX itself. Other formats have none."""
     subgraphs: tuple["Graph", ...] = ()
     """The file's other graphs: subgraph number n is `subgraphs[n - 1]`."""
     views: Mapping[Tensor, View] = field(default_factory=dict)
@@ -154,6 +168,7 @@ class Graph:
         return replace(
             self,
             nodes=tuple(replace(node, sources=(index,)) for index, node in enumerate(self.nodes)),
+            signatures=(),
             operators=tuple(
                 SourceOperator(node.type, node.output.name if node.outputs else None) for node in self.nodes
             ),

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Array, Graph, Tensor
 from npuviz.formats.tflite import arena
-from npuviz.formats.tflite.origins import FileOrigin, Signature
+from npuviz.formats.tflite.origins import FileOrigin, SignatureDef
 
 _DESCRIPTION_OF_ENDS = "TFLITE_METADATA"
 """What the inputs and outputs mean. The files that it names, such as labels, follow in a zip archive."""
@@ -39,7 +39,7 @@ def kept_metadata(graph: Graph, file: FileOrigin) -> list[tuple[str, Array]]:
     return [(name, contents) for name, contents in file.metadata if not stale.get(name)]
 
 
-def kept_signatures(graphs: Sequence[Graph], file: FileOrigin) -> list[Signature]:
+def kept_signatures(graphs: Sequence[Graph], file: FileOrigin) -> list[SignatureDef]:
     signatures = []
     for signature in file.signatures:
         if signature.subgraph >= len(graphs):

@@ -50,7 +50,7 @@ class NodeOrigin:
     intermediates: tuple[Tensor, ...]
 
 
-class Signature(NamedTuple):
+class SignatureDef(NamedTuple):
     key: str
     subgraph: int
     inputs: dict[str, Tensor]
@@ -62,7 +62,7 @@ class FileOrigin:
     contents: bytes
     description: str
     metadata: tuple[tuple[str, Array], ...]
-    signatures: tuple[Signature, ...]
+    signatures: tuple[SignatureDef, ...]
 
 
 @frozen(eq=False)

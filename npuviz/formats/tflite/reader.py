@@ -11,7 +11,7 @@ from npuviz.formats.input_shapes import InputShapes, asking_for_shape, check_ran
 from npuviz.formats.notes import opaque_notes, precompiled_note
 from npuviz.formats.problems import DamagedFile, check_operator_count, item_at
 from npuviz.formats.tflite.nodes import NodeReader, read_bytes, read_code
-from npuviz.formats.tflite.origins import FileOrigin, GraphOrigin, OperatorCode, Signature
+from npuviz.formats.tflite.origins import FileOrigin, GraphOrigin, OperatorCode, SignatureDef
 from npuviz.formats.tflite.precompiled import ETHOS_U_OPERATOR, find_precompiled
 from npuviz.formats.tflite.schema import (
     BufferSlot,
@@ -168,7 +168,7 @@ def _read_file_origin(model: Table, buffers: Sequence[Array], graphs: Sequence[G
     return FileOrigin(model.file.data, model.text(ModelSlot.DESCRIPTION), metadata, signatures)
 
 
-def _read_signature(table: Table, graphs: Sequence[Graph]) -> Signature:
+def _read_signature(table: Table, graphs: Sequence[Graph]) -> SignatureDef:
     subgraph = table.scalar(SignatureSlot.SUBGRAPH, "I")
     tensors = item_at(graphs, subgraph, "subgraph").origin.tensors
 
@@ -180,6 +180,6 @@ def _read_signature(table: Table, graphs: Sequence[Graph]) -> Signature:
             for entry in table.tables(slot)
         }
 
-    return Signature(
+    return SignatureDef(
         table.text(SignatureSlot.KEY), subgraph, aliases(SignatureSlot.INPUTS), aliases(SignatureSlot.OUTPUTS)
     )

@@ -13,7 +13,7 @@ from npuviz.formats.flatbuffer import Table
 from npuviz.formats.tflite import arena, attachments, schema
 from npuviz.formats.tflite.nodes import dtypes_of
 from npuviz.formats.tflite.operators import ENCODINGS, INTEGERS, TEXT, Encoding
-from npuviz.formats.tflite.origins import FileOrigin, NodeOrigin, OperatorCode, Signature
+from npuviz.formats.tflite.origins import FileOrigin, NodeOrigin, OperatorCode, SignatureDef
 from npuviz.formats.tflite.rewrites import tflite_nodes
 from npuviz.formats.tflite.schema import (
     CodeSlot,
@@ -176,7 +176,7 @@ class _ModelWriter:
             }
         )
 
-    def _signature(self, signature: Signature) -> Field:
+    def _signature(self, signature: SignatureDef) -> Field:
         def aliases(tensors: Mapping[str, Tensor]) -> Field:
             entries = (
                 {TensorMapSlot.NAME: out.text(alias), TensorMapSlot.TENSOR: ("I", indices[tensor])}
