@@ -46,6 +46,8 @@ class StripeQuery(NamedTuple):
     """Where the encoded weights are read from while the stripe is computed."""
     weight_bytes: int
     """The encoded weights and biases of these channels."""
+    block_depth: int | None = None
+    """The only depth of block to try, where the weights have been encoded for one."""
 
     def operands(self) -> list[tuple[Tensor, Access]]:
         """The inputs that the hardware reads, the feature map first."""

@@ -60,13 +60,13 @@ def test_every_board_has_limits_with_sources_and_can_be_made_again(name):
         ("imx93", 1000, 3.75, 384 * KIB, "dram"),
         ("ek-ra8p1", 500, 8 * 0.465, 1664 * KIB, "flash"),
         ("psoc-edge-e84", 400, 8 * 0.47, 4352 * KIB, "sram"),
-        ("corstone-320", 500, 6.144, 384 * KIB, "dram"),
+        ("corstone-320", 500, 7.5, 384 * KIB, "dram"),
     ],
 )
 def test_the_vendors_values(name, megahertz, weight_rate, arena, weights):
     target = nv.target(name, sram_speed=1, external_speed=1)
     assert (target.clock_hz, target.board.weights) == (megahertz * 1e6, weights)
-    assert target.memory.constants.read_bytes_per_cycle == pytest.approx(weight_rate)
+    assert target.memory.constants.bytes_per_cycle == pytest.approx(weight_rate)
     assert target.weights_in_sram == (weights == "sram")
     assert nv.compile("ds_cnn", target).budget_bytes == arena
 

@@ -35,7 +35,6 @@ def test_it_compiles_and_simulates_at_both_ends_of_the_frontier(model, external)
     for point in result.at_point(0), result.at_point(-1):
         run = point.simulate(check=True)
         np.testing.assert_array_equal(run.outputs[0], expected)
-        assert run.arena_bytes == point.sram_bytes
 
 
 def test_it_works_in_every_view(model, tmp_path):

@@ -30,11 +30,16 @@ class Accelerator:
     def name(self) -> str:
         return f"ethos-{self.family}-{self.macs}"
 
-    def microblocks_for(self, kind: str) -> tuple[Box, ...]:
+    def microblocks_for(self, keeps_channels_apart: bool) -> tuple[Box, ...]:
         """On the U85, work that keeps its channels apart takes them a brick at a time."""
-        if self.family == "u85" and kind in ("depthwise", "pool", "copy"):
+        if self.family == "u85" and keeps_channels_apart:
             return tuple(box for box in self.microblocks if box[2] == BRICK_DEPTH)
         return self.microblocks
+
+    @property
+    def read_buffer_bytes(self) -> int:
+        """How much of one operand a U85 can have asked for and not yet used."""
+        return 4 * KIB if self.macs >= 1024 else 2 * KIB
 
     @property
     def port_bytes(self) -> int:

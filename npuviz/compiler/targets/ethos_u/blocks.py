@@ -12,125 +12,192 @@ from typing import NamedTuple
 import numpy as np
 
 from npuviz.compiler.ir import Array
-from npuviz.compiler.ops import Work
-from npuviz.compiler.targets.cost import is_elementwise, reads_all_channels
-from npuviz.compiler.targets.ethos_u.accelerators import Accelerator, Box
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator, Box
+from npuviz.compiler.targets.ethos_u.operation import (
+    ACROSS_DEPTH,
+    ELEMENTWISE,
+    RESIZES,
+    WEIGHTED,
+    OperationKind as Kind,
+)
+from npuviz.compiler.targets.ethos_u.shram import LARGEST_SUBKERNEL, ShramRule, input_block_depth
+from npuviz.compiler.targets.ethos_u.workload import Computation
 from npuviz.text.units import round_up
 
 DOT_PRODUCT = 8
 """Products summed per output and cycle."""
-SUBKERNEL = 8
-"""Larger kernels are cut into pieces of at most this height and width."""
 INPUT_BLOCK_BYTES = 32
-"""A convolution reads this much of each pixel's depth at a time."""
+"""In depth-first order, a convolution takes this much of each pixel's depth at a time."""
 KERNEL_STEP = 4
-"""Kernel positions are taken in fours, by a depthwise convolution and by one over a shallow input."""
+"""Kernel positions are taken in fours, by a depthwise convolution and in part-kernel order."""
 POOL_CYCLES = 4
 """Per microblock and kernel position."""
 DECODED_WEIGHTS_PER_CYCLE = 8
+STREAMING = ELEMENTWISE | RESIZES
+"""These pass from input to output without the MAC array."""
 
 _HEIGHTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32)
-_WIDTHS = (1, 2, 4, 6, 8, 12, 16, 32, 64)
-_DEPTHS = (8, 16, 32, 48, 64, 128)
+_WIDTHS = (1, 2, 3, 4, 6, 8, 10, 12, 16, 24, 32, 64)
+_DEPTHS = (16, 32, 48, 64, 128)
 
 
 class Blocks(NamedTuple):
-    """One entry per block that fits. Rates are per row of the stripe."""
+    """Arrays with an entry for each block. A band is one row of blocks, across the width and the depth."""
 
     height: Array
     width: Array
     depth: Array
+    """These three are cut to the output's size."""
     micro_height: Array
-    per_row: Array
-    weight_passes: Array
-    mac_cycles: Array
-    input_pixels: Array
-    """Pixels fetched per row, halo and repeats included."""
+    across: Array
+    per_band: Array
+    row_cycles: Array
+    """The MAC array's, for each row of the output."""
+    decode_cycles: Array
+    """The weight decoder's, for each band."""
     input_width: Array
     input_depth: Array
+    input_pixels: Array
+    """Fetched from each input row of a band, halo and repeats included."""
     shapes: Array
-    """Height, width and depth again, as one row of integers per block."""
+    """As the registers give them: a row of integers for each block."""
     runs: Array
     """Blocks of one height and microblock height lie together. This is where each such run starts."""
 
 
 @lru_cache(maxsize=4096)
-def fitting_blocks(accelerator: Accelerator, work: Work, stripe: Box, source: Box, itemsize: int) -> Blocks:
-    """For stripes up to `stripe`, that read a feature map of the shape `source`."""
-    _, columns, channels = stripe
-    height, width, depth, micro_height, micro_width, micro_depth = _sizes(
-        accelerator.microblocks_for(work.kind), stripe, work.window[0] == 1
+def fitting_blocks(accelerator: Accelerator, computation: Computation, depth: int | None) -> Blocks:
+    """The legal blocks that are worth trying, of one depth if that is given."""
+    kind, (height, width, channels) = computation.arithmetic.kind, computation.output
+    keeps_channels_apart = kind not in ACROSS_DEPTH and kind not in STREAMING
+    sizes = _sizes(
+        accelerator.microblocks_for(keeps_channels_apart),
+        (min(height, _HEIGHTS[-1]), min(width, _WIDTHS[-1]), min(channels, _DEPTHS[-1])),
+        depth,
     )
-    sums_over_depth = reads_all_channels(work)
-    input_height, input_width = (
-        _reach(side, work, axis, source[axis]) for axis, side in enumerate((height, width))
-    )
-    input_depth = (
-        np.full_like(depth, min(work.depth, INPUT_BLOCK_BYTES // itemsize)) if sums_over_depth else depth
-    )
+    fits = _fits_u85(accelerator, computation, sizes) if accelerator.family == "u85" else None
+    if fits is None:
+        rule = ShramRule(
+            accelerator,
+            computation.arithmetic,
+            computation.output,
+            computation.input[2],
+            8 * computation.input_bytes,
+            computation.part_kernel,
+        )
+        fits = rule.allows(*sizes[:3])
+    return describe_blocks(accelerator, computation, sizes[:, fits] if fits.any() else sizes[:, :1])
 
-    steps = microblock_cycles(accelerator, work, itemsize)
-    accumulator_bytes = 0 if not steps else 4 if itemsize == 1 else 5
-    needed = 2 * (
-        input_height * input_width * input_depth * itemsize + height * width * depth * accumulator_bytes
-    )
-    fits = needed <= max(accelerator.buffer_bytes, needed.min())
 
+def given_block(
+    accelerator: Accelerator, computation: Computation, block: Box, microblock: tuple[int, int] | None
+) -> Blocks:
+    height, width = microblock or accelerator.microblocks[0][:2]
+    depth = max(accelerator.macs // (DOT_PRODUCT * height * width), 1)
+    return describe_blocks(accelerator, computation, np.array([*block, height, width, depth])[:, None])
+
+
+def describe_blocks(accelerator: Accelerator, computation: Computation, sizes: Array) -> Blocks:
+    """`sizes` has rows of block heights, widths and depths, then of their microblocks'."""
+    arithmetic, (rows, columns, channels) = computation.arithmetic, computation.output
+    kind, window = arithmetic.kind, arithmetic.window
+    height, width, depth = np.minimum(sizes[:3], np.array(computation.output, float)[:, None])
+    micro_height, micro_width, micro_depth = sizes[3:].astype(float)
+    if rows == 1 and window.size[0] == 1 and kind is Kind.CONVOLUTION and accelerator.family != "u85":
+        # Over a single row, a square microblock is laid out flat.
+        micro_height, micro_width = np.ones_like(micro_height), micro_width * micro_height
     across, deep = np.ceil(columns / width), np.ceil(channels / depth)
-    weight_passes = across / height
-    microblocks = np.ceil(columns / micro_width) / micro_height
-    if work.macs:
-        # Each set of weights serves the whole block. In a small block, the array waits for the decoder.
-        decode_cycles = micro_depth * DOT_PRODUCT / (DECODED_WEIGHTS_PER_CYCLE * accelerator.cores)
-        microblocks = np.maximum(microblocks, weight_passes * decode_cycles)
-    mac_cycles = microblocks * np.ceil(channels / micro_depth) * steps
-    pieces = math.prod(-(-side // SUBKERNEL) for side in work.window)
-    input_pixels = weight_passes * input_height * input_width * pieces * (deep if sums_over_depth else 1)
-    fields = (height, width, depth, micro_height, weight_passes * deep, weight_passes, mac_cycles)
-    kept = np.array((*fields, input_pixels, input_width, input_depth))[:, fits]
-    changes = (kept[0, 1:] != kept[0, :-1]) | (kept[3, 1:] != kept[3, :-1])
-    runs = np.concatenate(((True,), changes)).nonzero()[0]
-    return Blocks._make((*kept, kept[:3].T.astype(np.int64), runs))
+    steps = np.ceil(channels / micro_depth) * microblock_cycles(accelerator, computation)
+    # Each set of weights serves the whole block. In a small block, the array waits for the decoder.
+    decodes = kind in WEIGHTED or kind is Kind.DEPTH_SUM
+    slowdown = decodes * DOT_PRODUCT / (DECODED_WEIGHTS_PER_CYCLE * accelerator.cores)
+    if kind is Kind.DEPTHWISE:
+        slowdown /= computation.input_bytes
+
+    step, halo = reach(computation, 1)
+    input_width = np.minimum(np.ceil(width * step + halo), computation.input[1])
+    pieces = math.prod(-(-side // LARGEST_SUBKERNEL) for side in window.size)
+    input_pixels = np.minimum(columns * step + across * halo, across * computation.input[1]) * pieces
+    input_depth = depth
+    if kind in ACROSS_DEPTH:
+        input_depth = np.full_like(depth, job_depth(accelerator, computation))
+        input_pixels *= deep
+    changes = (sizes[0, 1:] != sizes[0, :-1]) | (sizes[3, 1:] != sizes[3, :-1])
+    return Blocks(
+        *(height, width, depth, micro_height, across, across * deep),
+        np.ceil(columns / micro_width) / micro_height * steps,
+        across * steps * micro_depth * slowdown,
+        *(input_width, input_depth, input_pixels),
+        sizes[:3].T,
+        np.concatenate(((True,), changes)).nonzero()[0],
+    )
 
 
-def microblock_cycles(accelerator: Accelerator, work: Work, itemsize: int) -> int:
+def reach(computation: Computation, axis: int) -> tuple[float, float]:
+    """On one axis, n outputs read n * step + halo inputs for each piece of the kernel."""
+    window, upscale = computation.arithmetic.window, computation.upscale[axis]
+    size = window.size[axis] / -(-window.size[axis] // LARGEST_SUBKERNEL)
+    extent = (size - 1) * window.dilation[axis] + 1
+    stride = window.stride[axis]
+    return stride / upscale, (extent - stride) / upscale + (upscale - 1) / upscale
+
+
+def job_depth(accelerator: Accelerator, computation: Computation) -> int:
+    """The input channels that are fetched at a time, where each output depends on all of them."""
+    depth, size = computation.input[2], computation.input_bytes
+    if accelerator.family != "u85" or computation.part_kernel:
+        return input_block_depth(depth, 8 * size, computation.part_kernel)
+    return min(round_up(depth, BRICK_DEPTH), 2 * INPUT_BLOCK_BYTES // size)
+
+
+def microblock_cycles(accelerator: Accelerator, computation: Computation) -> int:
     """How long the MAC array takes over one microblock of outputs; 0 if it is not used."""
-    if is_elementwise(work):
+    kind, (height, width) = computation.arithmetic.kind, computation.arithmetic.window.size
+    depth, size = computation.input[2], computation.input_bytes
+    if kind in STREAMING or kind is Kind.NULL_POOL:
         return 0
-    pieces = [rows * columns for rows in _pieces(work.window[0]) for columns in _pieces(work.window[1])]
-    if work.kind in ("pool", "copy") or (work.kind == "reduce" and work.depth == 1):
-        return sum(max(piece * work.depth, KERNEL_STEP) for piece in pieces) * POOL_CYCLES * min(itemsize, 2)
-    by_fours = sum(round_up(piece, KERNEL_STEP) for piece in pieces)
-    if work.kind == "depthwise":
-        return by_fours * itemsize
-    depth_first = sum(pieces) * round_up(work.depth * itemsize, INPUT_BLOCK_BYTES) // DOT_PRODUCT
-    kernel_first = by_fours * -(-work.depth // DOT_PRODUCT) * itemsize
-    return min(depth_first, kernel_first)
+    pieces = [rows * columns for rows in _pieces(height) for columns in _pieces(width)]
+    if kind is Kind.DEPTHWISE:
+        return sum(round_up(piece, KERNEL_STEP) for piece in pieces) * size
+    if kind not in ACROSS_DEPTH:
+        per_position = 1 if accelerator.macs == 32 else POOL_CYCLES * min(size, 2)
+        return sum(max(piece, KERNEL_STEP) for piece in pieces) * per_position
+    if computation.part_kernel:
+        return sum(round_up(piece * size, KERNEL_STEP) for piece in pieces) * -(-depth // DOT_PRODUCT)
+    if kind is Kind.DEPTH_SUM:
+        size = min(size, 2) if size < 4 else 1
+    return sum(pieces) * round_up(depth * size, INPUT_BLOCK_BYTES) // DOT_PRODUCT
 
 
 def _pieces(side: int) -> list[int]:
-    return [min(SUBKERNEL, side - start) for start in range(0, side, SUBKERNEL)]
+    return [min(LARGEST_SUBKERNEL, side - start) for start in range(0, side, LARGEST_SUBKERNEL)]
 
 
-def _reach(outputs: Array, work: Work, axis: int, size: int) -> Array:
-    kernel = (min(work.window[axis], SUBKERNEL) - 1) * work.dilation[axis] + 1
-    return np.minimum(np.ceil(((outputs - 1) * work.stride[axis] + kernel) / work.upscale[axis]), size)
+def _fits_u85(accelerator: Accelerator, computation: Computation, sizes: Array) -> Array:
+    height, width, depth = sizes[:3]
+    kind, size = computation.arithmetic.kind, computation.input_bytes
+    pixels = 1
+    for axis, outputs in enumerate((height, width)):
+        step, halo = reach(computation, axis)
+        pixels = pixels * np.minimum(np.ceil(outputs * step + halo), computation.input[axis])
+    input_depth = (
+        min(job_depth(accelerator, computation), INPUT_BLOCK_BYTES) if kind in ACROSS_DEPTH else depth
+    )
+    accumulator_bytes = 0 if kind in STREAMING else 4 if size == 1 else 5
+    needed = 2 * (pixels * input_depth * size + height * width * depth * accumulator_bytes)
+    return needed <= accelerator.buffer_bytes
 
 
 @lru_cache(maxsize=1024)
-def _sizes(microblocks: tuple[Box, ...], stripe: Box, flat_kernel: bool) -> Array:
-    """Rows of block heights, widths and depths, then of their microblocks'."""
-    if stripe[0] == 1 and flat_kernel:
-        # Over a single row, a square microblock is laid out flat.
-        microblocks = tuple(dict.fromkeys((1, height * width, depth) for height, width, depth in microblocks))
+def _sizes(microblocks: tuple[Box, ...], output: Box, depth: int | None) -> Array:
     grids = []
     for microblock in microblocks:
         sides = [
             sorted({round_up(min(size, limit), step) for size in sizes})
-            for sizes, limit, step in zip((_HEIGHTS, _WIDTHS, _DEPTHS), stripe, microblock, strict=True)
+            for sizes, limit, step in zip((_HEIGHTS, _WIDTHS, _DEPTHS), output, microblock, strict=True)
         ]
-        counts = [len(side) for side in sides]
-        grid = np.empty((6, *counts))
+        sides[2] = [depth] if depth else sides[2]
+        grid = np.empty((6, *map(len, sides)), np.int64)
         grid[0], grid[1], grid[2] = np.ix_(*sides)
         grid[3], grid[4], grid[5] = microblock
         grids.append(grid.reshape(6, -1))

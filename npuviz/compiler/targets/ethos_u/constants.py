@@ -16,8 +16,17 @@ class EthosUConstants:
     sram_speed: float = 1
     external_speed: float = 1
     """The shares of their configured bandwidths that the SRAM, and the flash or DRAM, really give."""
+    compute_speed: float = 1
+    """The same for the MAC array and the output unit."""
     command_cycles: float = 16
     """Setting up one operation from its registers."""
+    operation_bytes: float = 80
+    dma_bytes: float = 32
+    """What a planned operation and a DMA take in the command stream."""
+    blocks_in_flight: float = 4
+    """So many blocks' waits for memory overlap."""
+    overlap: float = 1
+    streaming: float = 0.25
 
 
 NAMES = tuple(field.name for field in fields(EthosUConstants))

@@ -10,6 +10,7 @@ from npuviz.compiler.targets.ethos_u.standard import AREAS, MEMORY_KINDS, MODE, 
 from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
 from npuviz.compiler.targets.options import size, within
 from npuviz.errors import NpuvizError, choose
+from npuviz.frozen import frozen
 
 _KINDS: dict[str, MemoryName] = dict(zip(MEMORY_KINDS, ("sram", "dram", "flash", "flash"), strict=True))
 # By the end of a key's name. Far wider than any real system, so only a slip of the hand is outside.
@@ -22,9 +23,28 @@ _RANGES = {
     "reads": (0, 4096, ""),
     "writes": (0, 4096, ""),
 }
+_IN_USE = 0.8
+"""The share of the bursts that may be under way that really are, and of the time that they are."""
 _NHCWB16 = (1, 1, BRICK_DEPTH)
 # A 40-bit bias, a 32-bit scale and a shift for each channel.
 _WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=10, compressed=True)
+
+
+@frozen
+class Port(Memory):
+    """A memory behind an AXI port. The rates of a `Memory` are what one reader or one writer gets."""
+
+    bytes_per_cycle: float = 0
+    """What all of them get together."""
+    write_latency_cycles: int = 0
+
+    def at_speed(self, speed: float) -> "Port":
+        return replace(
+            self,
+            read_bytes_per_cycle=self.read_bytes_per_cycle * speed,
+            write_bytes_per_cycle=self.write_bytes_per_cycle * speed,
+            bytes_per_cycle=self.bytes_per_cycle * speed,
+        )
 
 
 class System(NamedTuple):
@@ -112,7 +132,7 @@ def make_system(
     return System(clock_hz, memory, weights_in_sram, "\n".join([*system.lines, "", *mode.lines, ""]))
 
 
-def _port(system: _Reader, port: str, accelerator: Accelerator) -> Memory:
+def _port(system: _Reader, port: str, accelerator: Accelerator) -> Port:
     kind = system.choice(f"{port.lower()}_port", tuple(_KINDS))
     ports = max(system.number(f"{kind}_ports_used", 1), 1)
     peak = accelerator.port_bytes * ports * system.number(f"{kind}_clock_scale", 1)
@@ -120,9 +140,11 @@ def _port(system: _Reader, port: str, accelerator: Accelerator) -> Memory:
     rates, latencies = [], []
     for direction in ("read", "write"):
         latency = system.number(f"{kind}_{direction}_latency", 0)
-        in_flight = system.number(f"{kind}_max_{direction}s", 0) * ports * burst
+        in_flight = system.number(f"{kind}_max_{direction}s", 0) * ports * burst * _IN_USE
+        if direction == "read":
+            in_flight = min(in_flight or math.inf, accelerator.read_buffer_bytes)
         # Only so many bursts can be under way at once. Vela models this cap for the U85 alone.
         capped = accelerator.family == "u85" and in_flight and latency
-        rates.append(min(peak, in_flight / latency) if capped else peak)
+        rates.append(min(peak, _IN_USE * in_flight / latency) if capped else peak)
         latencies.append(latency)
-    return Memory(_KINDS[kind], rates[0], rates[1], round(latencies[0]), burst)
+    return Port(_KINDS[kind], rates[0], rates[1], round(latencies[0]), burst, peak, round(latencies[1]))

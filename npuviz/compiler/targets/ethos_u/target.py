@@ -12,7 +12,7 @@ from npuviz.compiler.targets.ethos_u.ini import ARM_CONFIG, Configuration, read_
 from npuviz.compiler.targets.ethos_u.lowering import lower_for_u55, lower_for_u85
 from npuviz.compiler.targets.ethos_u.rules import ethos_u_rules
 from npuviz.compiler.targets.ethos_u.standard import AREAS, MEMORY_KEYS, MODE, SYSTEM, Section
-from npuviz.compiler.targets.ethos_u.system import System, make_system
+from npuviz.compiler.targets.ethos_u.system import Port, System, make_system
 from npuviz.compiler.targets.memory import Memory, MemorySystem
 from npuviz.compiler.targets.options import named, within
 from npuviz.compiler.targets.runtime import TFLITE_MICRO_WITH_ETHOS_U
@@ -57,6 +57,7 @@ def configured_target(name: str, options: Mapping[str, object], base: Configurat
     notes = [note for section in sections for note in configuration.ignored_keys(section)]
     system = make_system(accelerator, configuration, system_name, mode_name, _overrides(options))
     constants, processor = constants_from(options), _host(options, _HOSTS[family])
+    memory = _at_real_speed(system, constants)
     weights_in_sram = _weights_in_sram(options, system)
     notes += _missing_areas(configuration, mode_name) + [_WEIGHTS_IN_SRAM] * weights_in_sram
     needs_standard = any(map(configuration.needs_standard, sections))
@@ -66,8 +67,8 @@ def configured_target(name: str, options: Mapping[str, object], base: Configurat
         description=f"Arm Ethos-{family.upper()}, {headline(accelerator.macs, system.clock_hz)}",
         rules=ethos_u_rules(family),
         lower=lower_for_u85 if family == "u85" else lower_for_u55,
-        memory=_at_real_speed(system, constants),
-        cost=EthosUCost(accelerator, constants),
+        memory=memory,
+        cost=EthosUCost(accelerator, constants, memory.constants),
         clock_hz=system.clock_hz,
         host=processor,
         npu=accelerator.name,
@@ -149,13 +150,9 @@ def _missing_areas(configuration: Configuration, mode: str) -> list[str]:
 
 
 def _at_real_speed(system: System, constants: EthosUConstants) -> MemorySystem:
-    def scaled(memory: Memory, is_sram: bool) -> Memory:
-        speed = constants.sram_speed if is_sram else constants.external_speed
-        return replace(
-            memory,
-            read_bytes_per_cycle=memory.read_bytes_per_cycle * speed,
-            write_bytes_per_cycle=memory.write_bytes_per_cycle * speed,
-        )
+    def scaled(port: Memory, is_sram: bool) -> Memory:
+        assert isinstance(port, Port)
+        return port.at_speed(constants.sram_speed if is_sram else constants.external_speed)
 
     memory = system.memory
     return replace(

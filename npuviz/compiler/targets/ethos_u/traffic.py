@@ -1,11 +1,14 @@
-"""How long an Ethos-U command keeps each memory busy, for every block that it could use."""
+"""What an Ethos-U operation moves over its buses, for every block that it could use."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from npuviz.compiler.ir import Array, Tensor
-from npuviz.compiler.targets.cost import Access, StripeQuery, is_elementwise, plane, reads_all_channels
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW
-from npuviz.compiler.targets.ethos_u.blocks import Blocks
+from npuviz.compiler.ir import Array
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
+from npuviz.compiler.targets.ethos_u.blocks import STREAMING, Blocks, reach
+from npuviz.compiler.targets.ethos_u.operation import OperationKind as Kind
+from npuviz.compiler.targets.ethos_u.workload import Footprint, Workload
 from npuviz.compiler.targets.memory import Memory
 from npuviz.text.units import round_up
 
@@ -13,76 +16,87 @@ PIXEL_SLOT = 8
 """In the internal RAM, a pixel takes a multiple of this many channels."""
 
 
-def port_cycles(
-    query: StripeQuery, blocks: Blocks, operands: list[tuple[Tensor, Access]]
-) -> dict[str, Array]:
-    """By memory, per row of the stripe."""
-    result, work, output = query.result(), query.work, query.output
-    elements = _row_elements(query, output)
-    burst_waste = _no_waste if _is_flattened(query, operands) else _burst_waste
-    # The output unit finishes a brick's depth across the block before it starts on the next.
-    waste = burst_waste(result, output, blocks.width, np.minimum(blocks.depth, BRICK_DEPTH))
-    ports: dict[str, Array] = {
-        output.memory.name: waste * (elements * result.itemsize / output.memory.write_bytes_per_cycle)
-    }
+class Flow(NamedTuple):
+    """One feature map's or one weight stream's way over a bus.
 
-    def read(memory: Memory, repeats: Array, nbytes: float) -> None:
-        ports[memory.name] = ports.get(memory.name, 0) + repeats * (nbytes / memory.read_bytes_per_cycle)
-
-    for position, (tensor, access) in enumerate(operands):
-        if work.kind in ("elementwise", "lookup", "copy"):
-            if tensor.is_constant and tensor.size == 1:
-                continue  # The command itself holds it.
-            # A transposed or joined input is read in its own order, whatever the block's depth.
-            reordered = work.kind == "copy" and tensor.shape[-1:] != result.shape[-1:]
-            depth = np.full_like(blocks.depth, np.inf) if reordered else blocks.input_depth
-            # The inputs of a concatenation, and broadcast ones, are a share of the output.
-            share = min(tensor.size / max(result.size, 1), 1)
-            waste = burst_waste(tensor, access, blocks.input_width, depth)
-            read(access.memory, waste, _row_elements(query, access) * tensor.itemsize * share)
-        elif position == 0:
-            channels = _stored_depth(work.depth if reads_all_channels(work) else query.channels, access)
-            waste = _burst_waste(tensor, access, blocks.input_width, blocks.input_depth)
-            read(access.memory, waste * blocks.input_pixels, channels * tensor.itemsize)
-        elif position == 1:  # Weights that are not encoded.
-            taps = work.window[0] * work.window[1] * work.depth
-            read(access.memory, blocks.weight_passes, taps * query.channels * tensor.itemsize)
-    if query.weights:
-        read(query.weights, blocks.weight_passes, query.weight_bytes)
-    return ports
-
-
-def _is_flattened(query: StripeQuery, operands: list[tuple[Tensor, Access]]) -> bool:
-    """Whether it works through shallow tensors as unbroken runs of elements, which broadcasting prevents."""
-    shape = query.result().shape
-    if not is_elementwise(query.work) or plane(shape)[2] >= FLATTENS_BELOW:
-        return False
-    return all(tensor.shape == shape or tensor.size == 1 for tensor, _ in operands)
-
-
-def _no_waste(tensor: Tensor, access: Access, width: Array, depth: Array) -> Array:
-    return np.ones_like(width)
-
-
-def _row_elements(query: StripeQuery, access: Access) -> int:
-    return query.columns * _stored_depth(query.channels, access)
-
-
-def _stored_depth(depth: int, access: Access) -> int:
-    return round_up(depth, BRICK_DEPTH) if access.bricked else depth
-
-
-def _burst_waste(tensor: Tensor, access: Access, width: Array, depth: Array) -> Array:
-    """A run of bytes that is shorter than a burst holds the memory for as long as a whole one.
-
-    In NHWC, a run goes on to the next pixel only if the block holds all channels and they fill their
-    slots. So an RGB image moves a pixel at a time, which is slow in DRAM.
+    A stripe moves `rows * step + bands * halo` lines, and no more than `most` for each band.
     """
-    channels = plane(tensor.shape)[2]
-    if access.bricked:
+
+    memory: Memory
+    is_write: bool
+    line_bytes: Array | float
+    waste: Array | float
+    """A run of bytes that is shorter than a burst holds the memory for as long as a whole one."""
+    step: float
+    halo: float
+    most: float
+    block_share: Array | float
+    """How much of a band's bytes one job needs before it can start, or leaves when it ends."""
+
+    def lines(self, rows: Array | int, bands: Array) -> Array:
+        if not self.step:
+            return bands * self.halo
+        if not self.halo:
+            return np.asarray(rows * self.step)
+        return np.minimum(rows * self.step + bands * self.halo, bands * self.most)
+
+
+def flows(accelerator: Accelerator, workload: Workload, blocks: Blocks) -> list[Flow]:
+    found = []
+    computation, output = workload.computation, workload.output
+    kind, (rows, columns, channels) = computation.arithmetic.kind, computation.output
+    one_block = 1 / blocks.per_band
+    for position, source in enumerate(workload.inputs):
+        if source.memory is None:
+            continue
+        height, width, depth = source.shape
+        pixel_bytes = _stored_depth(source) * source.element_bytes
+        if kind in STREAMING:
+            # An input that is broadcast along an axis is read again by every block on that axis.
+            pixels = blocks.across if width == 1 else width
+            pixels = pixels * (blocks.per_band / blocks.across) if depth == 1 < channels else pixels
+            waste = _waste(source, np.minimum(blocks.width, width), blocks.depth)
+            step, halo = (0, 1) if height == 1 < rows else (height / rows, 0)
+            found.append(Flow(source.memory, False, pixels * pixel_bytes, waste, step, halo, 1, one_block))
+        elif kind is Kind.MATMUL and position == 1:
+            nbytes = computation.input[2] * channels * source.element_bytes
+            found.append(Flow(source.memory, False, blocks.across * nbytes, 1, 0, 1, 1, 0))
+        else:
+            waste = _waste(source, blocks.input_width, blocks.input_depth)
+            share = one_block * np.minimum(blocks.input_depth / depth, 1) if kind in _DEEP else one_block
+            share = share / (
+                -(-computation.arithmetic.window.size[0] // 8)
+                * -(-computation.arithmetic.window.size[1] // 8)
+            )
+            line_bytes = blocks.input_pixels * pixel_bytes
+            found.append(Flow(source.memory, False, line_bytes, waste, *reach(computation, 0), height, share))
+    if workload.weights is not None:
+        found.append(Flow(workload.weights, False, blocks.across * workload.weight_bytes, 1, 0, 1, 1, 0))
+    if output.memory is not None:
+        # The output unit finishes a brick's depth across the block before it starts on the next.
+        cores = 1 if accelerator.family == "u85" else accelerator.cores
+        waste = _waste(output, blocks.width, np.minimum(blocks.depth, BRICK_DEPTH * cores))
+        line_bytes = columns * _stored_depth(output) * output.element_bytes
+        found.append(Flow(output.memory, True, line_bytes, waste, 1, 0, 1, one_block))
+    return found
+
+
+_DEEP = (Kind.CONVOLUTION, Kind.MATMUL, Kind.DEPTH_SUM)
+
+
+def _stored_depth(footprint: Footprint) -> int:
+    return round_up(footprint.shape[2], BRICK_DEPTH) if footprint.bricked else footprint.shape[2]
+
+
+def _waste(footprint: Footprint, width: Array, depth: Array) -> Array:
+    """In NHWC, a run goes on to the next pixel only if the block holds all channels and they fill their
+    slots. So an RGB image moves a pixel at a time, which is slow in DRAM."""
+    assert footprint.memory is not None
+    channels, size = footprint.shape[2], footprint.element_bytes
+    if footprint.bricked:
         run = width * BRICK_DEPTH
-    elif channels % PIXEL_SLOT:
-        run = np.clip(depth, PIXEL_SLOT, round_up(channels, PIXEL_SLOT))
+    elif channels % PIXEL_SLOT or footprint.pixel_bytes != channels * size:
+        run = np.maximum(np.minimum(depth, round_up(channels, PIXEL_SLOT)), PIXEL_SLOT)
     else:
         run = np.where(depth >= channels, width * channels, depth)
-    return np.maximum(access.memory.burst_bytes / tensor.itemsize / np.maximum(run, 1), 1)
+    return np.maximum(footprint.memory.burst_bytes / size / run, 1)
