@@ -1,24 +1,34 @@
+import os
 import shlex
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import npuviz as nv
 from benchmarks.common import read_csv
-from npuviz.analysis.vela import vela_args, vela_command
+from npuviz.analysis.vela import runner, vela_args, vela_command
+from npuviz.analysis.vela.allocation import read_moments
+from npuviz.analysis.vela.command import file_name
 from tests.analysis.networks import U55, softmax_head, two_convolutions, wrapped_in_float
 from tests.awkward import synthetic_result
 from tests.formats.tflite.files import packed, unpacked
 from tests.shared import shared_model
 
 
+@pytest.fixture(autouse=True)
+def own_cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
 @pytest.fixture
 def stand_in(tmp_path, monkeypatch):
     """Puts a script of our own in Vela's place."""
 
-    def install(code):
+    def install(code, version="9.9"):
         script = tmp_path / "vela"
-        opening = "import sys, time\nif '--version' in sys.argv: sys.exit(print('9.9'))\n"
+        opening = f"import sys, time\nif '--version' in sys.argv: sys.exit(print('{version}'))\n"
         script.write_text(f"#!{sys.executable}\n{opening}{code}\n")
         script.chmod(0o755)
         monkeypatch.setenv("NPUVIZ_VELA", str(script))
@@ -118,3 +128,89 @@ def test_operators_are_told_apart_without_tensor_names(name):
     for tensor in file.subgraphs[0].tensors:
         tensor.name = name
     assert nv.run_vela(packed(file), U55, ignore_ops="SOFTMAX").cpu_operators == (1,)
+
+
+def test_a_pin_that_vela_cannot_be_given_gives_no_figure_and_no_command():
+    result = nv.with_vela(nv.compile(softmax_head(), U55, cpu=0))
+    assert (result.vela.sram_bytes, result.vela.fits, vela_command(result)) == (None, None, None)
+    assert "cannot pin #0 alone" in result.vela.error
+    assert vela_args(result.recompiled(cpu=[0, 2]))[-2:] == ("--ignore-ops", "CONV_2D")
+
+
+@pytest.mark.parametrize(
+    ("version", "target", "pins", "message"),
+    [
+        ("4.5.0", U55, "softmax", "Vela 4.5.0 cannot keep SOFTMAX on the CPU"),
+        ("3.11.0", "ethos-u85-256", (), "Vela 3.11.0 does not compile for the Ethos-U85"),
+    ],
+)
+def test_what_an_older_vela_cannot_do_is_said(stand_in, version, target, pins, message):
+    stand_in("raise SystemExit('it ran')", version)
+    result = nv.with_vela(nv.compile(softmax_head(), target, cpu=pins))
+    assert message in result.vela.error and vela_command(result) is None
+
+
+def test_an_older_vela_is_given_the_memory_mode_that_its_own_file_lacks(stand_in):
+    stand_in("raise SystemExit(open(sys.argv[sys.argv.index('--config') + 1]).read().split()[-5])", "3.11.0")
+    result = nv.with_vela(nv.compile(softmax_head(), "ethos-u65-256"))
+    assert "[Memory_Mode.Dedicated_Sram_384KB]" in result.vela.error
+    program, *words = shlex.split(vela_command(result))
+    assert program == os.environ["NPUVIZ_VELA"]
+    assert "[Memory_Mode.Dedicated_Sram_384KB]" in Path(words[words.index("--config") + 1]).read_text()
+
+
+@pytest.mark.parametrize("layout", ["", "NHWC              : "])
+def test_the_allocation_of_velas_python_core_is_read(layout):
+    printed = f"""
+Tensor Allocation for mem_area Sram, of mem_type_set (Scratch), using allocator HillClimb
+  2 -  7:  0x0 -  0x100:  256:  256: FeatureMap  : {layout}bins
+  4 -  7:  0x100 -  0x400:  768:  1024: FeatureMap  : {layout}shares_sub1_tens0
+Allocation Peak Tensor Size"""
+    assert read_moments(printed, softmax_head().graph) == ((0, 256, 0), (1, 1024, 768))
+
+
+OWN_SYSTEM = """[System_Config.Mine]
+core_clock=400e6
+axi0_port=Sram
+Sram_clock_scale=1.0
+axi1_port=OffChipFlash
+OffChipFlash_clock_scale=0.01
+
+[Memory_Mode.Mine]
+const_mem_area=Axi1
+arena_mem_area=Axi0
+cache_mem_area=Axi0
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_named"),
+    [
+        ("my system.ini", OWN_SYSTEM, True),
+        ("mark.ini", "\ufeff" + OWN_SYSTEM, False),
+        ("comment.ini", OWN_SYSTEM.replace("0.01", "0.01 ; slow"), False),
+        ("case.ini", OWN_SYSTEM.replace("OffChipFlash_clock", "offchipflash_clock"), False),
+        ("suffix.txt", OWN_SYSTEM, False),
+        ("grove-vision-ai-v2", None, False),
+    ],
+)
+def test_a_printed_command_works_as_printed(tmp_path, monkeypatch, name, text, is_named):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    if text:
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    softmax_head(8).save(tmp_path / "movenet (1).tflite")
+    target = nv.target(U55, config=tmp_path / name) if text else name
+    result = nv.compile(tmp_path / "movenet (1).tflite", target, "64KiB")
+    command = vela_command(result)
+    assert (str(tmp_path / name) in command, file_name(result.model)) == (is_named, "movenet (1).tflite")
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True, capture_output=True)
+    summary = next(tmp_path.glob("output/*_summary_*.csv")).read_text().split()
+    assert round(float(summary[-1].rpartition(",")[2])) == nv.with_vela(result).vela.npu_cycles
+
+
+def test_velas_files_are_kept_within_a_bound(monkeypatch):
+    first = runner.run_like(nv.compile(softmax_head(), U55), 60)
+    assert nv.load(first.compiled).precompiled and b"<table" in first.debug_database
+    monkeypatch.setattr(runner, "_REMEMBERED_BYTES", 1)
+    assert runner.run_like(nv.compile(softmax_head(), U55, 54321), 60).compiled
+    assert not runner._remembered

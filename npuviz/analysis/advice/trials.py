@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import cached_property
+from threading import Event
 
 from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.obstacles import why_vela_does_not_apply
@@ -86,13 +87,15 @@ class Bench:
         self._use_vela, self._timeout, self._progress = use_vela, timeout, progress
         self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_VELA_PROCESSES))
         self._running: dict[Trial, Future[VelaRun]] = {}
+        self._cancelled = Event()
         self._done = 1
 
     def __enter__(self) -> "Bench":
         return self
 
     def __exit__(self, *raised: object) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._cancelled.set()
+        self._pool.shutdown(cancel_futures=True)
 
     def attempt(self, recipe: Recipe) -> Trial | None:
         """Compile it. None if it repeats a trial or npuviz refuses it."""
@@ -116,7 +119,7 @@ class Bench:
             return False
         if why_vela_does_not_apply(result):
             return False
-        self._running[trial] = self._pool.submit(run_like, result, self._timeout)
+        self._running[trial] = self._pool.submit(run_like, result, self._timeout, self._cancelled)
         return True
 
     def finish(self, *trials: Trial) -> None:
@@ -124,8 +127,8 @@ class Bench:
         for trial in [trial for trial in trials or self.trials if trial in self._running]:
             while wait([self._running[trial]], _SECONDS_BETWEEN_REPORTS).not_done:
                 self._report(f"Running Vela: {trial.recipe.title}")
-            figures, trial.moments = self._running.pop(trial).result()
-            trial.result = replace(trial.result, vela=figures)
+            run = self._running.pop(trial).result()
+            trial.result, trial.moments = replace(trial.result, vela=run.figures), run.moments
             self._done += 1
 
     def report_end(self) -> None:

@@ -9,9 +9,10 @@ from npuviz.analysis.edits.resolution import Resolution, parse_resolution, resiz
 from npuviz.analysis.edits.rewiring import shape_text
 from npuviz.analysis.edits.size_parameters import Extent
 from npuviz.analysis.phrases import distinct, target_label
+from npuviz.analysis.subprocesses import time_limit
 from npuviz.analysis.sweeps.cases import Case, Settings, SweepRow, run_case, subject
 from npuviz.analysis.sweeps.records import Sweep
-from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT, time_limit
+from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
 from npuviz.examples import example_graph, example_names
@@ -49,7 +50,7 @@ def sweep(
         optimise=parse_goal(optimise),
         quantise=quantise and choose("type to quantise to", quantise, ("int8", "uint8")),
         vela=vela,
-        timeout=time_limit(timeout),
+        timeout=time_limit("Vela", timeout),
     )
     sources, chips = _named_sources(models), _named_targets(targets)
     extents = list(dict.fromkeys(_unless_none(parse_resolution, sizes, "input size")))

@@ -1,31 +1,54 @@
 """The flags and the command with which Vela compiles a model as npuviz did."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
-from npuviz.analysis.obstacles import why_vela_does_not_apply
-from npuviz.compiler.partition.pins import pinned_operators
+from npuviz.analysis.obstacles import pinned_types, why_vela_does_not_apply
+from npuviz.analysis.vela.configuration import usable_args
+from npuviz.analysis.vela.process import (
+    has_our_standard_systems,
+    installed_version,
+    named_vela,
+    what_it_cannot_do,
+)
+from npuviz.errors import NpuvizError
 from npuviz.results import Model, Result
+
+_NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
 def vela_args(result: Result) -> tuple[str, ...]:
     """The flags that Vela needs, beyond the target's own, to compile as `result` was compiled."""
     if result.target.vela_args is None:
         return ()
-    return vela_flags(result.optimise, result.budget_bytes, _pinned_types(result))
+    return vela_flags(result.optimise, result.budget_bytes, pinned_types(result))
 
 
-def vela_command(result: Result) -> str | None:
-    """The whole command for a POSIX shell, or None where Vela does not apply."""
+def vela_command(result: Result, path: str | None = None) -> str | None:
+    """The whole command for a POSIX shell, or None where there is none that would work.
+
+    `path` is where the model lies; by default, under `file_name` in the working folder.
+    """
     if why_vela_does_not_apply(result):
         return None
-    name = file_name(result.model)
-    path = f"./{name}" if name.startswith("-") else name
-    return shlex.join(["vela", path, *(result.target.vela_args or ()), *vela_args(result)])
+    version, path = installed_version(), path or file_name(result.model)
+    try:
+        args = (
+            *usable_args(result.target, version is None or has_our_standard_systems(version)),
+            *vela_args(result),
+        )
+    except (OSError, NpuvizError):  # The cache folder cannot be written.
+        return None
+    if what_it_cannot_do(version, args):
+        return None
+    return shlex.join([named_vela() or "vela", f"./{path}" if path.startswith("-") else path, *args])
 
 
 def file_name(model: Model) -> str:
-    return model.name if model.name.lower().endswith(".tflite") else f"{model.name}.tflite"
+    """What commands call the model, and what a download of it is called."""
+    name = _NOT_IN_FILE_NAMES.sub("_", model.name)
+    return name if name.lower().endswith(".tflite") else f"{name}.tflite"
 
 
 def vela_flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tuple[str, ...]:
@@ -35,13 +58,3 @@ def vela_flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tup
     if ignored:
         flags += ["--ignore-ops", ",".join(ignored)]
     return tuple(flags)
-
-
-def _pinned_types(result: Result) -> list[str]:
-    """Vela pins by type alone, so a pin by index carries over only if it covers the whole type."""
-    graph = result.model.graph
-    indices = pinned_operators(graph, result.support.cpu).operators
-    pinned, free = set[str](), set[str]()
-    for index, operator in enumerate(graph.operators):
-        (pinned if index in indices else free).add(operator.type)
-    return sorted(pinned - free - {"CUSTOM"})

@@ -1,11 +1,11 @@
-"""What one run of Vela left behind: its summary, its output model and its printed allocation."""
+"""What one run of Vela left behind: its summary, its output model, its debug database and what it printed."""
 
 import csv
 from pathlib import Path
 from typing import NamedTuple
 
+from npuviz.analysis.subprocesses import ToolError
 from npuviz.analysis.vela.allocation import Moment, read_moments
-from npuviz.analysis.vela.process import VelaError
 from npuviz.compiler.ir import Graph, Node
 from npuviz.errors import NpuvizError
 from npuviz.formats import read_model
@@ -18,6 +18,10 @@ class Outputs(NamedTuple):
     """Zero where Vela compiled nothing."""
     cpu_operators: tuple[int, ...] | None
     moments: tuple[Moment, ...]
+    compiled: bytes
+    """The .tflite that it wrote; empty if it wrote none."""
+    debug_database: bytes
+    """XML that ties each command to an operator of the source; empty if it wrote none."""
 
 
 def read_outputs(folder: Path, printed: str, graph: Graph) -> Outputs:
@@ -27,15 +31,21 @@ def read_outputs(folder: Path, printed: str, graph: Graph) -> Outputs:
         sram_bytes = round(float(summary["sram_memory_used"]) * KIB)
         npu_cycles = round(float(summary["cycles_total"]))
     except (StopIteration, KeyError, TypeError, ValueError):
-        raise VelaError("Vela finished, but left no summary that npuviz can read.") from None
-    return Outputs(sram_bytes, npu_cycles, _cpu_operators(folder, graph), read_moments(printed, graph))
+        raise ToolError("Vela finished, but left no summary that npuviz can read.") from None
+    compiled, database = (_contents(folder, pattern) for pattern in ("*_vela.tflite", "*_debug.xml"))
+    cpu_operators, moments = _cpu_operators(compiled, graph), read_moments(printed, graph)
+    return Outputs(sram_bytes, npu_cycles, cpu_operators, moments, compiled, database)
 
 
-def _cpu_operators(folder: Path, graph: Graph) -> tuple[int, ...] | None:
+def _contents(folder: Path, pattern: str) -> bytes:
+    return next((path.read_bytes() for path in folder.glob(pattern)), b"")
+
+
+def _cpu_operators(data: bytes, graph: Graph) -> tuple[int, ...] | None:
     """The operators that are still themselves in Vela's output model."""
     try:
-        compiled = read_model(next(folder.glob("*_vela.tflite")))
-    except (StopIteration, NpuvizError):
+        compiled = read_model(data)
+    except NpuvizError:
         return None
     on_npu = compiled.precompiled.operators if compiled.precompiled else ()
     kept = {_identity(node) for node in compiled.nodes if node.sources[0] not in on_npu}

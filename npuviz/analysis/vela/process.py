@@ -1,38 +1,48 @@
-"""Vela as a subprocess, so that a crash or a hang in it cannot take the notebook along."""
+"""Which Vela runs, and what its version can do."""
 
 import importlib.util
 import os
+import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Sequence
 from functools import cache
 
-from npuviz.errors import NpuvizError
+from npuviz.analysis.subprocesses import ToolError, Workspace
 
 NOT_INSTALLED = "Vela is not installed. Install it with: pip install 'npuviz[vela]'"
-_LONGEST_COMPLAINT = 300
+# Vela never uses the threads that NumPy would start for it.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+
+_FIRST_WITH_U85, _FIRST_WITH_PINS = (4, 0), (5, 1)
+_RULES_FOLLOW = (5, 2)
 
 Program = tuple[str, ...]
 
 
-class VelaError(NpuvizError):
-    """Vela gave no figures. Callers report it and go on."""
+def named_vela() -> str:
+    """What NPUVIZ_VELA says, if it is set."""
+    return os.path.expanduser(os.environ.get("NPUVIZ_VELA", "").strip())
 
 
 def find_vela() -> Program | None:
     """The program that NPUVIZ_VELA names, else this environment's Vela, else the one on the PATH."""
-    named = os.environ.get("NPUVIZ_VELA", "").strip()
-    if not named and _is_importable():
+    if not named_vela() and _is_importable():
         # -P keeps files in the working folder from standing in for Vela's imports.
         return (sys.executable, "-P", "-m", "ethosu.vela")
-    path = shutil.which(os.path.expanduser(named) or "vela")
-    return (path,) if path else None
+    path = shutil.which(named_vela() or "vela")
+    return (os.path.abspath(path),) if path else None
 
 
 def vela_available() -> bool:
     """Whether Vela is installed."""
     return find_vela() is not None
+
+
+def why_vela_is_missing() -> str:
+    if named := named_vela():
+        return f"Vela is not installed at {named}, which NPUVIZ_VELA names."
+    return NOT_INSTALLED
 
 
 def _is_importable() -> bool:
@@ -48,35 +58,44 @@ def version_of(program: Program) -> str | None:
         from importlib import metadata  # Far quicker than starting Vela to ask, but slow to import.
 
         return next((found.version for found in metadata.distributions(name="ethos-u-vela")), None)
-    return execute(program, ["--version"], timeout=30).strip() or None
+    return execute(program, ["--version"], timeout=30).strip().rpartition("\n")[2] or None
 
 
 def execute(program: Program, arguments: Sequence[str], timeout: float) -> str:
-    """What Vela printed."""
+    """What Vela printed. Paths among the arguments must be absolute."""
+    with Workspace("Vela") as workspace:
+        return workspace.run([*program, *arguments], timeout, ENVIRONMENT)
+
+
+def has_our_standard_systems(version: str | None) -> bool:
+    """Arm's vela.ini changes between releases: 3.11's has no Dedicated_Sram_384KB, for one."""
+    return _release(version) == _RULES_FOLLOW
+
+
+def what_it_cannot_do(version: str | None, args: Sequence[str]) -> str | None:
+    release = _release(version)
+    if release and release < _FIRST_WITH_U85 and any(word.startswith("ethos-u85") for word in args):
+        return f"Vela {version} does not compile for the Ethos-U85. That needs Vela 4.0 or later."
+    if release and release < _FIRST_WITH_PINS and "--ignore-ops" in args:
+        types = args[args.index("--ignore-ops") + 1]
+        return f"Vela {version} cannot keep {types} on the CPU: --ignore-ops needs Vela 5.1 or later."
+    return None
+
+
+def takes_pins() -> bool:
+    """Whether the Vela that would run, if there is one, can keep operators on the CPU."""
+    release = _release(installed_version())
+    return release is None or release >= _FIRST_WITH_PINS
+
+
+def installed_version() -> str | None:
+    """None if Vela is absent, or does not say."""
     try:
-        finished = subprocess.run(
-            [*program, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=timeout,
-            # Vela never uses the threads that NumPy would start for it.
-            env={**os.environ, "PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1"},
-        )
-    except subprocess.TimeoutExpired:
-        raise VelaError(f"Vela did not finish within {timeout:g} s, and was stopped.") from None
-    except OSError as error:
-        raise VelaError(f"Vela could not be started: {error.strerror}.") from None
-    if finished.returncode != 0:
-        complaint = _complaint(finished.stderr or finished.stdout)
-        raise VelaError(f"Vela failed with exit code {finished.returncode}: {complaint or 'no message'}")
-    return finished.stdout
+        return version_of(program) if (program := find_vela()) else None
+    except ToolError:
+        return None
 
 
-def _complaint(printed: str) -> str:
-    """One line: from the last line that names an error to the end, without the traceback before it."""
-    lines = printed.strip().splitlines()
-    errors = [index for index, line in enumerate(lines) if "error" in line.lower() and line[0] != " "]
-    words = " ".join(lines[errors[-1] if errors else -1 :]).split()
-    return "".join(filter(str.isprintable, " ".join(words)))[:_LONGEST_COMPLAINT]
+def _release(version: str | None) -> tuple[int, int] | None:
+    found = re.match(r"(\d{1,4})\.(\d{1,4})", version or "")
+    return (int(found[1]), int(found[2])) if found else None

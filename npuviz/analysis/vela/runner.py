@@ -1,21 +1,20 @@
 """Vela's figures for a model, with the configuration of an npuviz target."""
 
 import hashlib
-import tempfile
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
-from numbers import Real
 from pathlib import Path
-from threading import Lock
+from threading import Event, Lock
 from typing import NamedTuple
 
 from npuviz.analysis.obstacles import why_vela_cannot_compile, why_vela_does_not_apply
+from npuviz.analysis.subprocesses import Workspace, time_limit
+from npuviz.analysis.vela import process
 from npuviz.analysis.vela.allocation import Moment
 from npuviz.analysis.vela.command import vela_args, vela_flags
+from npuviz.analysis.vela.configuration import with_configuration
 from npuviz.analysis.vela.outputs import Outputs, read_outputs
-from npuviz.analysis.vela.process import NOT_INSTALLED, Program, VelaError, execute, find_vela, version_of
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
 from npuviz.formats import tflite_bytes
@@ -23,27 +22,29 @@ from npuviz.results import Model, Result, as_model
 from npuviz.results.model import ModelSource
 from npuviz.results.records import VelaFigures
 from npuviz.results.request import parse_goal
-from npuviz.text.units import parse_size
+from npuviz.text.units import MIB, parse_size
 
 DEFAULT_TIMEOUT = 120.0
-# The operating system cannot wait for an infinite time, nor for a very long one.
-_LONGEST_TIMEOUT = 1e6
 _REMEMBERED_RUNS = 256
+_REMEMBERED_BYTES = 128 * MIB
 
 
 class _Job(NamedTuple):
+    program: process.Program
     args: tuple[str, ...]
     config: str | None
-    """The text of the user's own configuration, cleaned of what Vela's parser would refuse."""
+    """The target's configuration, whole and clean, for Vela to read in place of any file."""
 
 
-_remembered: OrderedDict[tuple[Program, bytes, _Job], Outputs] = OrderedDict()
+_remembered: OrderedDict[tuple[bytes, _Job], Outputs] = OrderedDict()
 _remembered_lock = Lock()
 
 
 class VelaRun(NamedTuple):
     figures: VelaFigures
     moments: tuple[Moment, ...] = ()
+    compiled: bytes = b""
+    debug_database: bytes = b""
 
 
 def run_vela(
@@ -75,15 +76,10 @@ def with_vela(result: Result, timeout: float = DEFAULT_TIMEOUT) -> Result:
     return replace(result, vela=run_like(result, timeout).figures)
 
 
-def run_like(result: Result, timeout: float) -> VelaRun:
-    obstacle = why_vela_does_not_apply(result)
-    return _run(result.model, result.target, vela_args(result), result.budget_bytes, timeout, obstacle)
-
-
-def time_limit(seconds: object) -> float:
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not float(seconds) > 0:
-        raise NpuvizError(f"Vela's time limit must be a positive number of seconds, not {seconds!r}.")
-    return min(float(seconds), _LONGEST_TIMEOUT)
+def run_like(result: Result, timeout: float, cancelled: Event | None = None) -> VelaRun:
+    """Another thread can stop Vela by setting `cancelled`."""
+    obstacle, budget = why_vela_does_not_apply(result), result.budget_bytes
+    return _run(result.model, result.target, vela_args(result), budget, timeout, obstacle, cancelled)
 
 
 def _run(
@@ -93,16 +89,19 @@ def _run(
     budget: int | None,
     timeout: float,
     obstacle: str | None,
+    cancelled: Event | None = None,
 ) -> VelaRun:
-    timeout = time_limit(timeout)
+    timeout = time_limit("Vela", timeout)
     args = (*(target.vela_args or ()), *flags)
     figures = VelaFigures(version=None, args=args, sram_bytes=None, npu_cycles=None, fits=None)
-    program = find_vela()
+    program = process.find_vela()
     if obstacle or program is None:
-        return VelaRun(replace(figures, error=obstacle or NOT_INSTALLED))
+        return VelaRun(replace(figures, error=obstacle or process.why_vela_is_missing()))
     try:
-        figures = replace(figures, version=version_of(program))
-        outputs = _remembered_outputs(program, model, _Job(args, target.vela_config), timeout)
+        figures = replace(figures, version=process.version_of(program))
+        if limit := process.what_it_cannot_do(figures.version, args):
+            return VelaRun(replace(figures, error=limit))
+        outputs = _remembered_outputs(model, _Job(program, args, target.vela_config), timeout, cancelled)
     except NpuvizError as error:
         return VelaRun(replace(figures, error=str(error)))
     figures = replace(figures, cpu_operators=outputs.cpu_operators)
@@ -116,35 +115,38 @@ def _run(
         fits=budget is None or outputs.sram_bytes <= budget,
         peak_operator=peak.operator if peak else None,
     )
-    return VelaRun(figures, outputs.moments)
+    return VelaRun(figures, outputs.moments, outputs.compiled, outputs.debug_database)
 
 
-def _remembered_outputs(program: Program, model: Model, job: _Job, timeout: float) -> Outputs:
+def _remembered_outputs(model: Model, job: _Job, timeout: float, cancelled: Event | None) -> Outputs:
     # Names are all that ties what Vela prints and writes to our operators.
     data = tflite_bytes(model.graph, unique_names=True)
-    key = (program, hashlib.sha256(data).digest(), job)
+    key = (hashlib.sha256(data).digest(), job)
     with _remembered_lock:
         outputs = _remembered.get(key)
     if outputs is None:
-        try:
-            with tempfile.TemporaryDirectory(prefix="npuviz-vela-") as folder:
-                printed = execute(program, _prepared_arguments(Path(folder), data, job), timeout)
-                outputs = read_outputs(Path(folder), printed, model.graph)
-        except OSError as error:
-            raise VelaError(f"Vela's temporary files could not be written: {error.strerror}.") from None
+        with Workspace("Vela", cancelled) as workspace:
+            printed = workspace.run(
+                _prepared_command(workspace.folder, data, job), timeout, process.ENVIRONMENT
+            )
+            outputs = read_outputs(workspace.folder, printed, model.graph)
         with _remembered_lock:
             _remembered[key] = outputs
-            if len(_remembered) > _REMEMBERED_RUNS:
+            while len(_remembered) > _REMEMBERED_RUNS or _remembered_bytes() > _REMEMBERED_BYTES:
                 _remembered.popitem(last=False)
     return outputs
 
 
-def _prepared_arguments(folder: Path, data: bytes, job: _Job) -> list[str]:
-    """Write Vela's input files into `folder`, and give the arguments that name them."""
-    model_path, config_path, args = folder / "model.tflite", folder / "system.ini", list(job.args)
+def _remembered_bytes() -> int:
+    return sum(len(outputs.compiled) + len(outputs.debug_database) for outputs in _remembered.values())
+
+
+def _prepared_command(folder: Path, data: bytes, job: _Job) -> list[str]:
+    """Write Vela's input files into `folder`, and give the command that names them."""
+    model_path, config_path, args = folder / "model.tflite", folder / "system.ini", job.args
     model_path.write_bytes(data)
     if job.config is not None:
         config_path.write_text(job.config, encoding="utf-8")
-        args = [word for before, word in pairwise(["", *args]) if "--config" not in (before, word)]
-        args += ["--config", str(config_path)]
-    return [str(model_path), *args, "--verbose-allocation", "--output-dir", str(folder)]
+        args = with_configuration(args, config_path)
+    reports = ("--verbose-allocation", "--enable-debug-db", "--output-dir", str(folder))
+    return [*job.program, str(model_path), *args, *reports]
