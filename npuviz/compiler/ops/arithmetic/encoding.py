@@ -83,6 +83,22 @@ def dequantise(values: Array, tensor: Tensor) -> Array:
     return centred(values, tensor).astype(np.float32) * scale_of(tensor)
 
 
+def real_values(values: Array, tensor: Tensor) -> Array:
+    """As `dequantise`, for any tensor: with a scale per channel, or with none, when it is only converted."""
+    if tensor.is_float or not (quantisation := tensor.quantisation):
+        return values.astype(np.float32)
+    if not quantisation.per_channel:
+        return (values.astype(np.float32) - np.float32(quantisation.zero_point)) * scale_of(tensor)
+    scales, zero_points = channel_encoding(tensor, quantisation.axis, range(len(quantisation.scales)))
+    return (values.astype(np.float32) - zero_points.astype(np.float32)) * scales
+
+
+def real_bounds(tensor: Tensor) -> Bounds:
+    """The least and greatest real values that a quantised tensor can hold."""
+    low, high = dequantise(np.array(stored_bounds(tensor)), tensor).tolist()
+    return low, high
+
+
 def quantise(real: Array, tensor: Tensor) -> Array:
     """Not yet saturated."""
     return quantised_steps(real, scale_of(tensor)) + zero_point_of(tensor)
