@@ -1,10 +1,11 @@
 """The one interface through which a result learns how its model runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import field
 from functools import cached_property
-from typing import NamedTuple, NoReturn, Protocol
+from typing import ClassVar, NamedTuple, NoReturn, Protocol
 
-from npuviz.compiler.ir import Array
+from npuviz.compiler.ir import Array, Precompiled, Shape
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassRecord
 from npuviz.compiler.program.commands import Program
@@ -19,6 +20,41 @@ from npuviz.results.table import Table
 from npuviz.text.progress import Counted
 
 Keep = bool | str | Iterable[str]
+
+
+@frozen
+class Layer:
+    """NPU operations in a compiled file that together make one tensor."""
+
+    index: int
+    """Its place among the layers and the CPU's operators, in run order. The explorer shows this number."""
+    operator: int
+    type: str
+    fused: tuple[str, ...]
+    """What else is done to its results before they reach memory."""
+    output: str
+    input_shape: Shape
+    output_shape: Shape
+    dtype: str
+    kernel: tuple[int, int] | None
+    stride: tuple[int, int] | None
+    weight_bytes: int
+    """As encoded, with the biases and scales."""
+    macs: int
+    operations: int
+    stripes: int
+    """The pieces in height and width. Each may take several operations, for slices of the depth."""
+    cascade: int | None
+    npu_cycles: int | None
+    """None, like the rest, on a target that the file does not run on."""
+    bound: str | None
+    read_bytes: Mapping[str, int] | None
+    written_bytes: Mapping[str, int] | None
+    """Bus traffic by memory, with that of the DMAs which bring its weights."""
+
+    _SHOWN: ClassVar[tuple[str, ...]] = (
+        *("index", "type", "input_shape", "output_shape", "kernel", "weight_bytes", "stripes", "npu_cycles"),
+    )
 
 
 class Computed(NamedTuple):
@@ -52,6 +88,13 @@ class Execution:
     """
 
     support: Support
+    remarks: tuple[str, ...] = field(default=(), kw_only=True)
+    """Sentences to follow the explanation of the peak."""
+
+    @property
+    def compiled(self) -> Precompiled | None:
+        """The compiled file whose schedule this is; None for a plan of npuviz's."""
+        return self.support.precompiled
 
     # Figures
 
@@ -82,6 +125,10 @@ class Execution:
         return costs.uncosted_operators(self.support)
 
     @cached_property
+    def layers(self) -> Table[Layer]:
+        return Table()
+
+    @cached_property
     def cascades(self) -> Table[records.Cascade]:
         return Table()
 
@@ -95,6 +142,11 @@ class Execution:
 
     def walk(self, cascade: int) -> records.CascadeWalk:
         self._refuse()
+
+    @cached_property
+    def by_layer(self) -> "Execution":
+        """For pictures: a compiled file with its layers as the operators. Any other is as it is."""
+        return self
 
     # Commands and values
 

@@ -50,7 +50,8 @@ class FileRunner:
         self.stops = [node for node, kernel in supplied.items() if kernel is None]
         if self.stops and not stop_at_custom:
             raise custom.refusal(self.stops[0])
-        self._skipped, self.missing = custom.unreachable(self.graph.nodes, self.stops)
+        skipped, self.missing = custom.unreachable(self.graph.nodes, self.stops)
+        self.skipped = {node.sources[0] for node in skipped}
         self._kernel_of = cache(lambda node: supplied.get(node) or node.op.kernel(node))
         self._emulator_of = cache(_emulator)
         self._checked: set[NpuCode] = set()
@@ -121,7 +122,7 @@ class FileRunner:
     ) -> None:
         code_of = {code.operator: code for code in compiled.code}
         for index, node in enumerate(graph.nodes):
-            if node in self._skipped:
+            if graph is self.graph and index in self.skipped:
                 continue
             if index in code_of:
                 self._run_stream(node, code_of[index], compiled, machine, check, watch)
@@ -172,7 +173,9 @@ class FileRunner:
 
         try:
             if check and code not in self._checked:
-                _check(emulator, code, [code.tensors[tensor.name] for tensor in inputs])
+                # In TFLite, Vela leaves tensors in the arena for later streams without listing them.
+                stands_alone = compiled.kernels is not None or code is compiled.code[0]
+                _check(emulator, code, [code.tensors[each.name] for each in inputs] if stands_alone else None)
                 self._checked.add(code)
             emulator.run({0: code.constants, **regions}, observe if watch else None)
         except StreamError as error:
@@ -186,22 +189,24 @@ def _emulator(code: NpuCode) -> Emulator:
     return Emulator(read_payload(code.payload).accelerator, instructions_of(code.payload))
 
 
-def _check(emulator: Emulator, code: NpuCode, inputs: list[Extent]) -> None:
+def _check(emulator: Emulator, code: NpuCode, inputs: list[Extent] | None) -> None:
     from npuviz.backends.ethos_u.hazards import find_hazards
 
     regions = {region: extent for region, extent in code.regions.items() if region}
     first_with = {extent: region for region, extent in reversed(regions.items())}
     written = [
         AddressRange(region, data.offset - extent.offset, data.size)
-        for data in filter(None, (*inputs, code.state))
+        for data in filter(None, (*(inputs or ()), code.state))
         for extent, region in first_with.items()
         if data.area == extent.area and extent.offset <= data.offset < extent.end
     ]
     aliases = {
         region: first_with[extent] for region, extent in regions.items() if first_with[extent] != region
     }
-    if hazards := find_hazards(emulator.accelerator, emulator.instructions, aliases, written):
-        raise StreamError(hazards[0].offset, hazards[0].message)
+    if hazards := find_hazards(
+        emulator.accelerator, emulator.instructions, aliases, None if inputs is None else written
+    ):
+        raise hazards[0].error()
 
 
 def _read(machine: Machine, places: Mapping[str, Extent], tensor: Tensor) -> Array:
