@@ -92,7 +92,7 @@ class Execution:
     """Sentences to follow the explanation of the peak."""
 
     @property
-    def compiled(self) -> Precompiled | None:
+    def precompiled(self) -> Precompiled | None:
         """The compiled file whose schedule this is; None for a plan of npuviz's."""
         return self.support.precompiled
 

@@ -52,7 +52,7 @@ class StreamExecution(Execution):
     """For each layer, the operators of `support` that it works for. The first has its time."""
 
     @property
-    def compiled(self) -> Precompiled:
+    def precompiled(self) -> Precompiled:
         return self.recovery.compiled
 
     # Figures
