@@ -45,6 +45,10 @@ class PackingEffort(NamedTuple):
     """The share of the live bytes that a packing may waste, and still end the search."""
 
 
+QUICK = PackingEffort(attempts=6, tolerance=0.01)
+THOROUGH = PackingEffort(attempts=18, tolerance=0)
+
+
 def allocate(groups: Sequence[Group], effort: PackingEffort) -> Allocation:
     """The best of several greedy packings."""
     if _is_crowded(groups):

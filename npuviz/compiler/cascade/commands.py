@@ -73,6 +73,12 @@ def emit_commands(schedule: Schedule, graph: Graph) -> Program:
         inputs={t: addresses.whole(t, 0) for t in (*graph.inputs, *state) if t in placements},
         outputs={t: addresses.whole(t, last_step) for t in (*graph.outputs, *state) if t in placements},
         aliases={t: Alias(storage.root, frame, start) for t, (storage, frame, start) in placements.items()},
+        handed_over={
+            tensor: addresses.whole(tensor, schedule.step_of[max(storage.first, 0)])
+            for tensor, (storage, _, _) in placements.items()
+            if not storage.private
+        },
+        arena_start=schedule.arena_start,
         nodes=tuple(part.node for part in schedule.sequence.parts),
     )
 
@@ -111,6 +117,7 @@ class _StepEmitter:
         self.addresses = addresses
         self.queue = queue
         self.rings = plan.rings()
+        self.weight_buffers = schedule.weight_buffers(plan)
         self.bands = {index: plan.bands(index) for index in plan.members if index not in self.sequence.inline}
         self._prefetch: Command | None = None
         self._prefetched: tuple[int, ...] = ()
@@ -172,7 +179,7 @@ class _StepEmitter:
     def _weight_load(self, index: int, band_index: int) -> Command:
         source = self._stored_weights(index, band_index)
         buffers, (span,) = self.addresses.working(self.step, "weights", index), source.region
-        site = Site("sram", buffers[band_index % len(buffers)], (len(span),))
+        site = Site("sram", buffers[band_index % len(buffers)], (self.weight_buffers[index],))
         buffered = source._replace(site=site, shift=(-span.start,))
         return self._dma(index, source, buffered, self.costs.weight_load(len(span)))
 

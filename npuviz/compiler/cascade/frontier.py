@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npuviz.compiler.cascade.allocation import PackingEffort
+from npuviz.compiler.cascade.allocation import QUICK, THOROUGH, PackingEffort
 from npuviz.compiler.cascade.cost import CostTables
 from npuviz.compiler.cascade.overlap import Overlap
 from npuviz.compiler.cascade.plan import Plan, Sized, pareto, plan_builder
@@ -31,8 +31,6 @@ from npuviz.frozen import frozen
 _MAX_BUDGETS = 512
 MAX_POINTS = 48
 _LEAST_GAIN = 0.0005
-_QUICK = PackingEffort(attempts=6, tolerance=0.01)
-_THOROUGH = PackingEffort(attempts=18, tolerance=0)
 _SLACKS = (0, 0.2)
 _HOPELESS = 0.97
 
@@ -116,7 +114,7 @@ class Frontier:
     def unstriped(self) -> Schedule:
         like = self.schedules[0]
         plans = tuple(_unstriped_plans(self.plain, like.costs))
-        return Schedule(plans, self.plain, like.costs, like.constants, _QUICK)
+        return Schedule(plans, self.plain, like.costs, like.constants, QUICK)
 
     def pick(self, budget: int | None, smallest: bool) -> Schedule:
         """The fastest schedule within the budget; the smallest if asked for, or if none fits."""
@@ -167,7 +165,7 @@ def _allocate_points(
         hopeless = len(achieved) > 1 and budget < min(achieved[-2:]) * _HOPELESS
         if hopeless and not exhaustive and point is not points[-1]:
             continue
-        effort = _THOROUGH if exhaustive or not achieved else _QUICK
+        effort = THOROUGH if exhaustive or not achieved else QUICK
         candidates = (table.proposal(budget, slack) for slack in ((0,) if achieved else _SLACKS))
         sizes = []
         for plans in (plans for each in candidates for plans in move_choices(each.plans, costs)):

@@ -60,6 +60,10 @@ class Plan(NamedTuple):
     def cuts_depth(self) -> bool:
         return self.banding.cut is not None and self.banding.cut.axis == DEPTH
 
+    @property
+    def weight_copies(self) -> int:
+        return 2 if self.weights == "double" else 1
+
     def part(self, index: int) -> Part:
         return self.striping.sequence.parts[index]
 

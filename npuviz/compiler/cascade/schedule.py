@@ -5,17 +5,18 @@ in step 1, where it can take the address that `x` had.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from npuviz.compiler.cascade.allocation import Allocation, LiveRange, PackingEffort, allocate
+from npuviz.compiler.cascade.allocation import THOROUGH, Allocation, LiveRange, PackingEffort, allocate
 from npuviz.compiler.cascade.cost import CostTables
 from npuviz.compiler.cascade.parts import Part
 from npuviz.compiler.cascade.plan import Plan, pareto, plan_builder, ring_bytes
 from npuviz.compiler.cascade.storage import Homes, PartSequence, Storage
 from npuviz.compiler.cascade.stripes import UNCUT, WHOLE, Banding, Cut, Striping, make_banding
 from npuviz.compiler.ir import Shape, Tensor
+from npuviz.compiler.program.commands import Action
 from npuviz.compiler.program.layout import DEPTH, HEIGHT, WIDTH
 from npuviz.compiler.program.weights import WeightStream
 from npuviz.compiler.stripes.config import whole_numbers
@@ -83,6 +84,8 @@ class Schedule:
     costs: CostTables
     constants: Constants
     effort: PackingEffort
+    encoded_bytes: Mapping[Action, int] = field(default_factory=dict)
+    """The sizes of weight buffers, where a real encoder has replaced the plans' estimates."""
 
     @property
     def sequence(self) -> PartSequence:
@@ -103,14 +106,28 @@ class Schedule:
         constants = self.constants.size if memory.constants.name == name else 0
         return constants + (self._spilled[1].size if memory.arena.name == name else 0)
 
+    @property
+    def arena_start(self) -> int:
+        memory = self.costs.memory
+        return self.constants.size if memory.constants.name == memory.arena.name else 0
+
+    @cached_property
+    def step_of(self) -> list[int]:
+        """By part. One more entry gives the last step, for what outlives all the parts."""
+        steps = [step for step, plan in enumerate(self.plans) for _ in plan.members]
+        return [*steps, max(len(self.plans) - 1, 0)]
+
+    def weight_buffers(self, plan: Plan) -> dict[int, int]:
+        sizes = plan.weight_buffers().items()
+        return {index: self.encoded_bytes.get(plan.part(index).action, size) for index, size in sizes}
+
     @cached_property
     def buffers(self) -> tuple[PlacedBuffer, ...]:
         """All but the constants, which come first in their memory."""
         arena = self.costs.memory.arena.name
-        base = self.constants.size if self.costs.memory.constants.name == arena else 0
         memories: list[tuple[MemoryName, int, tuple[list[list[Claim]], Allocation]]] = [
             ("sram", 0, self._sram),
-            (arena, base, self._spilled),
+            (arena, self.arena_start, self._spilled),
         ]
         return tuple(
             PlacedBuffer(use, holds, name, start + address + live_range.offset, *live_range[1:])
@@ -128,7 +145,7 @@ class Schedule:
         groups += [
             [claim]
             for step, plan in enumerate(self.plans)
-            for claim in _working_claims(plan, step, alignment)
+            for claim in _working_claims(plan, step, self.weight_buffers(plan), alignment)
         ]
         return self._allocated(groups)
 
@@ -143,9 +160,7 @@ class Schedule:
     @cached_property
     def _lifetimes(self) -> dict[Storage, tuple[int, int]]:
         """The first and last step of each storage that exists whole."""
-        step_of = [step for step, plan in enumerate(self.plans) for _ in plan.members]
-        step_of.append(max(len(self.plans) - 1, 0))
-        lifetimes = {}
+        step_of, lifetimes = self.step_of, {}
         for storage in self.sequence.storages:
             first, last = step_of[max(storage.first, 0)], step_of[storage.last]
             if (
@@ -186,13 +201,12 @@ def _raised(claim: Claim, by: int) -> Claim:
     return claim._replace(live_range=claim.live_range._replace(offset=claim.live_range.offset + by))
 
 
-def _working_claims(plan: Plan, step: int, alignment: int) -> list[Claim]:
+def _working_claims(plan: Plan, step: int, weight_buffers: Mapping[int, int], alignment: int) -> list[Claim]:
     sizes: list[tuple[Use, Hashable, int]] = [
         ("rolling", storage, ring_bytes(storage, shape, alignment)) for storage, shape in plan.rings().items()
     ]
-    copies = 2 if plan.weights == "double" else 1
     sizes += [
-        ("weights", index, size) for index, size in plan.weight_buffers().items() for _ in range(copies)
+        ("weights", index, size) for index, size in weight_buffers.items() for _ in range(plan.weight_copies)
     ]
     if plan.staging_bytes:
         sizes.append(("staging", plan.last, plan.staging_bytes))
@@ -283,3 +297,21 @@ def _banding(striping: Striping, first: int, stripe: Shape) -> Banding:
             f"This cascade cannot run in stripes of {stripe}: all its parts would have to {rule}."
         )
     return banding
+
+
+def with_encoded_weights(schedule: Schedule, encoded_bytes: Mapping[Action, int]) -> Schedule:
+    """Allocated again with weight buffers of their real sizes, as far as that takes no more SRAM.
+
+    A buffer that must keep its planned size may be too small. Those weights are then read without it.
+    """
+    resized = replace(schedule, encoded_bytes=encoded_bytes, effort=THOROUGH)
+    if resized.sram_bytes <= schedule.sram_bytes:
+        return resized
+    sizes = dict(encoded_bytes)
+    for plan in schedule.plans:
+        planned, real = schedule.weight_buffers(plan), resized.weight_buffers(plan)
+        growth = (sum(real.values()) - sum(planned.values())) * plan.weight_copies
+        if plan.sram_bytes + growth > schedule.sram_bytes:
+            sizes |= {plan.part(index).action: min(size, real[index]) for index, size in planned.items()}
+    resized = replace(resized, encoded_bytes=sizes)
+    return resized if resized.sram_bytes <= schedule.sram_bytes else schedule

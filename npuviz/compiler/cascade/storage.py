@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from npuviz.compiler.cascade.parts import Part, make_parts, order_for_memory
 from npuviz.compiler.ir import Graph, Node, Shape, Tensor, View
-from npuviz.compiler.ops import Concatenation, Copy, ReadVariable, Transpose
+from npuviz.compiler.ops import Concatenation, Copy, ReadVariable
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.program.layout import (
     HEIGHT,
@@ -24,7 +24,6 @@ from npuviz.compiler.program.layout import (
     padded,
     takes_memory,
 )
-from npuviz.compiler.targets.cost import is_elementwise
 from npuviz.compiler.targets.memory import Memory, MemorySystem
 from npuviz.frozen import frozen
 from npuviz.text.units import round_up
@@ -143,6 +142,8 @@ def _make_storages(
                     readers[boxes[read.tensor].root][index] = None
 
     outputs = {boxes[tensor].root for tensor in graph.outputs if tensor in boxes}
+    working = (part for index, part in enumerate(parts) if part.on_npu and index not in inline)
+    unbricked = {tensor for part in working for tensor in memory.unbricked(part.node)}
     storages = {}
     for root, tensors in members.items():
         users = [*writers[root], *readers[root]]
@@ -152,11 +153,7 @@ def _make_storages(
         private = not preset and not kept and len(partitions) == 1 and parts[users[0]].on_npu
         image = private and is_image(root.shape) and all(boxes[t].frame == root.shape for t in tensors)
         aligned = image and all(_on_brick_corner(boxes[tensor].start, memory.brick) for tensor in tensors)
-        # A transpose is a copy with permuted strides, which bricks do not have.
-        transposed = any(isinstance(parts[index].node.op, Transpose) for index in users)
-        shallow = image and root.shape[-1] < memory.flattens_below
-        flattened = shallow and any(is_elementwise(parts[index].work) for index in users)
-        brick = memory.brick if aligned and not transposed and not flattened else LINEAR
+        brick = memory.brick if aligned and unbricked.isdisjoint(tensors) else LINEAR
         storages[root] = Storage(
             root=root,
             tensors=tuple(tensors),

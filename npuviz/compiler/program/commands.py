@@ -118,6 +118,10 @@ class Program(Sequence[Command]):
     """Where its outputs and state are found after the last."""
     aliases: Mapping[Tensor, Alias] = field(default_factory=dict)
     """Every tensor that memory holds at some time, and the bytes that it shares with others."""
+    handed_over: Mapping[Tensor, Operand] = field(default_factory=dict)
+    """The tensors that the application, the CPU or another partition sees, each where it is first written."""
+    arena_start: int = 0
+    """Where the tensors begin in a memory that holds the constants too."""
     nodes: tuple[Node, ...] = ()
     """The operations in run order, with those that only rename bytes and so have no command."""
 

@@ -1,5 +1,9 @@
 """A target's memories, and how tensors and weights lie in them."""
 
+from collections.abc import Callable, Iterable
+
+from npuviz.compiler.ir import Node, Tensor
+from npuviz.compiler.ops import Transpose
 from npuviz.compiler.program.layout import MemoryName as MemoryName
 from npuviz.compiler.program.weights import WeightFormat as WeightFormat
 from npuviz.frozen import frozen
@@ -14,6 +18,11 @@ class Memory:
     burst_bytes: int = 1
 
 
+def transposed_tensors(node: Node) -> Iterable[Tensor]:
+    """A transpose is a copy with permuted strides, which bricks do not have."""
+    return (node.input(), node.output) if isinstance(node.op, Transpose) else ()
+
+
 @frozen
 class MemorySystem:
     sram: Memory
@@ -25,8 +34,9 @@ class MemorySystem:
     """The SRAM's size where the chip fixes it."""
     brick: tuple[int, int, int] = (1, 1, 1)
     """Tensors that only the NPU touches are padded to these multiples of height, width and channels."""
+    unbricked: Callable[[Node], Iterable[Tensor]] = transposed_tensors
+    """The operands of an operation that it cannot read or write in bricks."""
     flattens_below: int = 0
-    """Elementwise work takes a tensor with fewer channels as one flat run, so it cannot be in bricks."""
     alignment: int = 16
     staged: bool = False
     """The engines reach only SRAM: DMA brings in every other operand, weights too, and takes results out."""
