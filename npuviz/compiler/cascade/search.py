@@ -13,6 +13,7 @@ In a small network every run is tried. In a large one two kinds are left out, si
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from npuviz.compiler.cascade.cost import CostTables
@@ -220,7 +221,8 @@ def is_small(sequence: PartSequence) -> bool:
 def cascade_starts(homes: Homes, lone_plans: Sequence[list[Plan]]) -> list[list[int]]:
     """For each part, the first parts of the cascades that end there, nearest first."""
     sequence = homes.sequence
-    starts = [list(_possible_starts(homes, last)) for last in range(len(sequence.parts))]
+    inner = _inner_parts(sequence.parts)
+    starts = [list(_possible_starts(homes, last, inner)) for last in range(len(sequence.parts))]
     if is_small(sequence):
         return starts
     crossing = _crossing_bytes(sequence, lambda storage: storage.size)
@@ -238,14 +240,28 @@ def cascade_starts(homes: Homes, lone_plans: Sequence[list[Plan]]) -> list[list[
     return [[first for first in firsts if may_gain(first, last)] for last, firsts in enumerate(starts)]
 
 
-def _possible_starts(homes: Homes, last: int) -> Iterator[int]:
+def _possible_starts(homes: Homes, last: int, inner: set[int]) -> Iterator[int]:
     """A first part whose output is not in a rolling buffer may as well run before the others."""
-    parts = homes.sequence.parts
-    for first in range(last - 1, max(last - MAX_CASCADE_PARTS, -1), -1):
-        if not _may_join(parts[first], parts[last]):
+    parts, counted = homes.sequence.parts, 1
+    if last + 1 in inner:
+        return
+    for first in range(last - 1, -1, -1):
+        counted += first + 1 not in inner
+        if counted > MAX_CASCADE_PARTS or not _may_join(parts[first], parts[last]):
             return
-        if any(storage.rollable and storage.last <= last for storage in homes.born[first]):
+        if first not in inner and any(
+            storage.rollable and storage.last <= last for storage in homes.born[first]
+        ):
             yield first
+
+
+def _inner_parts(parts: Sequence[Part]) -> set[int]:
+    """All but the first part of each long lowering, such as a softmax. A cascade takes it whole or not."""
+    runs = (
+        list(run)
+        for _, run in groupby(range(len(parts)), lambda i: (parts[i].node.sources, parts[i].striped))
+    )
+    return {index for run in runs if len(run) > EXHAUSTIVE_PARTS for index in run[1:]}
 
 
 def _may_join(part: Part, sink: Part) -> bool:
