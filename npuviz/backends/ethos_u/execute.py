@@ -40,6 +40,19 @@ class Emulator:
         self.accelerator, self.instructions = accelerator, instructions
         self._constants = _Constants(accelerator)
 
+    @property
+    def assumptions(self) -> list[str]:
+        """What this stream needs of the hardware that Arm has not published, for the user to be told."""
+        arithmetics = {each.arithmetic for each in self.instructions if isinstance(each, Operation)}
+        notes = []
+        if any(each.function and each.table is None for each in arithmetics):
+            notes.append(
+                "The NPU's built-in tanh and sigmoid are taken to equal TensorFlow Lite's for int16."
+            )
+        if any(each.kind is Kind.AVERAGE_POOL and any(each.window.padding) for each in arithmetics):
+            notes.append("An average pool with padding is taken to round its halves away from zero.")
+        return notes
+
     def run(
         self,
         regions: Mapping[int, Array],
@@ -162,6 +175,8 @@ class _Npu:
             raise NpuvizError(f"its kernel has more than {_MOST_TAPS:,} positions")
         if arithmetic.kind is Kind.DEPTH_SUM and operation.output_shape[2] != 1:
             raise NpuvizError("a sum over depth has more than one output channel")
+        if arithmetic.kind is Kind.DIV and operation.ifm.dtype != "int32":
+            raise NpuvizError(f"it divides {operation.ifm.dtype} values, which npuviz cannot emulate")
         if arithmetic.kind is Kind.MATMUL and arithmetic.window != type(arithmetic.window)():
             raise NpuvizError("a matrix product has a window, which npuviz cannot emulate")
 

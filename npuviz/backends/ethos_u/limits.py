@@ -7,7 +7,6 @@ from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
 from npuviz.compiler.targets.ethos_u.operation import (
     ELEMENTWISE,
     SHRAM,
-    WEIGHTED,
     AddressRange,
     Dma,
     FeatureMap,
@@ -17,6 +16,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
 from npuviz.compiler.targets.ethos_u.shram import OUTPUT_BANKS, ShramRule, shram_bytes, table_range
 
 _LARGEST_STRIDE = 3
+_LARGEST_PADDED_AVERAGE = 8
 
 
 def broken_limits(accelerator: Accelerator, instruction: Operation | Dma) -> Iterator[str]:
@@ -69,14 +69,8 @@ def _kernel_faults(accelerator: Accelerator, operation: Operation) -> Iterator[s
     height, width = window.extent
     if max(window.stride) > _LARGEST_STRIDE:
         yield f"its stride {window.stride} is more than {_LARGEST_STRIDE}"
-    if kind in WEIGHTED:
-        tallest, widest, area = 64, 4096, 4096
-    elif kind is Kind.AVERAGE_POOL and any(window.padding):
-        tallest, widest, area = 8, 8, 64
-    else:
-        tallest, widest, area = 256, 65536, 65536
-    if height > tallest or width > widest or height * width > area:
-        yield f"its kernel of {height} x {width} exceeds {tallest} rows or {area} positions"
+    if kind is Kind.AVERAGE_POOL and any(window.padding) and max(height, width) > _LARGEST_PADDED_AVERAGE:
+        yield f"an average with padding divides for at most 8 x 8 positions, not {height} x {width}"
     if kind is Kind.DEPTH_SUM:
         if ifm.bricks and (ifm.element_bytes == 4 or accelerator.cores > 1):
             yield "a sum over depth cannot read bricks of this type on this NPU"

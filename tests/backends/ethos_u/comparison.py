@@ -1,33 +1,83 @@
 """What an emulated stream writes, set beside the tensors of the original model."""
 
+import multiprocessing
+import os
 from collections import defaultdict
+from copy import deepcopy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from tflite_micro.python.tflite_micro import runtime
 
 from npuviz import formats
 from tests.backends.ethos_u.vela_files import partitions, source_operators
-from tests.formats.tflite.files import unpacked
+from tests.formats.tflite.files import packed, unpacked
 from tests.litert import random_inputs, reference_tensors
+
+_RESHAPE = schema.BuiltinOperator.RESHAPE
 
 
 class Original:
     """A source model, and what the reference kernels compute in it from seeded inputs."""
 
-    def __init__(self, contents):
+    def __init__(self, contents, inputs=None):
         self.contents, self.graph = contents, formats.read_model(contents)
-        self.inputs = random_inputs(self.graph)
-        self._given = {
+        self.inputs = inputs or random_inputs(self.graph)
+        self.given = {
             tensor.name: values for tensor, values in zip(self.graph.inputs, self.inputs, strict=True)
         }
 
+    @cached_property
     def litert(self):
-        return self._given | reference_tensors(self.contents, self.inputs)
+        return self.given | reference_tensors(self.contents, self.inputs)
 
+    @cached_property
+    def litert_with_float32_scales(self):
+        """Vela multiplies a uint8 convolution's input and weight scales in float32, and LiteRT in float64.
+        Here each such input is relabelled with the scale 1, and its weights take the float32 product."""
+        model = unpacked(self.contents)
+        main, operators = model.subgraphs[0], []
+        model.operatorCodes.append(schema.OperatorCodeT())
+        model.operatorCodes[-1].builtinCode = model.operatorCodes[-1].deprecatedBuiltinCode = _RESHAPE
+        for node, operator in zip(self.graph.nodes, main.operators, strict=True):
+            if node.type in ("CONV_2D", "DEPTHWISE_CONV_2D") and node.input().dtype == "uint8":
+                data, weights = (deepcopy(main.tensors[index]) for index in operator.inputs[:2])
+                weights.quantization.scale = weights.quantization.scale * data.quantization.scale
+                data.name, data.quantization.scale = f"relabelled {len(operators)}", [1.0]
+                reshape = schema.OperatorT()
+                reshape.opcodeIndex, reshape.inputs = len(model.operatorCodes) - 1, operator.inputs[:1]
+                reshape.builtinOptionsType = schema.BuiltinOptions.ReshapeOptions
+                reshape.builtinOptions, reshape.outputs = schema.ReshapeOptionsT(), [len(main.tensors)]
+                reshape.builtinOptions.newShape = data.shape
+                operator.inputs = [len(main.tensors), len(main.tensors) + 1, *operator.inputs[2:]]
+                main.tensors += data, weights
+                operators.append(reshape)
+            operators.append(operator)
+        main.operators = operators
+        return self.given | reference_tensors(packed(model), self.inputs)
+
+    @cached_property
     def tflite_micro(self):
-        from tflite_micro.python.tflite_micro import runtime
+        """None if it refuses the model. It runs in a fork, because it refuses some by ending the process."""
+        receiver, sender = multiprocessing.Pipe(duplex=False)
 
-        main = unpacked(self.contents).subgraphs[0]
+        def run():
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            sender.send(self._micro_tensors())
+
+        process = multiprocessing.get_context("fork").Process(target=run)
+        process.start()
+        sender.close()
+        try:
+            return self.given | receiver.recv()
+        except EOFError:
+            return None
+        finally:
+            process.join()
+
+    def _micro_tensors(self):
         interpreter = runtime.Interpreter.from_bytes(
             self.contents,
             arena_size=4 * sum(tensor.nbytes for tensor in self.graph.tensors.values()) + (1 << 20),
@@ -36,10 +86,13 @@ class Original:
         for index, values in enumerate(self.inputs):
             interpreter.set_input(values, index)
         interpreter.invoke()
-        return self._given | {
+        return {
             tensor.name: interpreter.GetTensor(int(index), 0)["tensor_data"].copy()
-            for node, operator in zip(self.graph.nodes, main.operators, strict=True)
-            for tensor, index in zip(node.outputs, operator.outputs, strict=True)
+            for node, operator in zip(
+                self.graph.nodes, unpacked(self.contents).subgraphs[0].operators, strict=True
+            )
+            for tensor, index in zip(node.outputs, operator.outputs if node.outputs else (), strict=True)
+            if tensor.dtype != "resource"
         }
 
 
@@ -53,22 +106,26 @@ class Outcome(NamedTuple):
 
 def compare(original, reference, compiled, debug_database=None):
     """Each partition's outputs, and with Vela's debug database the inner tensors too."""
-    outcome = Outcome(set(), {})
     streams = source_operators(debug_database) if debug_database else []
-    written = defaultdict(list)
+    written, errors, regions = defaultdict(list), {}, None
     for number, partition in enumerate(partitions(compiled)):
-        if any(port.name not in reference for port in partition.inputs):
+        if any(port.name not in reference and port.initial is None for port in partition.inputs):
             continue
+        regions = regions or partition.noisy_regions()
         sources = streams[number] if streams else {}
 
         def keep(index, values, sources=sources, instructions=partition.instructions):
             if values is not None and instructions[index].offset in sources:
                 written[sources[instructions[index].offset]].append(values)
 
-        for name, values in partition.run(reference, keep).items():
+        for name, values in partition.run(reference, keep, regions).items():
             if name in reference:
-                error = np.abs(values.astype(np.int64).ravel() - reference[name].ravel()).max(initial=0)
-                outcome.different.update({name: int(error)}) if error else outcome.equal.add(name)
+                # A later partition may finish a tensor that an earlier one began.
+                errors[name] = np.abs(values.astype(np.int64).ravel() - reference[name].ravel()).max(
+                    initial=0
+                )
+    different = {name: int(error) for name, error in errors.items() if error}
+    outcome = Outcome(errors.keys() - different.keys(), different)
     _compare_inner(original.graph, reference, written, outcome)
     return outcome
 

@@ -5,7 +5,8 @@ has a part in the comparison.
 """
 
 import csv
-import subprocess
+import multiprocessing
+import os
 import sys
 from collections import defaultdict
 from functools import cache
@@ -31,18 +32,31 @@ class VelaOutput(NamedTuple):
     debug_database: str
 
 
+class VelaFailed(Exception):
+    pass
+
+
 @cache
 def compile_with_vela(contents, target, *options):
-    with TemporaryDirectory() as folder:
-        source = Path(folder, "model.tflite")
-        source.write_bytes(contents)
+    """In a fork of this process: Vela can crash, and takes longer to start than to compile a small model."""
+    from ethosu.vela import vela
+
+    def run(folder):
+        with Path(folder, "log").open("w") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
         arguments = ["--accelerator-config", target, "--enable-debug-db", "--output-dir", folder, *options]
-        subprocess.run(
-            [sys.executable, "-m", "ethosu.vela", source, *arguments], check=True, capture_output=True
-        )
-        return VelaOutput(
-            Path(folder, "model_vela.tflite").read_bytes(), Path(folder, "model_debug.xml").read_text("utf-8")
-        )
+        sys.exit(vela.main([str(Path(folder, "model.tflite")), *arguments]))
+
+    with TemporaryDirectory() as folder:
+        Path(folder, "model.tflite").write_bytes(contents)
+        process = multiprocessing.get_context("fork").Process(target=run, args=(folder,))
+        process.start()
+        process.join()
+        compiled, database = Path(folder, "model_vela.tflite"), Path(folder, "model_debug.xml")
+        if process.exitcode or not compiled.exists():
+            raise VelaFailed(Path(folder, "log").read_text("utf-8")[-500:])
+        return VelaOutput(compiled.read_bytes(), database.read_text("utf-8"))
 
 
 def some_cases(contents, wanted):
@@ -61,6 +75,8 @@ class Port(NamedTuple):
     address: int
     dtype: np.dtype
     shape: tuple
+    initial: int | None
+    """What a variable holds at first: its zero point."""
 
     @property
     def span(self):
@@ -79,7 +95,10 @@ class VelaPartition:
         def port(index):
             tensor = tensors[index]
             shape = () if tensor.shape is None else tuple(map(int, tensor.shape))
-            return Port(tensor.name.decode(), int(addresses[index]), np.dtype(_DTYPES[tensor.type]), shape)
+            initial = int(tensor.quantization.zeroPoint[0]) if tensor.isVariable else None
+            return Port(
+                tensor.name.decode(), int(addresses[index]), np.dtype(_DTYPES[tensor.type]), shape, initial
+            )
 
         payload, constants = (model.buffers[tensors[index].buffer].data for index in operator.inputs[:2])
         self.payload = read_payload(bytes(payload))
@@ -89,21 +108,26 @@ class VelaPartition:
         self.inputs, self.outputs = list(map(port, operator.inputs[4:])), list(map(port, operator.outputs))
         self.emulator = Emulator(self.accelerator, self.instructions)
 
-    def regions(self, values):
-        """With the inputs in place, and noise everywhere else."""
+    @property
+    def aliases(self):
+        return {2: 1} if self.fast_scratch == self.scratch else {}
+
+    def noisy_regions(self):
         noise = np.random.default_rng(0)
         arena, fast = (
             np.frombuffer(bytearray(noise.bytes(each.span.length)), np.uint8)
             for each in (self.scratch, self.fast_scratch)
         )
-        for port in self.inputs:
-            port.view(arena)[...] = values[port.name].reshape(port.shape)
-        return {0: self.constants, 1: arena, 2: arena if self.fast_scratch == self.scratch else fast}
+        return {0: self.constants, 1: arena, 2: arena if self.aliases else fast}
 
-    def run(self, values, observe=None, emulator=None):
-        regions = self.regions(values)
-        (emulator or self.emulator).run(regions, observe)
-        return {port.name: port.view(regions[1]) for port in self.outputs}
+    def run(self, values, observe=None, regions=None):
+        """A file's partitions must share `regions`: Vela leaves tensors there for later ones."""
+        regions = (regions or self.noisy_regions()) | {0: self.constants}
+        for port in self.inputs:
+            given = values[port.name].reshape(port.shape) if port.initial is None else port.initial
+            port.view(regions[1])[...] = given
+        self.emulator.run(regions, observe)
+        return {port.name: port.view(regions[1]).copy() for port in self.outputs}
 
 
 def partitions(contents):

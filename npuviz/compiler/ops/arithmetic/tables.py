@@ -76,14 +76,21 @@ def interpolate(curve: Array, values: Array) -> Array:
 
 
 def logistic_int16(values: Array, scale: float) -> Array:
-    positions = _curve_positions(values, scale, exact_exponents=(-12,))
+    return logistic_at(_curve_positions(values, scale, exact_exponents=(-12,)))
+
+
+def logistic_at(positions: Array) -> Array:
+    """Of values in steps of 1 / (3 * 4096)."""
     upper = _logistic_curve(np.abs(positions), fraction_bits=9, ceiling=0x7FFF << 10)
     return (np.where(positions >= 0, upper, (1 << 25) - upper - 1) + (1 << 9)) >> 10
 
 
 def tanh_int16(values: Array, scale: float) -> Array:
+    return tanh_at(_curve_positions(values, scale, exact_exponents=(-12, -11)))
+
+
+def tanh_at(positions: Array) -> Array:
     """From tanh(x) = 2 * logistic(2 * x) - 1."""
-    positions = _curve_positions(values, scale, exact_exponents=(-12, -11))
     upper = _logistic_curve(np.abs(positions), fraction_bits=8, ceiling=0xFFFF << 8) - (1 << 23)
     return (np.where(positions >= 0, upper, -upper - 1) + (1 << 7)) >> 8
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from npuviz.compiler.ir import Array
+from npuviz.compiler.ops.arithmetic.tables import logistic_at, tanh_at
 from npuviz.compiler.targets.ethos_u.operation import (
     ELEMENTWISE,
     RESIZES,
@@ -25,6 +26,7 @@ from npuviz.errors import NpuvizError
 _BAND_ELEMENTS = 1 << 15
 _EXACT_IN_FLOAT32 = 1 << 24
 _ALL = slice(None)
+_ACCUMULATE: dict[Kind, np.ufunc] = {Kind.MAX_POOL: np.maximum, Kind.MIN_POOL: np.minimum}
 
 
 class ScaleRecords(NamedTuple):
@@ -95,7 +97,7 @@ def compute(
     else:
         values = _pool(arithmetic, ifm, size)
     if sums is not None:
-        values = values.astype(np.int64) + sums
+        values = _ACCUMULATE.get(arithmetic.kind, np.add)(values.astype(np.int64), sums)
     if arithmetic.keeps_sums:
         return values.astype(np.int64)
 
@@ -331,6 +333,9 @@ _RANGES = {
 
 def _activate(arithmetic: Arithmetic, dtype: str, values: Array, table: Array | None) -> Array:
     """The steps after scaling. `values` are int64, and are overwritten."""
+    if arithmetic.function:
+        values = _curve(arithmetic, dtype, values, table)
+        return values.clip(*arithmetic.clamp or _RANGES[dtype])
     low, high = first, _ = _RANGES[arithmetic.forced_range or dtype]
     entries = high - low + 1
     if entries <= 1 << 16 or arithmetic.u85:
@@ -340,10 +345,6 @@ def _activate(arithmetic: Arithmetic, dtype: str, values: Array, table: Array | 
             low, high = max(low, arithmetic.clamp[0]), min(high, arithmetic.clamp[1])
     np.minimum(np.maximum(values, low, out=values), high, out=values)
     if arithmetic.table is None:
-        if arithmetic.function:
-            raise NpuvizError(
-                f"The NPU's built-in {arithmetic.function} is not published, so cannot be emulated."
-            )
         return values
     assert table is not None
     values -= first
@@ -352,3 +353,21 @@ def _activate(arithmetic: Arithmetic, dtype: str, values: Array, table: Array | 
     pairs = table.reshape(-1, 2).astype(np.int64).take(values >> 7, axis=0)
     fine = (pairs[..., 0] << 7) + pairs[..., 1] * (values & 127)
     return fine if dtype == "int32" else ((fine + 64) >> 7).clip(*_RANGES[dtype])
+
+
+def _curve(arithmetic: Arithmetic, dtype: str, values: Array, table: Array | None) -> Array:
+    """Tanh or sigmoid, of values in steps of 1 / (3 * 4096).
+
+    The curves that are built into the U55 and U65 are not published. Vela feeds them just as TensorFlow
+    Lite's int16 kernels feed theirs, and gives the U85 those kernels' table, so they are taken to be equal.
+    """
+    is_tanh = arithmetic.function == "tanh"
+    if dtype != "int16" or arithmetic.output_zero_point:
+        raise NpuvizError(f"the NPU's built-in {arithmetic.function} to {dtype} cannot be emulated exactly")
+    if table is None:
+        return tanh_at(values) if is_tanh else logistic_at(values)
+    bits = 8 if is_tanh else 9
+    values = values.clip(1 - (256 << bits), (256 << bits) - 1)
+    pairs = table.reshape(-1, 2).astype(np.int64).take((values >> bits) + 256, axis=0)
+    fine = (pairs[..., 0] << bits) + pairs[..., 1] * (values & (1 << bits) - 1) - (values < 0)
+    return (fine + (1 << 7)) >> 8 if is_tanh else (fine + (1 << 24) + (1 << 9)) >> 10

@@ -162,7 +162,7 @@ class Arithmetic(NamedTuple):
     """One operation: subtract the inputs' zero points, combine, add the bias, scale and round, add the
     output's zero point, clamp, look up.
 
-    On the U55 and U65, an elementwise operation on 32-bit inputs uses only the shift of its scale, and a
+    A product of 32-bit inputs uses only the shift of its scale. On the U55 and U65 so does their sum, and a
     32-bit output takes neither zero point nor clamp unless its range is forced.
     """
 
