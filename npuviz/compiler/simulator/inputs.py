@@ -39,8 +39,7 @@ def one_sample(
 ) -> Sample:
     """Seeded noise if nothing is given. Arrays of real values or pixels need `quantise`."""
     if given is None:
-        random = np.random.default_rng(seed)
-        return Sample([_drawn(tensor, random) for tensor in graph.inputs], [None] * len(graph.inputs))
+        return Sample(seeded_noise(graph.inputs, seed), [None] * len(graph.inputs))
     values = [_opened(_only_file(value)) for value in _in_order(graph.inputs, given)]
     return _sample(graph, values, quantise, pixel_range)
 
@@ -55,6 +54,11 @@ def samples(graph: Graph, given: Inputs, pixel_range: PixelRange = None) -> tupl
         groups, total = (_in_order(graph.inputs, group) for group in groups), 0
     rows = (row for group in groups for row in _rows(graph.inputs, group))
     return (_sample(graph, [*map(_opened, row)], True, pixel_range) for row in rows), total
+
+
+def seeded_noise(tensors: Sequence[Tensor], seed: int) -> list[Array]:
+    random = np.random.default_rng(seed)
+    return [_drawn(tensor, random) for tensor in tensors]
 
 
 def _drawn(tensor: Tensor, random: "np.random.Generator") -> Array:
