@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from npuviz.compiler.ir import Array
+from npuviz.compiler.ir import Array, Quantisation, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import real_values
+from npuviz.compiler.pixels import PixelRange
 from npuviz.compiler.program.timeline import Timeline
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.debug import Debug
-from npuviz.compiler.simulator.inputs import Inputs, checked_inputs
+from npuviz.compiler.simulator.inputs import Inputs, one_sample
+from npuviz.errors import choose
 from npuviz.frozen import frozen
 from npuviz.results.display import Summarised
 from npuviz.results.model import Path
@@ -28,6 +31,17 @@ class Run(Summarised):
     arena_bytes: int
     """The size of the array that served as SRAM."""
     stopped_at: tuple[int, ...]
+    _input_notes: tuple[str, ...] = ()
+
+    @property
+    def quantisation(self) -> dict[str, Quantisation | None]:
+        """The scale and zero point of each kept tensor and output, by name; None where it has none."""
+        return {name: self._tensor(name).quantisation for name in self._values}
+
+    def real(self, name: str) -> Array:
+        """A kept tensor or an output as the real numbers that it stands for."""
+        name = name if name in self._values else choose("kept tensor or output", name, self._values)
+        return real_values(self._values[name], self._tensor(name))
 
     @property
     def timeline(self) -> Timeline:
@@ -39,7 +53,17 @@ class Run(Summarised):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.result.notes
+        return (*self.result.notes, *self._input_notes)
+
+    @property
+    def _values(self) -> dict[str, Array]:
+        outputs = zip(self.result.support.graph.outputs, self.outputs, strict=True)
+        return self.tensors | {tensor.name: values for tensor, values in outputs if values is not None}
+
+    def _tensor(self, name: str) -> Tensor:
+        """One that a pass made, such as a variable's state, is not in the file."""
+        graphs = (self.result.support.graph, *(record.after for record in self.result.passes))
+        return next(graph.tensors[name] for graph in graphs if name in graph.tensors)
 
 
 class Simulator:
@@ -62,6 +86,7 @@ class Simulator:
         keep: Keep = (),
         check: bool = False,
         quantise: bool = False,
+        pixel_range: PixelRange = None,
         seed: int = 0,
         progress: bool | Counted = True,
         debug_dir: Path | None = None,
@@ -72,6 +97,6 @@ class Simulator:
         debug = Debug(debug_dir, dump_memory, dump_initial_sram)
         keep = keep if isinstance(keep, bool | str) else tuple(keep)
         self._runner.check_size(keep)
-        arrays = checked_inputs(self._result.support.graph.inputs, inputs, quantise, seed)
+        arrays, _, notes = one_sample(self._result.support.graph, inputs, quantise, seed, pixel_range)
         with counting(progress, "Simulating") as report:
-            return Run(self._result, arrays, *self._runner.run(arrays, keep, check, debug, report))
+            return Run(self._result, arrays, *self._runner.run(arrays, keep, check, debug, report), notes)
