@@ -63,7 +63,9 @@ def main() -> None:
         counts = Counter[str]()
         for model in sources[arguments.source](arguments.every):
             build_all(model, target, counts)
-        print(target, *(f"  {count:5} {what}" for what, count in sorted(counts.items())), sep="\n", flush=True)
+        print(
+            target, *(f"  {count:5} {what}" for what, count in sorted(counts.items())), sep="\n", flush=True
+        )
 
 
 if __name__ == "__main__":

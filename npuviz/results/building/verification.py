@@ -15,7 +15,7 @@ from npuviz.compiler import ops
 from npuviz.compiler.ir import Array, Graph, Node, Tensor
 from npuviz.compiler.ops.running import run_node
 from npuviz.compiler.program.memories import Memories
-from npuviz.compiler.simulator.inputs import checked_inputs
+from npuviz.compiler.simulator.inputs import seeded_noise
 from npuviz.compiler.simulator.recorder import Recorder
 from npuviz.compiler.targets.ethos_u.lowering import rounding_tolerance
 from npuviz.compiler.targets.ethos_u.operation import Instruction, Wait
@@ -32,7 +32,7 @@ def verify(planned: Planned, assembled: Assembled, built: Graph) -> None:
     runner = FileRunner(built, _stand_ins(built))
     # A second run shows whether the first left the right state behind.
     for seed in range(2 if state else 1):
-        inputs = checked_inputs(source.inputs, None, quantise=False, seed=seed)
+        inputs = seeded_noise(source.inputs, seed)
         try:
             emulated = _emulated_values(runner, assembled, inputs)
         except NpuvizError as error:
@@ -59,7 +59,7 @@ def _stand_ins(graph: Graph) -> dict[str, Callable[..., Any]]:
             by_name.setdefault(node.op.name, []).append(node)
 
     def stand_in(turns: Iterator[Node]) -> Callable[..., Any]:
-        return lambda *_: checked_inputs(next(turns).outputs, None, False, int(random.integers(1 << 31)))
+        return lambda *_: seeded_noise(next(turns).outputs, int(random.integers(1 << 31)))
 
     return {name: stand_in(itertools.cycle(nodes)) for name, nodes in by_name.items()}
 

@@ -9,6 +9,7 @@ from npuviz.backends.ethos_u.emit.addressing import LARGEST_SIZE, Stored
 from npuviz.backends.ethos_u.emit.copies import Path, copy_operations
 from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.program.commands import Command, Operand
+from npuviz.compiler.program.layout import HEIGHT, WIDTH
 from npuviz.compiler.stripes import Region
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW
 from npuviz.compiler.targets.ethos_u.lowering.moves import Fill, Move, moves
@@ -53,9 +54,9 @@ class Translator:
         steps = [(axis, span.step) for axis, span in enumerate(move.output)] or [(None, 1)]
         destination = Path(output, [span.start for span in move.output], steps)
         if isinstance(move, Fill):
-            # Every pixel reads the same constant pixel.
-            pixel = self._store(np.full(counts[-1], move.value, output.dtype))
-            source = Path(pixel, [0], [*[(None, 1)] * (len(counts) - 1), (0, 1)])
+            # All elements are alike, so rows and pixels may overlap: a short run serves a large box.
+            run = self._store(np.full(1 << sum(counts).bit_length(), move.value, output.dtype))
+            source = Path(run, [0], [(0, 1)] * len(counts))
         else:
             source = Path(inputs[move.port], move.start, move.follows or [(None, 1)])
             source = source._replace(start=source.index(skipped))
@@ -74,9 +75,14 @@ def _computing(node: Node, stripe: Region, inputs: dict[int, Stored], output: St
 
     for arithmetic, ifm, ifm2, ofm in node.op.pieces(node, stripe):
         second = ifm2 and feature_map(ifm2, inputs[ifm2.port])
-        yield _flattened(
-            Operation(arithmetic, feature_map(ifm, inputs[ifm.port]), feature_map(ofm, output), second)
-        )
+        if second and second.tiles:
+            # Vela never lets the second input wrap, so nothing shows that silicon does it right.
+            rows, wrap = ofm.region[HEIGHT], second.tiles.height
+            for half in (rows[:wrap], rows[wrap:]):
+                yield from _computing(node, (ofm.region[0], half, *ofm.region[WIDTH:]), inputs, output)
+        else:
+            first = feature_map(ifm, inputs[ifm.port])
+            yield _flattened(Operation(arithmetic, first, feature_map(ofm, output), second))
 
 
 def _reshaping(node: Node, source: Stored, output: Stored) -> Iterator[Operation]:
