@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW, Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
 from npuviz.compiler.targets.ethos_u.ini import Configuration
+from npuviz.compiler.targets.ethos_u.layouts import unbricked_tensors
 from npuviz.compiler.targets.ethos_u.standard import AREAS, MEMORY_KINDS, MODE, SYSTEM, Section
 from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
 from npuviz.compiler.targets.options import size, within
@@ -76,7 +77,8 @@ class _Reader:
         value = within(f"{key} in [{self.name}]", self._text(key, default), *limits)
         if key != "core_clock" and not key.endswith("clock_scale"):
             value = math.ceil(value)  # Vela takes only whole numbers for these.
-        if key.lower() in self.values:
+        # Vela stops on a memory that has no key at all.
+        if key.lower() in self.values or key.endswith("clock_scale"):
             self.lines[f"{key}={value:.15g}"] = None
         return value
 
@@ -126,7 +128,7 @@ def make_system(
         constants=replace(constants, name="flash") if weights_in_sram else constants,
         default_budget=budget,
         brick=_NHCWB16,
-        flattens_below=FLATTENS_BELOW,
+        unbricked=unbricked_tensors,
         weights=_WEIGHTS,
     )
     return System(clock_hz, memory, weights_in_sram, "\n".join([*system.lines, "", *mode.lines, ""]))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from npuviz.compiler.ir import Tensor
-from npuviz.compiler.targets.cost import Access, StripeQuery, plane
+from npuviz.compiler.targets.cost import Access, StripeQuery, is_elementwise, plane
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW, Accelerator, Box
 from npuviz.compiler.targets.ethos_u.operation import (
     ACROSS_DEPTH,
@@ -117,7 +117,7 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery) -> list[Work
     inputs = [_planned_input(tensor, access, arithmetic, query, output) for tensor, access in operands]
     if work.kind == "copy" and len(inputs) > 1:
         return _concatenation(arithmetic, inputs, output, query)
-    is_shallow = arithmetic.kind in ELEMENTWISE and full_depth < FLATTENS_BELOW
+    is_shallow = is_elementwise(work) and full_depth < FLATTENS_BELOW
     if is_shallow and all(each.shape == shape and not each.bricked for each in (output, *inputs)):
         output, *inputs = map(_flattened, (output, *inputs))
     return [_workload(arithmetic, inputs, output, query)]
