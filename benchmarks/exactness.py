@@ -5,9 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 import npuviz as nv
 from benchmarks.common import SHARED, quantised_models
 from npuviz.compiler.ir import Array, Graph
+from npuviz.compiler.ops.running import run_node
+from npuviz.compiler.targets.ethos_u.lowering import rounding_tolerance
 from tests.litert import agrees, random_inputs, reference_tensors
 
 TARGETS = ("ethos-u55-128", "ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk3588")
@@ -37,6 +41,34 @@ def single_cases(path: Path) -> Iterator[Trial]:
             yield nv.Model(graph), [fed[tensor] for tensor in sources], expected
 
 
+def differences(result: nv.Result, run: nv.Run, reference: dict[str, Array]) -> list[str]:
+    """The tensors that differ from LiteRT's by more than the hardware's declared roundings.
+
+    A rounding changes what later operators read. Those are compared with their reference kernel on the
+    values that they really read.
+    """
+    wrong = [
+        name for name in run.tensors if name in reference and not agrees(run.tensors[name], reference[name])
+    ]
+    if not (wrong and result.target.npu):
+        return wrong
+    graph, unexplained = result.passes[-1].after, []
+    for name in wrong:
+        node = graph.producer(graph.tensors[name]).node
+        expected = reference[name]
+        if any(tensor.name in wrong for tensor in node.runtime_inputs):
+            fed = dict(zip(graph.inputs, run.inputs, strict=True))
+            inputs = [
+                tensor and run.tensors.get(tensor.name, fed.get(tensor, tensor.data))
+                for tensor in node.inputs
+            ]
+            expected = run_node(node, inputs)[node.outputs.index(graph.tensors[name])]
+        error = np.abs(run.tensors[name].astype(np.float64) - expected).max()
+        if error > (rounding_tolerance(node) if node.device == "npu" else 0):
+            unexplained.append(name)
+    return unexplained
+
+
 def compare(trial: Trial, targets: Sequence[str]) -> tuple[Counter[str], list[str]]:
     """Counts and faults, over the smallest, a middle and the fastest schedule on each target."""
     model, inputs, reference = trial
@@ -54,7 +86,7 @@ def compare(trial: Trial, targets: Sequence[str]) -> tuple[Counter[str], list[st
             except nv.NpuvizError as error:
                 faults.append(f"{where}: {error}")
                 continue
-            wrong = [n for n in expected if n not in run.tensors or not agrees(run.tensors[n], reference[n])]
+            wrong = [*(expected - run.tensors.keys()), *differences(compiled, run, reference)]
             faults += [f"{where}: {name} differs" for name in sorted(wrong)]
             counts.update(schedules=1, tensors=len(expected))
     return counts, faults

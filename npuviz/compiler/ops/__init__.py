@@ -45,7 +45,7 @@ from npuviz.compiler.ops.logic import (
     Select,
     SelectV2,
 )
-from npuviz.compiler.ops.lowered import Copy, Step
+from npuviz.compiler.ops.lowered import Copy, Step, StoreState
 from npuviz.compiler.ops.matrix import BatchMatMul, FullyConnected
 from npuviz.compiler.ops.normalisation import BatchNorm, L2Normalization, LocalResponseNormalization
 from npuviz.compiler.ops.opaque import Opaque
@@ -200,6 +200,7 @@ __all__ = [
     "SquaredDifference",
     "Squeeze",
     "Step",
+    "StoreState",
     "StridedSlice",
     "Sub",
     "Sum",

@@ -64,6 +64,11 @@ class Op:
     """The output has the bytes of the input."""
 
     @property
+    def linear_only(self) -> bool:
+        """An NPU reaches its tensors by strides of its own, which a layout in bricks does not allow."""
+        return False
+
+    @property
     def type(self) -> str:
         return self.TYPE
 

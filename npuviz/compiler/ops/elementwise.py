@@ -33,7 +33,7 @@ class _Additive(_Activated):
     """Whether int16 inputs are only shifted to the output's scale, where all three are powers of two."""
 
     def quantised(self, node: Node) -> Operation:
-        if self.shift_int16 and (shifts := _shifts_to_output(node)):
+        if self.shift_int16 and (shifts := shifts_to_output(node)):
             return lambda left, right: self.real(*map(rounding_shift, (left, right), shifts))
         return _on_common_scale(node, extra_bits=20 if node.input().itemsize == 1 else 15)
 
@@ -62,7 +62,7 @@ class SquaredDifference(Binary):
         return _on_common_scale(node, extra_bits=7 if node.input().itemsize == 1 else 0, degree=2)
 
 
-def _shifts_to_output(node: Node) -> tuple[int, int] | None:
+def shifts_to_output(node: Node) -> tuple[int, int] | None:
     """LiteRT's shifting kernel needs one input at the output's scale, and the other no coarser."""
     left, right, output = (power_of_two(float(scale)) for scale in scales_of(node))
     if node.output.dtype != "int16" or left is None or right is None or output != max(left, right):

@@ -52,7 +52,7 @@ class Concatenation(Movement):
         ]
 
     def kernel(self, node: Node) -> Kernel:
-        converters = [_converter(part, node.output) for part in all_operands(self, node.inputs)]
+        converters = [converter(part, node.output) for part in all_operands(self, node.inputs)]
         finish = (
             np.asarray
             if self.activation == "NONE"
@@ -95,7 +95,7 @@ class Pack(Movement):
         return pack
 
 
-def _converter(part: Tensor, output: Tensor) -> Function:
+def converter(part: Tensor, output: Tensor) -> Function:
     """Gives a part the output's quantisation. LiteRT does so for uint8, and copies every other type."""
     if (
         output.dtype != "uint8"

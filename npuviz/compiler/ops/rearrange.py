@@ -19,6 +19,7 @@ class Transpose(Movement):
     TYPE = "TRANSPOSE"
     required_inputs = 2
     parameter_ports = (1,)
+    linear_only = True
 
     def _permutation(self, inputs: Inputs) -> list[int]:
         data = operand(self, inputs)

@@ -100,13 +100,20 @@ class Mean(_Fold):
             return lambda values: values.sum(axes, np.float64) / count
         if not is_quantised(data):
             return lambda values: divide_towards_zero(values.sum(axes, np.int64), count)
+        return _scaled_sum(node, axes, self.multiplier(node, count))
+
+    def multiplier(self, node: Node, count: int) -> Multiplier:
+        """From a sum of `count` values to the output."""
         mantissa, exponent = _output_multiplier(node)
         shift = min(count.bit_length() - 1, 32, 31 + int(exponent))
-        return _scaled_sum(node, axes, Multiplier((mantissa << shift) // count, exponent - shift))
+        return Multiplier((mantissa << shift) // count, exponent - shift)
 
 
 class Sum(_Fold):
     TYPE = "SUM"
+
+    def multiplier(self, node: Node, count: int) -> Multiplier:
+        return _output_multiplier(node)
 
     def reducer(self, node: Node, axes: tuple[int, ...]) -> Function:
         if is_quantised(node.input()):

@@ -17,7 +17,9 @@ from npuviz.frozen import frozen
 # A gap is how far a value lies below the largest of its row.
 _GAP_INTEGER_BITS = 5
 _GAP_FRACTION_BITS = 31 - _GAP_INTEGER_BITS
-_SUM_INTEGER_BITS = 12
+SUM_INTEGER_BITS = 12
+_INT16_UNIT = np.float64(1 / 65535)
+EXP_CURVE_STEP = 10 / 65535
 
 
 @frozen
@@ -40,28 +42,26 @@ class Softmax(AcrossChannels):
         return super().quantised(data, output)
 
     def _eight_bit(self, data: Tensor, output: Tensor) -> Function:
-        _, powers = _gap_tables(self.beta * float(scale_of(data)))
-        summands, lowest = rounding_shift(powers, _SUM_INTEGER_BITS), stored_bounds(output)[0]
+        _, powers = gap_tables(self.beta * float(scale_of(data)))
+        summands, lowest = rounding_shift(powers, SUM_INTEGER_BITS), stored_bounds(output)[0]
 
         def softmax(values: Array) -> Array:
             gaps = _gaps(values)
             inverse = reciprocal(summands[gaps].sum(axis=-1, keepdims=True))
-            return inverse.shifted(8 * output.itemsize - _SUM_INTEGER_BITS).apply(powers[gaps]) + lowest
+            return inverse.shifted(8 * output.itemsize - SUM_INTEGER_BITS).apply(powers[gaps]) + lowest
 
         return softmax
 
     def _int16(self, data: Tensor) -> Function:
-        unit = np.float64(1 / 65535)
-        exp_curve = sampled_curve(np.exp, (10 * unit, 32767), (2 * unit, 0))
-        inverse_curve = sampled_curve(lambda x: 1 / (1 + x), (unit, -32768), (2 * unit, 0))
-        to_curve = Multiplier.of(float(scale_of(data)) * self.beta / (10 / 65535))
+        exponentials, inverses = exp_curve(), inverse_curve()
+        to_curve = Multiplier.of(float(scale_of(data)) * self.beta / EXP_CURVE_STEP)
 
         def softmax(values: Array) -> Array:
-            powers = interpolate(exp_curve, np.maximum(to_curve.apply(-_gaps(values)) + 32767, -32768))
+            powers = interpolate(exponentials, np.maximum(to_curve.apply(-_gaps(values)) + 32767, -32768))
             total = powers.sum(axis=-1, keepdims=True)
             length = bit_length(total)
             above_one = rounding_shift(total << 31 - length, 14) - (1 << 16)
-            inverse = interpolate(inverse_curve, np.minimum(above_one - 32768, 32767))
+            inverse = interpolate(inverses, np.minimum(above_one - 32768, 32767))
             return rounding_shift(powers * inverse, length - 1)
 
         return softmax
@@ -81,12 +81,12 @@ class LogSoftmax(AcrossChannels):
     def quantised(self, data: Tensor, output: Tensor) -> Function:
         if output.quantisation != self.fixed_quantisation.get(data.dtype):
             return super().quantised(data, output)
-        exponents, powers = _gap_tables(float(scale_of(data)))
-        summands, (lowest, highest) = rounding_shift(powers, _SUM_INTEGER_BITS), stored_bounds(output)
+        exponents, powers = gap_tables(float(scale_of(data)))
+        summands, (lowest, highest) = rounding_shift(powers, SUM_INTEGER_BITS), stored_bounds(output)
 
         def log_softmax(values: Array) -> Array:
             gaps = _gaps(values)
-            total = summands[gaps].sum(axis=-1, keepdims=True) / 2 ** (31 - _SUM_INTEGER_BITS)
+            total = summands[gaps].sum(axis=-1, keepdims=True) / 2 ** (31 - SUM_INTEGER_BITS)
             logarithm = np.rint(np.log(total) * 2**_GAP_FRACTION_BITS).astype(np.int64)
             sixteenths = rounding_shift(exponents[gaps] - logarithm, _GAP_FRACTION_BITS - 4)
             return np.where(powers[gaps] > 0, sixteenths + highest, lowest)
@@ -94,11 +94,21 @@ class LogSoftmax(AcrossChannels):
         return log_softmax
 
 
+def exp_curve() -> Array:
+    """From -10 to 0, over the range of int16."""
+    return sampled_curve(np.exp, (10 * _INT16_UNIT, 32767), (2 * _INT16_UNIT, 0))
+
+
+def inverse_curve() -> Array:
+    """1 / x from 1 to 2, over the range of int16."""
+    return sampled_curve(lambda x: 1 / (1 + x), (_INT16_UNIT, -32768), (2 * _INT16_UNIT, 0))
+
+
 def _gaps(values: Array) -> Array:
     return values.max(axis=-1, keepdims=True).astype(np.int64) - values
 
 
-def _gap_tables(scale: float) -> tuple[Array, Array]:
+def gap_tables(scale: float) -> tuple[Array, Array]:
     """For each gap between 8-bit values, its exponent and power. A gap too wide to hold has the power 0."""
     multiplier = Multiplier.of(min(scale * 2**_GAP_FRACTION_BITS, 2**31 - 1))
     widest = ((1 << _GAP_INTEGER_BITS) - 1 << _GAP_FRACTION_BITS) >> max(int(multiplier.exponent), 0)

@@ -34,7 +34,7 @@ class StridedSlice(Movement):
         """The one box of the input that the output is. None if it has gaps or is decided at run time."""
         if not has_constant_parameters(node):
             return None
-        picks = [pick for pick in self._picks(node.inputs) if pick is not None]
+        picks = [pick for pick in self.picks(node.inputs) if pick is not None]
         spans = [range(pick, pick + 1) if isinstance(pick, int) else pick for pick in picks]
         if any(span.step != 1 and len(span) > 1 for span in spans):
             return None
@@ -65,7 +65,7 @@ class StridedSlice(Movement):
         index[ellipsis:ellipsis] = [slice(None)] * (data.rank - named)
         return index
 
-    def _picks(self, inputs: Inputs) -> list[_Pick]:
+    def picks(self, inputs: Inputs) -> list[_Pick]:
         data = operand(self, inputs)
         axes = map(range, data.shape)
         try:
@@ -74,7 +74,7 @@ class StridedSlice(Movement):
             raise unsuitable(self, data, f"an input that reaches {list(integers(self, inputs, 1))}") from None
 
     def infer(self, inputs: Inputs) -> list[Inferred]:
-        kept = (pick for pick in self._picks(inputs) if not isinstance(pick, int))
+        kept = (pick for pick in self.picks(inputs) if not isinstance(pick, int))
         return [
             Inferred(tuple(1 if pick is None else len(pick) for pick in kept), operand(self, inputs).dtype)
         ]
@@ -83,7 +83,7 @@ class StridedSlice(Movement):
         if not has_constant_parameters(node) or not node.output.size:
             return None
         axes, output_axis = [], 0
-        for pick in self._picks(node.inputs):
+        for pick in self.picks(node.inputs):
             if isinstance(pick, int):
                 axes.append(AxisMap(None, 0, 1, pick))
                 continue
@@ -96,10 +96,10 @@ class StridedSlice(Movement):
     def kernel(self, node: Node) -> Kernel:
         if self.propagators(node) is None:
             return self._whole_kernel(node)
-        kept = [pick for pick in self._picks(node.inputs) if not isinstance(pick, int)]
+        kept = [pick for pick in self.picks(node.inputs) if not isinstance(pick, int)]
         steps = tuple(
             slice(None, None, pick.step) if isinstance(pick, range) else slice(None)
-            for pick in self._picks(node.inputs)
+            for pick in self.picks(node.inputs)
             if pick is not None
         )
         # An axis that runs backwards is read whole, and so is cut to the stripe here.

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from npuviz.compiler.builder.names import Names
-from npuviz.compiler.ir import Device, Graph, Node, Tensor
+from npuviz.compiler.ir import Device, Graph, Node, Tensor, View
+from npuviz.compiler.ops import Concatenation
 from npuviz.compiler.targets.target import Target, unchanged
 from npuviz.frozen import frozen
 
@@ -26,6 +27,8 @@ class Network:
     """For each input, its position among the model's; None if another partition makes it."""
     output_order: tuple[tuple[int, ...], ...]
     """For each output, its positions among the model's: none, one, or several where it is repeated."""
+    views: Mapping[Tensor, View]
+    """Temporaries that are written straight into the concatenation that a lowering joins them with."""
     _native: Callable[[Tensor], Tensor]
 
     @cached_property
@@ -74,10 +77,20 @@ def build_networks(graph: Graph, target: Target) -> tuple[Network, ...]:
                 constants=tuple(tensor for tensor in read if tensor.is_constant),
                 input_order=tuple(map(input_positions.get, inputs)),
                 output_order=tuple(output_positions.get(tensor, ()) for tensor in outputs),
+                views=dict(_joined_temporaries(nodes, graph)),
                 _native=target.native if device == "npu" else unchanged,
             )
         )
     return tuple(networks)
+
+
+def _joined_temporaries(nodes: Sequence[Node], graph: Graph) -> Iterator[tuple[Tensor, View]]:
+    for node in nodes:
+        if isinstance(node.op, Concatenation) and not any(
+            part and part.name in graph.tensors for part in node.inputs
+        ):
+            for port, box in enumerate(node.op.boxes(node)):
+                yield node.input(port), View(node.output, tuple(span.start for span in box))
 
 
 def _is_read_elsewhere(tensor: Tensor, partition: int, graph: Graph) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import npuviz as nv
-from benchmarks.exactness import TARGETS, compare
+from benchmarks.exactness import TARGETS, compare, differences
 from npuviz.compiler import ops
 from tests.compiler.ops.cases import FORMS, drawn_case
 from tests.litert import agrees, reference_runs, reference_tensors
@@ -27,7 +27,7 @@ def test_every_operator_has_cases():
     exported = (getattr(ops, name) for name in ops.__all__)
     operators = {kind for kind in exported if isinstance(kind, type) and getattr(kind, "TYPE", "")}
     variables = {ops.VarHandle, ops.ReadVariable, ops.AssignVariable, ops.CallOnce}
-    assert operators - variables - {ops.Copy} == set(FORMS)
+    assert operators - variables - {ops.Copy, ops.StoreState} == set(FORMS)
 
 
 @pytest.mark.parametrize("kind", WITH_REFERENCE)
@@ -60,10 +60,11 @@ def test_saved_case_equals_litert_when_compiled(kind):
 def test_state_carries_over_as_in_litert(kind, dtype):
     for seed in range(4):
         case = drawn_case(kind, dtype, seed)
-        simulator = nv.compile(nv.load(case.tflite()), "ethos-u55-128").simulator()
+        result = nv.compile(nv.load(case.tflite()), "ethos-u55-128")
+        simulator = result.simulator()
         for reference in reference_runs(case.tflite(), [case.inputs] * 3):
-            run = simulator.run(case.inputs, check=True, progress=False)
-            assert agrees(run.outputs[0], reference["output_0"]), str(case)
+            run = simulator.run(case.inputs, keep=True, check=True, progress=False)
+            assert "output_0" in run.tensors and not differences(result, run, reference), str(case)
 
 
 def test_a_built_int16_prelu_has_the_int8_slope_that_litert_reads():

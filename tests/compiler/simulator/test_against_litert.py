@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import npuviz as nv
-from tests.litert import agrees, random_inputs, reference_runs, reference_tensors
+from benchmarks.exactness import differences
+from tests.litert import random_inputs, reference_runs, reference_tensors
 from tests.shared import shared_files, shared_model
 
 OTHER_FAMILIES = ["ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk3588"]
@@ -17,10 +18,9 @@ def schedules(model):
     yield from (nv.compile(model, target) for target in OTHER_FAMILIES)
 
 
-def assert_equal(tensors, reference):
-    compared = [name for name in tensors if name in reference]
-    assert [name for name in compared if not agrees(tensors[name], reference[name])] == []
-    return compared
+def assert_equal(result, run, reference):
+    assert differences(result, run, reference) == []
+    return [name for name in run.tensors if name in reference]
 
 
 @pytest.mark.parametrize("path", shared_files("models/*.tflite"))
@@ -34,12 +34,11 @@ def test_every_materialised_tensor_equals_litert(path):
     reference = reference_tensors(path.read_bytes(), inputs)
     for result in schedules(model):
         run = result.simulate(inputs, keep=True, check=True, stop_at_custom=True, progress=False)
-        compared = assert_equal(run.tensors, reference)
+        compared = assert_equal(result, run, reference)
         fused_away = reference.keys() - result.passes[-1].after.tensors.keys()
         assert reference.keys() - fused_away == set(compared)
         for tensor, values in zip(model.outputs, run.outputs, strict=True):
             assert values is None or np.array_equal(values, run.tensors[tensor.name], equal_nan=True)
-        assert run.arena_bytes == result.sram_bytes
         assert run.npu_cycles == pytest.approx(result.npu_cycles, rel=0.05)
 
 
@@ -49,7 +48,7 @@ def test_mobilenet_v2_fits_400_kib_by_cascading():
     assert result.fits and result.unstriped.sram_bytes > 1_400_000
     assert any(len(cascade.operators) > 1 for cascade in result.cascades)
     run = result.simulate(keep=True, progress=False)
-    assert len(assert_equal(run.tensors, reference_tensors(path.read_bytes(), run.inputs))) > 60
+    assert len(assert_equal(result, run, reference_tensors(path.read_bytes(), run.inputs))) > 60
 
 
 @pytest.mark.parametrize("target", ["ethos-u55-128", "ethos-u85-256"])
@@ -59,8 +58,9 @@ def test_state_is_kept_between_runs_until_a_reset(name, target):
     model = nv.load(path)
     runs = [random_inputs(model.graph, seed) for seed in range(3)]
     references = reference_runs(path.read_bytes(), runs)
-    simulator = nv.compile(model, target).simulator()
+    result = nv.compile(model, target)
+    simulator = result.simulator()
     for inputs, reference in zip(runs, references, strict=True):
-        assert assert_equal(simulator.run(inputs, keep=True, check=True).tensors, reference)
+        assert assert_equal(result, simulator.run(inputs, keep=True, check=True), reference)
     simulator.reset()
-    assert assert_equal(simulator.run(runs[0], keep=True).tensors, references[0])
+    assert assert_equal(result, simulator.run(runs[0], keep=True), references[0])

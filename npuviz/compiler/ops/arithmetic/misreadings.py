@@ -33,12 +33,21 @@ def _with_quantisation(node: Node, tensor: Tensor, quantisation: Quantisation) -
     return node.substituted({tensor: replace(tensor, quantisation=quantisation)})
 
 
-def reading_bytes(node: Node, kernel: Kernel) -> Kernel:
+def as_read(node: Node) -> Tensor:
     """Port 1 must hold 8-bit values. Of an int16 constant, the first bytes are taken for them."""
     constant = node.input(1)
     if constant.dtype != "int16" or not constant.is_constant or node.input().dtype != "int16":
-        return kernel
+        return constant
     as_bytes = constant.values.ravel().view(np.int8)[: constant.size].reshape(constant.shape)
+    return replace(constant, dtype="int8", data=as_bytes)
+
+
+def reading_bytes(node: Node, kernel: Kernel) -> Kernel:
+    """The kernel, with port 1 `as_read`."""
+    constant = as_read(node)
+    if constant is node.input(1):
+        return kernel
+    as_bytes = constant.values
     read = node.op.propagators(node)[1]
 
     def run(inputs: Sequence[Array], region: Region) -> Sequence[Array]:

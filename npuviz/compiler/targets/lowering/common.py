@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
-from npuviz.compiler.targets.lowering.steps import derived, reshape, temporary
+from npuviz.compiler.targets.lowering.nodes import derived, reshape, temporary
 
 Lowering = Callable[[Node], Sequence[Node]]
 

@@ -1,40 +1,49 @@
-"""Which operators take an Ethos-U more than one command."""
+"""From operators to what an Ethos-U runs. `primitives.py` and `moves.py` describe the result.
+
+Only a plan needs the lowerings themselves, so they load on first use.
+"""
 
 from collections.abc import Sequence
-from functools import partial
 
-from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
-from npuviz.compiler.targets.ethos_u.lowering.lstm import lstm
-from npuviz.compiler.targets.ethos_u.lowering.pointwise import leaky_relu, prelu, squared_difference
-from npuviz.compiler.targets.ethos_u.lowering.reductions import arg_max, mean
-from npuviz.compiler.targets.ethos_u.lowering.resize import resize
-from npuviz.compiler.targets.ethos_u.lowering.softmax import softmax
-from npuviz.compiler.targets.lowering.common import COMMON, Lowering, lower_by_type
-
-_U85: dict[type, Lowering] = {
-    **COMMON,
-    ops.Softmax: softmax,
-    ops.Mean: mean,
-    ops.ArgMax: partial(arg_max, has_command=True),
-    ops.Lstm: lstm,
-    ops.SquaredDifference: squared_difference,
-}
-# The U85 has a command for each of these.
-_U55: dict[type, Lowering] = {
-    **_U85,
-    ops.ArgMax: partial(arg_max, has_command=False),
-    ops.ResizeBilinear: resize,
-    ops.ResizeNearest: resize,
-    ops.Prelu: prelu,
-    ops.LeakyRelu: leaky_relu,
-}
 
 
 def lower_for_u55(node: Node) -> Sequence[Node]:
-    """The U65 has the same commands."""
-    return lower_by_type(_U55, node)
+    """The U65 has the same commands. An operator that cannot be written stays as it is."""
+    from npuviz.compiler.targets.ethos_u.lowering.operators import hardware_nodes
+    from npuviz.compiler.targets.ethos_u.lowering.primitives import Unwritable
+
+    try:
+        return hardware_nodes(node)
+    except Unwritable:
+        return [node]
 
 
 def lower_for_u85(node: Node) -> Sequence[Node]:
-    return lower_by_type(_U85, node)
+    from npuviz.compiler.targets.ethos_u.lowering.operators import U85
+    from npuviz.compiler.targets.ethos_u.lowering.primitives import Unwritable
+    from npuviz.compiler.targets.lowering.common import lower_by_type
+
+    try:
+        return lower_by_type(U85, node)
+    except Unwritable:
+        return [node]
+
+
+def why_unwritable(node: Node) -> str | None:
+    """For an operator that the rules place on a U55 or U65: why a built file must leave it to the CPU."""
+    from npuviz.compiler.targets.ethos_u.lowering.operators import hardware_nodes
+    from npuviz.compiler.targets.ethos_u.lowering.primitives import Unwritable
+
+    try:
+        hardware_nodes(node)
+    except Unwritable as reason:
+        return str(reason)
+    return None
+
+
+def rounding_tolerance(node: Node) -> int:
+    """How many steps an operator's output on a U55 or U65 can lie from LiteRT's, given the same inputs."""
+    from npuviz.compiler.targets.ethos_u.lowering.roundings import tolerance
+
+    return 0 if why_unwritable(node) else tolerance(node)

@@ -1,65 +1,194 @@
-"""MEAN and ARG_MAX, out of convolutions and pools."""
+"""Means, sums, extremes and ARG_MAX, out of convolutions and pools."""
 
+import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from npuviz.compiler.ir import Node
-from npuviz.compiler.ops import Kernel, Op, Work
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Node, Shape, Tensor
+from npuviz.compiler.ops.arithmetic.encoding import is_quantised, stored_bounds, zero_point_of
 from npuviz.compiler.stripes import Propagator
-from npuviz.compiler.targets.lowering.steps import LOOKUP, Steps, derived, reshape, temporary
+from npuviz.compiler.targets.ethos_u.lowering.primitives import (
+    LONGEST_SIDE,
+    LookupTable,
+    PixelOp,
+    Unwritable,
+    WeightedOp,
+    WidenedIndex,
+    WindowOp,
+)
+from npuviz.compiler.targets.ethos_u.lowering.steps import NARROW_TYPES, Destination, Steps, require_types
+from npuviz.compiler.targets.ethos_u.lowering.tables import SEGMENT, SEGMENTS
+from npuviz.compiler.targets.ethos_u.operation import (
+    Arithmetic,
+    OperationKind as Kind,
+    Rounding,
+    Scale,
+    Window,
+)
 from npuviz.frozen import frozen
 
-_LARGEST_KERNEL = 4096
+_TALLEST_KERNEL, _LARGEST_KERNEL = 64, 4096
+_TALLEST_POOL = 256
 
 
-def mean(node: Node) -> list[Node]:
-    """A kernel of ones sums into 32 bits, in several parts if it would be too large. A multiply divides."""
-    reads = node.op.propagators(node)
-    if reads is None:
-        return [node]
-    data, steps, work = node.input(), Steps(node), node.op.work(node)
-    rows, columns = work.window
-    parts = min(-(-rows * columns // _LARGEST_KERNEL), rows)
-    primitive = "REDUCE_SUM"
-    if work.depth == 1:
-        primitive, work = "DEPTHWISE_SUM", Work("depthwise", window=(-(-rows // parts), columns))
-    total = steps.add(primitive, (data, reads[0]), dtype="int32", work=work)
-    for _ in range(parts - 1 if work.depth == 1 else 0):
-        total = steps.add(
-            "ADD", total, steps.add(primitive, (data, reads[0]), dtype="int32", work=work), dtype="int32"
+def _axes(node: Node) -> tuple[int, ...]:
+    axes: tuple[int, ...] | None = node.op.axes(node)
+    if axes is None:
+        raise Unwritable("Its axes are computed at run time.")
+    return axes
+
+
+def _as_image(steps: Steps, to_depth: bool = False) -> tuple[Tensor, Shape]:
+    """The input as an image, and the output's shape: either the depth is reduced, or height and width are."""
+    data = steps.source.input()
+    reduced = [axis for axis in _axes(steps.source) if data.shape[axis] > 1]
+    kept = tuple(1 if axis in reduced else size for axis, size in enumerate(data.shape))
+    if data.rank == 4 and data.shape[0] == 1 and (reduced == [3] or not (3 in reduced or to_depth)):
+        return data, kept
+    count = data.size // math.prod(kept)
+    inner = math.prod(data.shape[reduced[-1] + 1 :]) if reduced else 1
+    is_scattered = bool(reduced) and math.prod(kept[reduced[0] : reduced[-1]]) > 1
+    if is_scattered or (to_depth and inner > 1):
+        data, inner = steps.transposed(data, sorted(range(data.rank), key=reduced.__contains__)), 1
+    outer = math.prod(kept) // inner
+    if inner == 1 and count <= LONGEST_SIDE:
+        return steps.reshaped(data, (1, 1, outer, count)), (1, 1, outer, 1)
+    return steps.reshaped(data, (1, outer, count, inner)), (1, outer, 1, inner)
+
+
+def _reduced_sides(image: Tensor, shape: Shape) -> list[int]:
+    return [before // after for before, after in zip(image.shape[1:], shape[1:], strict=True)]
+
+
+def mean_or_sum(node: Node) -> list[Node]:
+    """A kernel of ones, whose scale records divide. One that would be too large is summed in parts."""
+    steps, data = Steps(node), node.input()
+    if not is_quantised(data):
+        return _plain_sum(steps)
+    require_types(NARROW_TYPES, data, node.output)
+    image, shape = _as_image(steps)
+    if image.shape[3] > LONGEST_SIDE:
+        raise Unwritable(f"The NPU takes at most {LONGEST_SIDE:,} channels.")
+    (height, width, depth), result = _reduced_sides(image, shape), steps.result(shape)
+    mantissa, exponent = node.op.multiplier(node, height * width * depth)
+    scale, zero_point = Scale(int(mantissa), 31 - int(exponent)), zero_point_of(node.output)
+    if scale.shift < 0:
+        raise Unwritable("Its scales need a factor that the NPU cannot apply.")
+
+    def add_sum(rows: range, columns: range, into: Destination, scale: Scale, zero_point: int) -> Tensor:
+        size = len(rows), len(columns)
+        kind, name = (Kind.CONVOLUTION, "CONV_SUM") if depth > 1 else (Kind.DEPTHWISE, "DEPTHWISE_SUM")
+        arithmetic = Arithmetic(kind, Window(size), zero_point_of(data), output_zero_point=zero_point)
+        op = uniformly_scaled(name, arithmetic, scale, origin=(rows.start, columns.start))
+        return steps.add(
+            op, [image, steps.constant("ones", np.ones((1, *size, image.shape[3]), np.int8))], into, shape
         )
-    return steps.finish("MUL", total)
+
+    wide = min(width, _LARGEST_KERNEL)
+    tall = min(_TALLEST_KERNEL, _LARGEST_KERNEL // wide)
+    parts = [
+        (range(height)[top : top + tall], range(width)[left : left + wide])
+        for top, left in itertools.product(range(0, height, tall), range(0, width, wide))
+    ]
+    if len(parts) == 1:
+        add_sum(*parts[0], result, scale, zero_point)
+        return steps.finish()
+    total = add_sum(*parts[0], "int32", Scale(), 0)
+    for part in parts[1:]:
+        total = steps.binary(Kind.ADD, total, add_sum(*part, "int32", Scale(), 0))
+    steps.product(total, *scale, result, output_zero_point=zero_point)
+    return steps.finish()
+
+
+def uniformly_scaled(
+    name: str, arithmetic: Arithmetic, scale: Scale, origin: tuple[int, int] = (0, 0)
+) -> WeightedOp:
+    """A convolution whose scale records are all alike."""
+    multiplier, shift = scale
+    return WeightedOp(name, arithmetic, origin=origin, scales=lambda: (np.array(multiplier), np.array(shift)))
+
+
+def _plain_sum(steps: Steps) -> list[Node]:
+    node = steps.source
+    if isinstance(node.op, ops.Mean):
+        raise Unwritable("The NPU averages only quantised values.")
+    require_types(("int32",), node.input(), node.output)
+    image, shape = _as_image(steps, to_depth=True)
+    if image.shape[:3] != shape[:3]:
+        raise Unwritable(f"The NPU sums at most {LONGEST_SIDE:,} values of int32.")
+    steps.unary(Kind.DEPTH_SUM, image, steps.result(shape), scale=Scale())
+    return steps.finish()
+
+
+def extreme(node: Node) -> list[Node]:
+    """There is no pool for a minimum, so that one turns the type's range upside down before and after."""
+    steps, dtype = Steps(node), node.input().dtype
+    require_types(NARROW_TYPES, node.input())
+    require_types((dtype,), node.output)
+    image, shape = _as_image(steps)
+    (height, width, depth), result = _reduced_sides(image, shape), steps.result(shape)
+    is_minimum, mirror = isinstance(node.op, ops.ReduceMin), sum(stored_bounds(image))
+    if is_minimum:
+        image = steps.binary(Kind.SUB, mirror, image, dtype)
+    if depth > 1:
+        largest = steps.depth_maximum(image, dtype if is_minimum else result)
+    elif height <= _TALLEST_POOL and height * width <= LONGEST_SIDE:
+        arithmetic = Arithmetic(
+            Kind.MAX_POOL, Window((height, width)), scale=Scale(), rounding=Rounding.NATURAL
+        )
+        largest = steps.add(WindowOp("MAX_POOL", arithmetic), [image], dtype if is_minimum else result, shape)
+    else:
+        raise Unwritable(f"The NPU has no pool of {height}x{width}.")
+    if is_minimum:
+        steps.binary(Kind.SUB, mirror, largest, result)
+    return steps.finish()
+
+
+def arg_max(node: Node) -> list[Node]:
+    """Each value is shifted up, and its position put in the low bits, from where a table reads it back.
+
+    Positions count down, so that the first of equal values wins.
+    """
+    steps, data = Steps(node), node.input()
+    require_types(("int8", "uint8"), data)
+    require_types(("int32", "int64"), node.output)
+    depth = data.shape[-1]
+    if _axes(node) != (data.rank - 1,) or depth > SEGMENT:
+        raise Unwritable(f"The NPU finds the largest only along a last axis of at most {SEGMENT}.")
+    image = data if data.rank == 4 else steps.reshaped(data, (1, 1, data.size // depth, depth))
+    weights = steps.constant("shift", np.full((1, 1, 1, depth), SEGMENT, np.uint8))
+    positions = steps.constant("positions", np.arange(depth - 1, -1, -1, dtype=np.int32))
+    tag = uniformly_scaled("DEPTHWISE_TAG", Arithmetic(Kind.DEPTHWISE), Scale())
+    tagged = steps.add(tag, [image, weights, positions], "int16", image.shape)
+    untag = LookupTable(4 * SEGMENTS, lambda: np.full((SEGMENTS, 2), (depth - 1, -SEGMENT), np.int16))
+    index = steps.depth_maximum(tagged, "int16", untag)
+    widen = WidenedIndex if node.output.dtype == "int64" else PixelOp
+    steps.add(widen("MUL", Arithmetic(Kind.MUL, scale=Scale(), scalar=1)), [index], steps.result(index.shape))
+    return steps.finish()
 
 
 @frozen
-class _WithLastAxis(Op):
-    """A reduction of the last axis that keeps it, so that an image stays an image and can be striped."""
+class _ArgMaxCommand(ops.Op):
+    """The U85's own. It keeps the last axis, so that an image stays an image and can be striped."""
 
-    parameter_ports = (1,)
+    TYPE = "ARG_MAX"
 
-    source: Node
+    def propagators(self, node: Node) -> Sequence[Propagator]:
+        return [ops.reads.broadcast_read(node.input().shape, node.output.shape)]
 
-    def propagators(self, node: Node) -> Sequence[Propagator | None]:
-        reads = self.source.op.propagators(self.source)
-        return [read and Propagator.from_axes(node.output.rank, read.axes) for read in reads]
+    def work(self, node: Node) -> ops.Work:
+        return ops.Work("pool", depth=node.input().shape[-1])
 
-    def kernel(self, node: Node) -> Kernel:
-        reduce = self.source.op.kernel(self.source)
-        return lambda inputs, region: [reduce(inputs, region[:-1])[0][..., np.newaxis]]
+    def kernel(self, node: Node) -> ops.Kernel:
+        return lambda inputs, region: [inputs[0].argmax(axis=-1, keepdims=True).astype(node.output.dtype)]
 
 
-def arg_max(node: Node, has_command: bool) -> list[Node]:
-    data = node.input()
+def arg_max_on_u85(node: Node) -> list[Node]:
+    steps, data = Steps(node), node.input()
     if node.op.axes(node) != (data.rank - 1,):
         return [node]
-    indices = temporary(node.output, "indices", (*data.shape[:-1], 1))
-    steps = Steps(derived(node, _WithLastAxis(node), node.inputs, [indices]))
-    search = Work("pool", depth=data.shape[-1])
-    if has_command:
-        return [*steps.finish("ARG_MAX", data, work=search), reshape(node, indices, node.output)]
-    # Each value is widened and its index put in the low bits. A pool finds the largest; a table unpacks it.
-    tagged = steps.add("DEPTHWISE_TAG", data, shape=data.shape, dtype="int16", work=Work("depthwise"))
-    largest = steps.add("MAX_POOL", tagged, dtype="int16", work=search)
-    index = steps.add("LUT", largest, dtype="int16", work=LOOKUP)
-    return [*steps.finish("ADD", index), reshape(node, indices, node.output)]
+    steps.add(_ArgMaxCommand(), [data], steps.result((*data.shape[:-1], 1)))
+    return steps.finish()

@@ -1,0 +1,62 @@
+"""Where the hardware cannot give the value of LiteRT's reference kernel, and by how much it can differ."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from npuviz.compiler import ops
+from npuviz.compiler.ir import Node
+from npuviz.compiler.ops.arithmetic.encoding import stored_bounds, zero_point_of
+from npuviz.compiler.ops.arithmetic.fixed_point import round_half_away
+from npuviz.compiler.ops.running import run_node
+from npuviz.compiler.targets.ethos_u.lowering.convolution import channel_factors
+from npuviz.compiler.targets.ethos_u.lowering.matrix import has_short_sums
+from npuviz.compiler.targets.ethos_u.lowering.operators import TABLED, hardware_nodes
+from npuviz.compiler.targets.ethos_u.lowering.scales import tie_breaking_scales
+from npuviz.compiler.targets.ethos_u.lowering.tables import reference_values, rising_values
+
+LSTM_TOLERANCE = 3
+"""Measured, and not proved: each time step starts from the last one's rounding."""
+_LARGEST_EXACT_POOL = 1 << 14
+
+
+def tolerance(node: Node) -> int:
+    op = node.op
+    if isinstance(op, ops.FullyConnected):
+        return _dense_tolerance(node)
+    if isinstance(op, ops.Lstm):
+        return LSTM_TOLERANCE
+    if not node.inputs or node.input().dtype != "int16":
+        return 0
+    if isinstance(op, ops.AveragePool2D):
+        return int(math.prod(op.window) > _LARGEST_EXACT_POOL)
+    return _worst_of_all_inputs(node) if isinstance(op, (*TABLED, ops.Neg, ops.LeakyRelu)) else 0
+
+
+def _dense_tolerance(node: Node) -> int:
+    """Both roundings rise with the sum, so it is enough that they agree around each step of the output."""
+    if node.output.itemsize > 2:
+        return 1 << (1 if has_short_sums(node) else 16)
+    if not has_short_sums(node) or (not node.input(1).is_constant and channel_factors(node).size > 1):
+        return 1
+    highest = max(abs(bound - zero_point_of(node.output)) for bound in stored_bounds(node.output))
+    for factor in np.unique(channel_factors(node)):
+        multiplier, shift = tie_breaking_scales(factor)
+        edges = np.minimum((np.arange(highest) + 0.5) / max(factor, 2.0**-32), 2**31 - 2).astype(np.int64)
+        sums = np.outer((1, -1), edges + np.array([[-1], [0], [1]]))
+        if not np.array_equal(
+            (sums * multiplier + (1 << shift >> 1)) >> shift, round_half_away(sums * factor)
+        ):
+            return 1
+    return 0
+
+
+def _worst_of_all_inputs(node: Node) -> int:
+    every = rising_values(node.input())
+    data, output = (replace(tensor, shape=every.shape) for tensor in (node.input(), node.output))
+    values = {data: every}
+    for step in hardware_nodes(replace(node, inputs=(data,), outputs=(output,))):
+        inputs = [step.input(port) for port in range(len(step.inputs))]
+        (values[step.output],) = run_node(step, [values.get(tensor, tensor.data) for tensor in inputs])
+    return int(np.abs(values[output].astype(np.int64) - reference_values(node, every)).max())
