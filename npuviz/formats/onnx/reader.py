@@ -18,12 +18,13 @@ from npuviz.formats.onnx.attribution import with_every_source
 from npuviz.formats.onnx.emitter import Emitter
 from npuviz.formats.onnx.inputs import Inputs, read_inputs
 from npuviz.formats.onnx.integers import in_integers
+from npuviz.formats.onnx.origin import OnnxOrigin
+from npuviz.formats.onnx.signatures import signature_of
 from npuviz.formats.onnx.structure import names_of, opset_of, parse, producers_by_name, run_order
 from npuviz.formats.onnx.tensors import ConstantReader, text
 from npuviz.formats.onnx.values import NHWC, Arrangement, Value, file_order
 from npuviz.formats.onnx.walker import Walker
 from npuviz.formats.problems import DamagedFile
-from npuviz.frozen import frozen
 from npuviz.text.units import MIB
 
 # Folding may allocate this much, and some multiple of the model's own size.
@@ -31,17 +32,12 @@ _FOLDING_BYTES, _FOLDING_FACTOR = 128 * MIB, 8
 _DYNAMIC_QUANTISATION = ("DynamicQuantizeLinear", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM")
 
 
-@frozen
-class OnnxOrigin:
-    opset: int
-
-
 def read_onnx(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
     """`path` says where to look for weights that are kept in other files."""
     model = parse(contents)
     reader = _Reader(model, read_inputs(model.graph, input_shapes), len(contents), path)
     graph, names = reader.read(name), reader.emitter.names
-    graph = tidying.with_biases(graph, names)
+    graph = tidying.with_biases(replace(graph, origin=OnnxOrigin.of(opset_of(model), contents, path)), names)
     graph = tidying.without_unused(in_integers(graph, names))
     graph = tidying.without_unused(tidying.without_flattening_transposes(graph, names))
     return with_every_source(tidying.with_input_layouts(graph), model.graph.node, reader.order)
@@ -90,7 +86,7 @@ class _Reader:
                 SourceOperator(text(each.op_type), next(filter(None, names_of(each.output))))
                 for each in body.node
             ),
-            origin=OnnxOrigin(opset_of(self._model)),
+            signatures=tuple(signature_of(each, self._scope) for each in body.node),
         )
         graph = tidying.without_unused(graph)
         if body.node and not graph.nodes:
