@@ -33,13 +33,13 @@ class PassManager:
         self.skip = frozenset(choose("pass", name, PASS_NAMES) for name in names)
 
     def run_before_partitioning(
-        self, graph: Graph, quantise: str | None = None, per_channel: bool = True
+        self, graph: Graph, quantise: str | None = None, per_channel: bool = True, everything: bool = False
     ) -> tuple[Graph, tuple[PassRecord, ...]]:
         """Synthetic quantisation, which counts as skipped unless `quantise` names a type."""
         if quantise is None:
             return graph, (PassRecord(_FIRST_PASS, True, graph, graph),)
-        dtype = choose("type to quantise to", quantise, ("int8", "uint8"))
-        rewrite = partial(synthetic_quantisation, dtype=dtype, per_channel=per_channel)
+        dtype = choose("type to quantise to", quantise, ("int8", "uint8", "float16"))
+        rewrite = partial(synthetic_quantisation, dtype=dtype, per_channel=per_channel, everything=everything)
         record = self._run(_FIRST_PASS, rewrite, graph)
         return record.after, (record,)
 

@@ -1,7 +1,7 @@
 """Gives a float graph the form of a quantised one, so that it can be costed before it is converted.
 
 Weights are quantised from their real values. Activations are not calibrated: all get one nominal
-range, but for those whose operator fixes or carries their quantisation.
+range, but for those whose operator fixes or carries their quantisation. float16 needs no ranges.
 """
 
 from dataclasses import replace
@@ -21,7 +21,7 @@ from npuviz.compiler.builder.constants import (
 )
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.builder.propagation import keeps_quantisation
-from npuviz.compiler.ir import Graph, Node, Quantisation, Tensor
+from npuviz.compiler.ir import Array, Graph, Node, Quantisation, Tensor
 from npuviz.compiler.passes.float_folding import fold_floats
 from npuviz.compiler.passes.records import Change, Outcome
 
@@ -36,14 +36,32 @@ _INTEGER_FORMS: dict[str, tuple[type[ops.Op], ...]] = {
     "int8": (*_UINT8_FORMS, ops.BatchMatMul, ops.SquaredDifference, ops.Abs, ops.Exp, ops.Log, ops.Rsqrt),
 }
 _FIXED_OUTPUTS = (ops.Softmax, ops.Logistic, ops.Tanh)
+_WIDE_FLOATS = ("float32", "float64")
+_FLOAT16_NOTE = "The model is judged, costed and simulated as float16. Its own tensors are wider."
+# Operators whose attributes or state fix their types.
+_FIXED_TYPES = (
+    ops.Cast,
+    ops.Quantize,
+    ops.Dequantize,
+    ops.Lstm,
+    ops.Svdf,
+    ops.ReadVariable,
+    ops.AssignVariable,
+)
 
 
-def synthetic_quantisation(graph: Graph, dtype: str, per_channel: bool = True) -> Outcome:
-    if graph.precompiled or _is_quantised(graph):
+def synthetic_quantisation(
+    graph: Graph, dtype: str, per_channel: bool = True, everything: bool = False
+) -> Outcome:
+    """`everything` also quantises the operators that TFLite's converter would leave in float."""
+    if graph.precompiled or is_quantised(graph):
         note = f"The model is already quantised, so the request for {dtype} changed nothing."
         return replace(graph, notes=(*graph.notes, note)), []
     folded, changes = fold_floats(graph)
-    quantiser = _Quantiser(folded, dtype, per_channel)
+    if dtype == "float16":
+        changes += [Change(node.sources, f"{node.type} computes in float16.") for node in _floating(folded)]
+        return replace(_in_float16(folded), notes=(*graph.notes, _FLOAT16_NOTE)), changes
+    quantiser = _Quantiser(folded, dtype, per_channel, everything)
     note = (
         f"The quantisation is synthetic: the model is costed as if it were {dtype}, with made-up "
         "activation ranges, so its outputs mean nothing. Quantise it with real data before you deploy it."
@@ -51,7 +69,35 @@ def synthetic_quantisation(graph: Graph, dtype: str, per_channel: bool = True) -
     return replace(quantiser.run(), notes=(*graph.notes, note)), changes + quantiser.changes
 
 
-def _is_quantised(graph: Graph) -> bool:
+def _floating(graph: Graph) -> list[Node]:
+    return [node for node in graph.nodes if any(tensor.is_float for tensor in node.outputs)]
+
+
+def _in_float16(graph: Graph) -> Graph:
+    """Constants saturate, so that a mask of -3e38 stays finite. A hybrid layer's weights become real."""
+    hybrid = {
+        node.input(1) for node in _floating(graph) if node.op.weight_ports and node.input(1).quantisation
+    }
+    halved = {}
+    for tensor in graph.tensors.values():
+        if tensor.dtype in _WIDE_FLOATS or tensor in hybrid:
+            data = None if tensor.data is None else _saturated(real_values(tensor))
+            halved[tensor] = replace(tensor, dtype="float16", quantisation=None, data=data)
+    nodes = (
+        replace(node, op=ops.Cast("float16")) if node.type == "CAST" and node.output in halved else node
+        for node in graph.nodes
+    )
+    return replace(graph, nodes=tuple(nodes)).substituted(halved)
+
+
+def _saturated(values: Array) -> Array:
+    if values.size > 1 and not any(values.strides):
+        return np.broadcast_to(_saturated(np.asarray(values.flat[0])), values.shape)
+    largest = float(np.finfo(np.float16).max)
+    return np.asarray(np.clip(values, -largest, largest), np.float16)
+
+
+def is_quantised(graph: Graph) -> bool:
     """A float head or tail on integer layers is its author's choice, and no reason to quantise again."""
     layers = [node.input() for node in graph.nodes if node.op.weight_ports]
     if layers:
@@ -63,11 +109,12 @@ def _is_quantised(graph: Graph) -> bool:
 class _Quantiser:
     """Rewrites node by node. A float tensor may end up with a float form, an integer form, or both."""
 
-    def __init__(self, graph: Graph, dtype: str, per_channel: bool) -> None:
+    def __init__(self, graph: Graph, dtype: str, per_channel: bool, everything: bool) -> None:
         self.changes: list[Change] = []
         self._graph = graph
         self._dtype = dtype
         self._per_channel = per_channel
+        self._everything = everything
         self._nominal = covering(*NOMINAL_RANGE, dtype)
         self._names = Names(graph.tensors)
         self._nodes: list[Node] = []
@@ -94,6 +141,8 @@ class _Quantiser:
 
     def _takes_integers(self, node: Node) -> bool:
         op = node.op
+        if self._everything and not op.weight_ports:
+            return not isinstance(op, _FIXED_TYPES) and any(each and each.is_float for each in node.inputs)
         if not (keeps_quantisation(op) or isinstance(op, _INTEGER_FORMS[self._dtype])):
             return False
         weights = (node.optional_input(port) for port in op.weight_ports)

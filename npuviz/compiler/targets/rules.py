@@ -122,6 +122,8 @@ class RuleSet:
 
     unread_sizes: Sequence[str] = ()
     """The types whose size the compiler takes from their output's shape, and not from their second input."""
+    quantises_all: bool = False
+    """The vendor's quantiser gives every operator an integer form, where TFLite's leaves some in float."""
 
     def __init__(
         self,

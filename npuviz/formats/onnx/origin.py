@@ -27,7 +27,9 @@ class OnnxOrigin:
             spare.write_bytes(self.source)
             return spare
         if _modified(self.source) != self.modified:
-            raise NpuvizError(f"{self.source.name!r} has changed or moved since it was loaded. Load it again.")
+            raise NpuvizError(
+                f"{self.source.name!r} has changed or moved since it was loaded. Load it again."
+            )
         return self.source
 
 

@@ -18,7 +18,9 @@ _PARAMETERS = {"Pad": {1: "pads", 2: "value"}, "Pow": {1: "exponent"}, "Reduce":
 
 def signature_of(operator: onnx.NodeProto, scope: Mapping[str, Value]) -> Signature:
     inputs = [scope.get(name) for name in names_of(operator.input)]
-    attributes = {text(each.name): value for each in operator.attribute if (value := _plain(each)) is not None}
+    attributes = {
+        text(each.name): value for each in operator.attribute if (value := _plain(each)) is not None
+    }
     kind = text(operator.op_type)
     for port, name in _PARAMETERS.get("Reduce" if kind.startswith("Reduce") else kind, {}).items():
         given = inputs[port] if port < len(inputs) else None

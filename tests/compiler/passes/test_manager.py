@@ -90,4 +90,4 @@ def test_unknown_names_are_refused(padded_convolution):
     with pytest.raises(NpuvizError, match="Did you mean 'node_fusion'"):
         PassManager("node_fussion")
     with pytest.raises(NpuvizError, match="type to quantise to"):
-        PassManager().run_before_partitioning(padded_convolution, "float16")
+        PassManager().run_before_partitioning(padded_convolution, "int4")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import npuviz as nv
 from npuviz import formats
 from npuviz.compiler import ops
 from npuviz.compiler.builder import GraphBuilder
@@ -98,3 +99,11 @@ def test_a_quantised_model_stays_and_the_note_says_so(name):
     after, changes = synthetic_quantisation(graph, "uint8")
     assert (after.nodes, changes) == (graph.nodes, [])
     assert "already quantised" in after.notes[-1]
+
+
+def test_float16_keeps_a_models_outputs_and_halves_its_tensors():
+    model = nv.load(shared_model("mlperf_resnet8_float"))
+    image = np.random.default_rng(0).uniform(0, 255, model.inputs[0].shape).astype(np.float32)
+    whole, half = (nv.compile(model, "neon", quantise=dtype) for dtype in (None, "float16"))
+    assert {tensor.dtype for tensor in half.support.graph.tensors.values() if tensor.is_float} == {"float16"}
+    np.testing.assert_allclose(half.simulate(image).outputs[0], whole.simulate(image).outputs[0], atol=0.01)
