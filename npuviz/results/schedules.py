@@ -158,6 +158,11 @@ class Execution:
     def timeline(self) -> Timeline:
         return time_commands((), self.support.target)
 
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """Sentences on what a simulation takes on trust, to be shown with its values."""
+        return ()
+
     def runner(self, custom: Functions, stop_at_custom: bool) -> Runner:
         self._refuse()
 

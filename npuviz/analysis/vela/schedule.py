@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from npuviz.backends.ethos_u.recovery.layers import StreamLayer
-from npuviz.compiler.ir import Graph, Node
+from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.compiler.partition.partitioner import Partitioning
 from npuviz.compiler.targets.verdict import Reason
 from npuviz.errors import NpuvizError
@@ -54,8 +54,9 @@ class VelaSchedule:
         planned, source = self._planned, self._planned.model.graph
         model = Model(read_model(self._compiled, name=planned.model.name))
         origins = _read_origins(self._database.decode(errors="replace"), model.graph, source)
-        recovery = Recovery(model, planned.target, origins.operators, origins.tensors)
+        recovery = Recovery(model, planned.target, origins.operators)
         numbering = _numbering(recovery, source, origins)
+        recovery.source_tensors = _source_tensors(recovery, source, origins, numbering)
         execution = StreamExecution(
             _as_vela_placed(planned.support, recovery, numbering), recovery, numbering
         )
@@ -65,8 +66,8 @@ class VelaSchedule:
 
 class _Origins(NamedTuple):
     operators: dict[Place, int]
-    tensors: dict[Place, str]
-    """The name of what each operation writes. Only Vela's newer core gives it."""
+    tensors: dict[Place, Tensor]
+    """What each operation writes all or part of. Only Vela's newer core says."""
 
 
 def _read_origins(text: str, compiled: Graph, source: Graph) -> _Origins:
@@ -92,7 +93,7 @@ def _read_origins(text: str, compiled: Graph, source: Graph) -> _Origins:
             origins.operators[operator_of[stream], int(offset)] = index
     for offset, stream, key in rows("queue", "offset", "cmdstream_id", "scheduled_id"):
         if stream in operator_of and written.get(key) in source.tensors:
-            origins.tensors[operator_of[stream], int(offset)] = written[key]
+            origins.tensors[operator_of[stream], int(offset)] = source.tensors[written[key]]
     return origins
 
 
@@ -124,6 +125,23 @@ def _numbering(recovery: Recovery, source: Graph, origins: _Origins) -> list[tup
             )
             numbers[layer] = makers[0] if makers else next(near)
     return [numbers[layer] for layer in layers]
+
+
+def _source_tensors(
+    recovery: Recovery, source: Graph, origins: _Origins, numbering: Sequence[tuple[int, ...]]
+) -> dict[StreamLayer, Tensor]:
+    """Without Vela's word, a layer has its operator's output if no later operator can be fused into it."""
+    layers = [layer for layer in recovery.trace.layers if layer.chain]
+    if origins.tensors:
+        places = {layer: (layer.operator, layer.chain[-1].offset) for layer in layers}
+        return {layer: origins.tensors[place] for layer, place in places.items() if place in origins.tensors}
+    working = {index for operators in numbering for index in operators}
+    last = {source.nodes[numbering[layer.index][-1]]: layer for layer in layers}
+    return {
+        layer: node.output
+        for node, layer in last.items()
+        if node.outputs and all(port.node.sources[0] in working for port in source.consumers(node.output))
+    }
 
 
 def _identity(node: Node) -> object:
@@ -173,8 +191,8 @@ def _differences(velas: Result, ours: Result) -> Iterator[str]:
         names = [name for name in buffer.tensors if name in known]
         own = [each for each in tensors if not set(names).isdisjoint(each.tensors)]
         others = {name for other in held if other is not buffer for name in other.tensors}
-        if saving := _saving(buffer, own, others) if names else "it is a temporary of Vela's own":
-            name = short_name((names or buffer.tensors)[0], _NAME_LENGTH)
+        if names and (saving := _saving(buffer, own, others)):
+            name = short_name(names[0], _NAME_LENGTH)
             yield f"Vela holds {name!r} in {format_bytes(buffer.size)}; {saving}."
     weights, own_weights = map(_weight_buffer_bytes, (velas, ours))
     if weights > own_weights:
@@ -191,7 +209,7 @@ def _saving(velas: Buffer, own: Sequence[Buffer], others: set[str]) -> str | Non
     if not in_sram:
         return "npuviz keeps it in DRAM" if own else "npuviz never stores it"
     largest = max(in_sram, key=lambda buffer: buffer.size)
-    if largest.size < velas.size and largest.kind == "rolling":
+    if largest.size < velas.size and largest.kind == "rolling" != velas.kind:
         return f"npuviz holds only a few rows at a time, in a rolling buffer of {format_bytes(largest.size)}"
     if not others.isdisjoint(largest.tensors):
         return "npuviz writes an operator's output over its input here, so that the two share one buffer"

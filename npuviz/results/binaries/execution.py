@@ -157,6 +157,14 @@ class StreamExecution(Execution):
         numbers = np.array([*(operators[0] for operators in self.numbering), -1], np.int64)
         return replace(timeline, operator=numbers[timeline.operator])
 
+    @cached_property
+    def assumptions(self) -> tuple[str, ...]:
+        from npuviz.results.binaries.running import FileRunner
+
+        unchecked = ("On the U85, check=True follows the data, but does not check waits or blocks.",)
+        is_u85 = "u85" in str(self.precompiled.npu)
+        return FileRunner(self.recovery.graph, stop_at_custom=True).assumptions + unchecked * is_u85
+
     def runner(self, custom: Functions, stop_at_custom: bool) -> Runner:
         from npuviz.results.binaries.simulation import StreamRunner
 
@@ -296,6 +304,8 @@ class StreamExecution(Execution):
         names = [
             name for each in largest_first for name in each.names or [t.name for t in graph.tensors([each])]
         ]
+        known = self.recovery.source_tensors
+        names[:0] = (known[layer].name for each in largest_first for layer in each.writers if layer in known)
         return records.Buffer(
             tensors=tuple(
                 dict.fromkeys(names or [graph.output(layer).name for layer in users] or ["unused"])

@@ -1,7 +1,6 @@
 """Recovered layers in the user's terms: a type, shapes, and a graph in which each is an operator."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
 
 from npuviz.backends.ethos_u.recovery.buffers import merged
@@ -9,7 +8,7 @@ from npuviz.backends.ethos_u.recovery.layers import Contents, Portion, StreamLay
 from npuviz.backends.ethos_u.recovery.tracing import Trace
 from npuviz.compiler import ops
 from npuviz.compiler.builder.names import Names
-from npuviz.compiler.ir import Graph, Node, Role, Shape, SourceOperator, Tensor
+from npuviz.compiler.ir import Graph, Node, Shape, SourceOperator, Tensor
 from npuviz.compiler.stripes import Region
 from npuviz.compiler.targets.ethos_u.operation import ACROSS_DEPTH, POOLS, Operation, OperationKind as Kind
 from npuviz.frozen import frozen
@@ -148,30 +147,23 @@ def input_shape(layer: StreamLayer) -> Shape:
 class LayerGraph:
     """A compiled file's graph with each stream opened up. Operator i is layer i."""
 
-    def __init__(self, graph: Graph, trace: Trace, known_names: dict[StreamLayer, str]) -> None:
+    def __init__(self, graph: Graph, trace: Trace, source_tensors: Mapping[StreamLayer, Tensor]) -> None:
         self._file, self._trace = graph, trace
         self._tensors: dict[Contents, Tensor] = {}
-        names = Names([*graph.tensors, *known_names.values()])
+        names = Names([*graph.tensors, *(tensor.name for tensor in source_tensors.values())])
         taken = {tensor.name for tensor in graph.inputs}
         for layer in trace.layers:
             if layer.node:
                 self._tensors.update(zip(layer.outputs, layer.node.outputs, strict=True))
                 continue
-            tensor = self._whole_file_tensor(layer, taken)
-            if tensor is None:
-                name = known_names.get(layer)
-                if name is None or name in taken or name in graph.tensors:
-                    name = names.fresh(name or f"layer_{layer.index}")
-                dtype = layer.chain[-1].ofm.dtype if layer.chain else "uint8"
-                tensor = Tensor(name, output_shape(layer), dtype, role=Role.VARIABLE)
+            own = Tensor("", output_shape(layer), layer.chain[-1].ofm.dtype if layer.chain else "uint8")
+            known = [graph.tensors[name] for name in layer.outputs[0].names]
+            if (source := source_tensors.get(layer)) and source.name not in graph.tensors:
+                known.append(source)
+            whole = (t for t in known if t.nbytes == own.nbytes and not (t.stateful or t.name in taken))
+            tensor = next(whole, None) or replace(own, name=names.fresh(f"layer_{layer.index}"))
             taken.add(tensor.name)
             self._tensors[layer.outputs[0]] = tensor
-
-    def _whole_file_tensor(self, layer: StreamLayer, taken: set[str]) -> Tensor | None:
-        """The file's own tensor, if the layer writes all of it."""
-        size = math.prod(layer.shape) * (layer.chain[-1].ofm.element_bytes if layer.chain else 1)
-        tensors = (self._file.tensors[name] for name in layer.outputs[0].names if name not in taken)
-        return next((tensor for tensor in tensors if tensor.nbytes == size and not tensor.stateful), None)
 
     def output(self, layer: StreamLayer) -> Tensor:
         return self._tensors[layer.outputs[0]]

@@ -24,22 +24,15 @@ _ALIGNMENT = 16
 
 
 class Recovery:
-    """`labels` and `names` say which source operator an operation is for, and which tensor it writes."""
-
-    def __init__(
-        self,
-        model: Model,
-        target: Target,
-        labels: Labels | None = None,
-        names: Mapping[tuple[int, int], str] | None = None,
-    ) -> None:
+    def __init__(self, model: Model, target: Target, labels: Labels | None = None) -> None:
         assert model.precompiled is not None
         self.graph: Graph = model.graph
         self.compiled: Precompiled = model.precompiled
         self.obstacle = why_it_does_not_run(self.compiled, target)
         # On another NPU it has no time, but it has the memories that it was compiled for.
         self.target = target_for(model, None) if self.obstacle else target
-        self._names = names or {}
+        self.source_tensors: Mapping[StreamLayer, Tensor] = {}
+        """The source model's tensor that each layer writes all or part of, where that is known."""
         try:
             self.trace: Trace = trace(self.graph, labels)
         except StreamError as error:
@@ -60,9 +53,7 @@ class Recovery:
 
     @cached_property
     def layer_graph(self) -> LayerGraph:
-        layers = (layer for layer in self.trace.layers if layer.chain)
-        names = {layer: self._names.get((layer.operator, layer.chain[-1].offset)) for layer in layers}
-        return LayerGraph(self.graph, self.trace, {layer: name for layer, name in names.items() if name})
+        return LayerGraph(self.graph, self.trace, self.source_tensors)
 
     @cached_property
     def timing(self) -> Timing | None:

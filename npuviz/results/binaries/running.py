@@ -13,6 +13,7 @@ from npuviz.backends.ethos_u.recovery.accesses import instructions_of
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Array, Graph, Node, Precompiled, Tensor
 from npuviz.compiler.ir.graph import Area, Extent, NpuCode
+from npuviz.compiler.ops.running import stripe_inputs
 from npuviz.compiler.simulator import custom
 from npuviz.compiler.stripes import whole
 from npuviz.compiler.targets.ethos_u.operation import AddressRange, Instruction
@@ -64,6 +65,12 @@ class FileRunner:
 
     def reset(self) -> None:
         self._state = None
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What the streams need of the hardware that Arm has not published."""
+        notes = (note for code in self._compiled.code for note in self._emulator_of(code).assumptions)
+        return tuple(dict.fromkeys(notes))
 
     def new_machine(self) -> Machine:
         return Machine({area: np.full(size, _UNWRITTEN, np.uint8) for area, size in self.sizes.items()})
@@ -145,7 +152,10 @@ class FileRunner:
 
     def _run_kernel(self, node: Node, places: Mapping[str, Extent], machine: Machine) -> None:
         arguments = [None if tensor is None else _read(machine, places, tensor) for tensor in node.inputs]
-        results = self._kernel_of(node)(arguments, whole(node.output.shape) if node.outputs else ())
+        if node.outputs and not any(tensor.size for tensor in node.outputs):
+            return
+        region = whole(node.output.shape) if node.outputs else ()
+        results = self._kernel_of(node)(stripe_inputs(node, arguments, region), region)
         written = (*node.outputs, *map(node.input, node.op.state_ports))
         # A result may be a view of an input, which the result before it may overwrite.
         for tensor, values in zip(written, [np.array(each) for each in results], strict=True):

@@ -79,14 +79,12 @@ class StreamRunner:
             dict(zip(runner.graph.inputs, inputs, strict=True)), tensors, check, watcher.watch, machine
         )
         progress(len(recovery.trace.actions), len(recovery.trace.actions))
-        known = self._execution.support.graph.tensors
+        for name, layer in layers.items():
+            tensor = recovery.layer_graph.output(layer)
+            inner[name] = inner[name].reshape(-1).view(tensor.numpy_dtype).reshape(tensor.shape)
         return Computed(
             outputs=[values.get(tensor) for tensor in runner.graph.outputs],
-            tensors={tensor.name: values[tensor] for tensor in tensors}
-            | {
-                name: array.reshape(known[name].shape) if _matches(known.get(name), array) else array
-                for name, array in inner.items()
-            },
+            tensors={tensor.name: values[tensor] for tensor in tensors} | inner,
             arena_bytes=recovery.memory_bytes("sram"),
             stopped_at=self._stopped_at,
         )
@@ -103,10 +101,6 @@ class StreamRunner:
             [self._in_file[name] for name in dict.fromkeys(names) if name in self._in_file],
             {name: self._in_streams[name] for name in names if name in self._in_streams},
         )
-
-
-def _matches(tensor: Tensor | None, array: Array) -> bool:
-    return tensor is not None and tensor.size == array.size
 
 
 class _Watcher:

@@ -18,6 +18,7 @@ from npuviz.backends.ethos_u.recovery.layers import (
 )
 from npuviz.compiler.ir import Graph, Node, Precompiled, Tensor
 from npuviz.compiler.ir.graph import Area, Extent, NpuCode
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH
 from npuviz.compiler.targets.ethos_u.operation import (
     SHRAM,
     AddressRange,
@@ -267,6 +268,8 @@ class _Tracer:
         output = layer.outputs[0]
         output.last = moment
         for _, start, end, combs in writes:
+            if candidate.output.bricks:  # The rest of the last brick belongs to the tensor too.
+                end += (start - end) % (BRICK_DEPTH * candidate.output.element_bytes)
             output.start, output.end = min(output.start, start), max(output.end, end)
             self._memories[area].write(start, end, output, combs)
         return layer
