@@ -46,8 +46,9 @@ class VelaSchedule:
     def __init__(self, planned: Result, compiled: bytes, debug_database: bytes) -> None:
         self._planned, self._compiled, self._database = planned, compiled, debug_database
 
-    def __call__(self) -> Result:
-        return self._result
+    def __call__(self) -> Result | None:
+        """None for a Vela so old that its database does not number the source's operators."""
+        return self._result if b'"ext_key"' in self._database else None
 
     @cached_property
     def _result(self) -> Result:

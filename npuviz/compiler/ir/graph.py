@@ -35,6 +35,8 @@ class Signature(NamedTuple):
     output: tuple[int, ...]
     attributes: Mapping[str, Any]
     """Numbers and words, with small constant inputs such as `axes` and `pads` under their names."""
+    producers: tuple[int | None, ...] = ()
+    """By port, the operator that computes the input; None for the model's inputs and for constants."""
 
 
 class View(NamedTuple):
