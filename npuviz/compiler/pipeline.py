@@ -30,10 +30,11 @@ class Compiled:
 def check_graph(
     graph: Graph, target: Target, manager: PassManager, cpu: Any, quantise: str | None
 ) -> Checked:
-    graph, passes = manager.run_before_partitioning(graph, quantise, target.per_channel_weights)
-    if isinstance(target.rules, RuleSet):
-        graph = target.rules.as_imported(graph)
-    return Checked(partition_graph(graph, target, cpu), passes)
+    rules = target.rules if isinstance(target.rules, RuleSet) else RuleSet.accepting_all()
+    graph, passes = manager.run_before_partitioning(
+        graph, quantise, target.per_channel_weights, rules.quantises_all
+    )
+    return Checked(partition_graph(rules.as_imported(graph), target, cpu), passes)
 
 
 def compile_graph(checked: Checked, target: Target, manager: PassManager) -> Compiled:

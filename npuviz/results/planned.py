@@ -11,6 +11,7 @@ from npuviz.compiler.partition.network import Network
 from npuviz.compiler.passes import PassManager, PassRecord, removed_by
 from npuviz.compiler.pipeline import Compiled, compile_graph
 from npuviz.compiler.program.commands import Program
+from npuviz.compiler.program.layout import MemoryName
 from npuviz.compiler.program.timeline import Timeline, time_commands
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.debug import Debug
@@ -18,6 +19,7 @@ from npuviz.compiler.simulator.session import Session
 from npuviz.errors import NpuvizError, choose, numbered
 from npuviz.frozen import frozen
 from npuviz.results import cascades, costs, memory_map, records
+from npuviz.results.file_size import FileSizes
 from npuviz.results.schedules import Computed, Execution, Keep, Runner
 from npuviz.results.support import Support
 from npuviz.results.table import Table
@@ -27,6 +29,8 @@ from npuviz.text.progress import Counted
 @frozen(eq=False)
 class Planned(Execution):
     compiled: Compiled
+    file_sizes: FileSizes | None
+    """None where the model does not end up as one file with its command streams."""
     schedule: Schedule
     fixed_steps: frozenset[int] = frozenset()
     """The steps whose stripes the user has chosen."""
@@ -37,11 +41,16 @@ class Planned(Execution):
 
     @property
     def dram_bytes(self) -> int:
-        return self.schedule.memory_bytes("dram")
+        return self._memory_bytes(self.schedule, "dram")
 
     @property
     def flash_bytes(self) -> int:
-        return self.schedule.memory_bytes("flash")
+        return self._memory_bytes(self.schedule, "flash")
+
+    @property
+    def file_bytes(self) -> int:
+        """An estimate of the compiled file, in whichever memory holds it."""
+        return self.schedule.constants.size + self._beyond_constants(self.schedule)
 
     @property
     def npu_cycles(self) -> int:
@@ -100,11 +109,13 @@ class Planned(Execution):
         return self._point_of(self.compiled.frontier.unstriped)
 
     def picked(self, limit: int | None, smallest: bool) -> "Planned":
-        return Planned(self.support, self.compiled, self.compiled.frontier.pick(limit, smallest))
+        return Planned(
+            self.support, self.compiled, self.file_sizes, self.compiled.frontier.pick(limit, smallest)
+        )
 
     def at_point(self, index: int) -> "Planned":
         schedule = numbered("frontier point", index, self.compiled.frontier.schedules)
-        return Planned(self.support, self.compiled, schedule)
+        return Planned(self.support, self.compiled, self.file_sizes, schedule)
 
     def with_stripes(
         self, cascade: int, shape: Sequence[int] | int | None, buffering: str | None, weights: str | None
@@ -113,17 +124,25 @@ class Planned(Execution):
         schedule = fix_cascade(self.schedule, step, shape, buffering, weights)
         return replace(self, schedule=schedule, fixed_steps=self.fixed_steps | {step})
 
+    def _beyond_constants(self, schedule: Schedule) -> int:
+        return self.file_sizes.beyond_constants(schedule) if self.file_sizes else 0
+
+    def _memory_bytes(self, schedule: Schedule, name: MemoryName) -> int:
+        holds_file = name == self.support.target.memory.constants.name
+        return schedule.memory_bytes(name) + (self._beyond_constants(schedule) if holds_file else 0)
+
     def _point_of(self, schedule: Schedule) -> records.FrontierPoint:
         latency = schedule.cycles / self.support.target.clock_hz + self.host.seconds
         return records.FrontierPoint(
-            schedule.sram_bytes, schedule.cycles, latency, schedule.memory_bytes("dram")
+            schedule.sram_bytes, schedule.cycles, latency, self._memory_bytes(schedule, "dram")
         )
 
 
 def plan(support: Support, skip_passes: Sequence[str]) -> Planned:
     """Search the whole frontier, and start from its smallest schedule."""
     compiled = compile_graph(support.checked, support.target, PassManager(skip_passes))
-    return Planned(support, compiled, compiled.frontier.schedules[0])
+    file_sizes = FileSizes(compiled.graph, compiled.networks) if support.target.runtime.npu_kernel else None
+    return Planned(support, compiled, file_sizes, compiled.frontier.schedules[0])
 
 
 class _PlannedRunner:

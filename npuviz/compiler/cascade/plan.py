@@ -114,9 +114,9 @@ class Plan(NamedTuple):
         if self.weights == "streamed":
             return {}
         return {
-            index: max(weight_slices(self.part(index), self.bands(index), self.banding))
+            index: weights.buffer_bytes(max(weight_slices(self.part(index), self.bands(index), self.banding)))
             for index in self.members
-            if self.part(index).weights
+            if (weights := self.part(index).weights)
         }
 
 
@@ -196,7 +196,7 @@ class PlanBuilder:
             self._price(self.first)
         if part.weights:
             slices = weight_slices(part, self.banding.bands(self.first, part), self.banding)
-            self._weight_bytes += max(slices)
+            self._weight_bytes += part.weights.buffer_bytes(max(slices))
             self._weight_cycles += sum(map(self.costs.weight_load, slices))
 
     def options(self) -> Iterator[PlanOption]:

@@ -1,13 +1,9 @@
-"""Weights as an NPU reads them: an entropy-coded stream in groups of output channels.
-
-The vendors' coders use run lengths and variable-length codes. Zstandard does much the same to weights,
-so its size estimates theirs, and the simulator has real bytes to move and decode. Deflate gives the
-same sizes, but takes fifteen times as long.
-"""
+"""Weights as an NPU reads them: a coded stream in groups of output channels."""
 
 import itertools
+import threading
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +17,45 @@ _FASTEST_LEVEL = 1
 _SHORTEST_WORTH_CODING = 256
 
 
+class WeightCodec:
+    """How a family of NPUs stores weights. This one stores them as they are."""
+
+    buffer_margin = 0.0
+    """Added to a weight buffer, where the real encoder may need more than this codec's estimate."""
+
+    def encode(self, raw: bytes) -> bytes:
+        return raw
+
+    def decode(self, data: bytes) -> bytes:
+        return data
+
+    def stored_bytes(self, source: "WeightInput", weights: Array, coded_bytes: int) -> int:
+        """What the device's own format takes for one group. It is never less than `coded_bytes`."""
+        return coded_bytes
+
+
+class Zstandard(WeightCodec):
+    """Vendors' coders use run lengths and variable-length codes. Zstandard does much the same to weights.
+
+    So its size estimates theirs, and the simulator has real bytes to move and decode. Deflate gives the
+    same sizes, but takes fifteen times as long.
+    """
+
+    def encode(self, raw: bytes) -> bytes:
+        if len(raw) < _SHORTEST_WORTH_CODING:
+            return raw
+        return min(raw, _compressor(threading.get_ident()).compress(raw), key=len)
+
+    def decode(self, data: bytes) -> bytes:
+        return zstandard.decompress(data)
+
+
+@lru_cache(maxsize=8)
+def _compressor(thread: int) -> zstandard.ZstdCompressor:
+    """Making one takes longer than coding a group, and two threads must not share it."""
+    return zstandard.ZstdCompressor(_FASTEST_LEVEL)
+
+
 @frozen
 class WeightFormat:
     """Weights are encoded in groups of output channels, so that a depth stripe reads only its own."""
@@ -28,6 +63,7 @@ class WeightFormat:
     channel_group: int = 16
     bytes_per_channel: int = 4
     """Bias and scale."""
+    codec: WeightCodec = WeightCodec()
     compressed: bool = False
 
 
@@ -74,6 +110,10 @@ class WeightStream:
         groups = self._groups_of(channels)
         return range(self._offsets[groups.start], self._offsets[groups.stop])
 
+    def buffer_bytes(self, nbytes: int) -> int:
+        """The size of a buffer for so many bytes of this stream."""
+        return round_up(nbytes + int(nbytes * self._codec.buffer_margin), self.alignment)
+
     def encoded(self) -> bytes:
         return b"".join(group.data for group in self._groups)
 
@@ -88,6 +128,10 @@ class WeightStream:
             for source, parts in zip(self.inputs, zip(*pieces, strict=True), strict=True)
         }
 
+    @property
+    def _codec(self) -> WeightCodec:
+        return Zstandard() if self.format.compressed else self.format.codec
+
     def _groups_of(self, channels: range) -> range:
         return range(channels.start // self.group_channels, -(-channels.stop // self.group_channels))
 
@@ -97,8 +141,7 @@ class WeightStream:
 
     @cached_property
     def _groups(self) -> list[_Group]:
-        coder = zstandard.ZstdCompressor(_FASTEST_LEVEL)
-        return [self._encode_group(index, coder) for index in self._groups_of(range(self.channels))]
+        return [self._encode_group(index) for index in self._groups_of(range(self.channels))]
 
     def _group_values(self, index: int) -> list[Array]:
         cut = slice(index * self.group_channels, (index + 1) * self.group_channels)
@@ -111,20 +154,19 @@ class WeightStream:
         channels = min(self.group_channels, self.channels - index * self.group_channels)
         return max(channels * self.format.bytes_per_channel, sum(bias.nbytes for bias in biases))
 
-    def _encode_group(self, index: int, coder: zstandard.ZstdCompressor) -> _Group:
+    def _encode_group(self, index: int) -> _Group:
         weights, *biases = self._group_values(index)
         header = b"".join(bias.tobytes() for bias in biases).ljust(self._header_bytes(index, biases), b"\0")
-        body = raw = weights.tobytes()
-        if self.format.compressed and len(raw) >= _SHORTEST_WORTH_CODING:
-            body = min(raw, coder.compress(raw), key=len)
-        data = header + body
-        aligned = data.ljust(round_up(len(data), self.alignment), b"\0")
+        raw = weights.tobytes()
+        body = self._codec.encode(raw)
+        size = len(header) + self._codec.stored_bytes(self.inputs[0], weights, len(body))
+        aligned = (header + body).ljust(round_up(size, self.alignment), b"\0")
         return _Group(aligned, body is not raw, len(header), [part.shape for part in (weights, *biases)])
 
     def _decode_group(self, group: _Group, data: bytes) -> list[Array]:
         body = data[group.header_bytes :]
         if group.coded:
-            body = zstandard.decompress(body)
+            body = self._codec.decode(body)
         parts, start = [np.ndarray(group.shapes[0], self.inputs[0].tensor.numpy_dtype, body)], 0
         for source, shape in zip(self.inputs[1:], group.shapes[1:], strict=True):
             parts.append(np.ndarray(shape, source.tensor.numpy_dtype, data, start))

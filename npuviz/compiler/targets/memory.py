@@ -36,7 +36,6 @@ class MemorySystem:
     """Tensors that only the NPU touches are padded to these multiples of height, width and channels."""
     unbricked: Callable[[Node], Iterable[Tensor]] = transposed_tensors
     """The operands of an operation that it cannot read or write in bricks."""
-    flattens_below: int = 0
     alignment: int = 16
     staged: bool = False
     """The engines reach only SRAM: DMA brings in every other operand, weights too, and takes results out."""
