@@ -8,11 +8,16 @@ from .analysis.edits import (
     resize_input as resize_input,
     strip_io as strip_io,
 )
+from .analysis.quantisation import (
+    QuantisationReport as QuantisationReport,
+    quantisation_error as quantisation_error,
+)
 from .analysis.sweeps import Sweep as Sweep, sweep as sweep
 from .analysis.vela import run_vela as run_vela, vela_available as vela_available, with_vela as with_vela
 from .compiler.stripes import Propagator as Propagator, StripeConfig as StripeConfig
 from .compiler.targets import (
     Target as Target,
+    board_names as board_names,
     describe_npu as describe_npu,
     register_target as register_target,
     target_names as target_names,
@@ -34,6 +39,7 @@ from .results import (
     target as target,
 )
 from .results.builder import GraphBuilder as GraphBuilder
+from .results.verdict import Verdict as Verdict
 from .widgets import Explorer as Explorer, explore as explore
 
 __version__: str

@@ -11,6 +11,10 @@ Item = TypeVar("Item")
 class NpuvizError(Exception):
     """npuviz refuses an input. The message is one line that names the cause and the way on."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What Jupyter shows in place of a traceback through npuviz's own code."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 def choose(kind: str, typed: object, choices: Iterable[str]) -> str:
     """The choice that `typed` means, ignoring letter case and surrounding spaces."""

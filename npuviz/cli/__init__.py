@@ -1,35 +1,31 @@
 """The command line. Each command has a module, which adds its flags and runs it."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import npuviz as nv
-from npuviz.cli import advise, report, servers, sweep, targets
+from npuviz.cli import advise, report, servers, sweep, targets, values
 from npuviz.cli.arguments import (
     with_units_joined,
 )
-from npuviz.cli.output import BAD_INPUT, INTERRUPTED, PIPE_CLOSED
+from npuviz.cli.output import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, complain
 from npuviz.errors import NpuvizError
 
-_COMMANDS = (report, advise, sweep, targets, servers)
+_COMMANDS = (report, advise, sweep, values, targets, servers)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(with_units_joined(sys.argv[1:] if argv is None else argv))
         code = arguments.run(arguments)
-        sys.stdout.flush()
     except NpuvizError as error:
-        print("npuviz:", *str(error).splitlines(), file=sys.stderr)
+        complain(str(error))
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     return code
 

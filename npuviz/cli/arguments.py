@@ -3,58 +3,85 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import npuviz as nv
+from npuviz.errors import NpuvizError
+
+if TYPE_CHECKING:
+    from npuviz.results.request import Request
 
 AddCommand = Callable[[Callable[[argparse.Namespace], int], str], argparse.ArgumentParser]
 """Takes the function that runs a command and names it, and its purpose."""
 
-MODEL_HELP = "a .tflite or .onnx file, or the name of an example"
+MODEL_HELP = "a .tflite, .onnx or .pte file, a C array, or the name of an example"
 SIZE_HELP = "such as 393216, 0x60000, 384KiB or 1.5M"
-_FLAGS_WITH_UNITS = ("--sram", "--arena-cache-size", "--latency")
-_UNIT = re.compile(r"[km](i?b)?|[mu]?s|fps", re.IGNORECASE)
+_FLAGS_WITH_UNITS = ("--sram", "--arena-cache-size", "--flash", "--latency", "--max-latency")
+_UNIT = re.compile(r"[km](i?b)?|[muµμ]?s|fps|hz", re.IGNORECASE)
 
 
-def compile_as_asked(arguments: argparse.Namespace) -> "nv.Result":
+def compile_as_asked(arguments: argparse.Namespace, source: str | None = None) -> "nv.Result":
+    """`source` is one of several models; by default it is `arguments.model`."""
     from npuviz.results import as_model
 
+    model = as_model(arguments.model if source is None else source, dict(arguments.input_shape) or None)
+    if arguments.target is None and not model.precompiled:
+        raise NpuvizError(
+            f"Give --target for {model.name!r}: only a compiled file names its own. See `npuviz targets`."
+        )
+    return nv.compile(model, **_keywords(arguments, model.compiled_for))
+
+
+def request_as_asked(arguments: argparse.Namespace) -> "Request":
+    """`arguments.target` must be set."""
+    from npuviz.compiler.passes import PassManager
+    from npuviz.results.request import make_request
+
+    return make_request(**_keywords(arguments) | {"skip_passes": PassManager(arguments.skip_pass).skip})
+
+
+def _keywords(arguments: argparse.Namespace, compiled_for: str | None = None) -> dict[str, Any]:
+    """For `compile`. A compiled file names its NPU, so the target's options apply to that."""
+    options = target_options(arguments)
+    name = arguments.target if arguments.target is not None else compiled_for if options else None
+    plain = ("sram", "optimise", "cpu", "quantise", "flash", "max_latency", "max_cpu_operators")
+    return {
+        "target": None if name is None else nv.target(name, **options),
+        "skip_passes": arguments.skip_pass,
+        **{key: getattr(arguments, key) for key in plain},
+    }
+
+
+def target_options(arguments: argparse.Namespace) -> dict[str, Any]:
     vela_options = {name: getattr(arguments, name) for name in ("config", "system_config", "memory_mode")}
-    options = {name: value for name, value in vela_options.items() if value} | dict(arguments.option)
-    target = nv.target(arguments.target, **options)
-    return nv.compile(
-        as_model(arguments.model, dict(arguments.input_shape) or None),
-        target,
-        arguments.sram,
-        arguments.optimise,
-        cpu=arguments.cpu,
-        quantise=arguments.quantise,
-        skip_passes=arguments.skip_pass,
-    )
+    return {name: value for name, value in vela_options.items() if value} | dict(arguments.option)
 
 
 def add_compile_arguments(parser: argparse.ArgumentParser) -> None:
+    """One model, the request, and `--json`."""
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    add_request_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_request_arguments(parser: argparse.ArgumentParser) -> None:
+    """Every flag that says what to compile and what to judge it by."""
     add = parser.add_argument
-    add("model", metavar="MODEL", help=MODEL_HELP)
-    add("--target", "--accelerator-config", required=True, help="one of `npuviz targets`")
+    words: dict[str, Any] = {"type": word_list, "action": "extend", "default": []}
+    add("--target", "--accelerator-config", help="an NPU or board of `npuviz targets`, or a board file")
     add("--sram", "--arena-cache-size", metavar="SIZE", help=f"the budget, {SIZE_HELP}")
-    add_common_arguments(parser)
+    add("--flash", metavar="SIZE", help="the room for the model's file")
+    add("--max-latency", metavar="TIME", help="the longest estimated time, such as 20ms or 30fps")
+    add("--max-cpu-operators", metavar="N", help="the most operators that may be left on the CPU")
+    _add_goal_arguments(parser, default=None)
     add("--input-shape", metavar="NAME=1,3,240,320", type=_input_shape, action="append", default=[])
-    add(
-        "--cpu",
-        metavar="OPERATORS",
-        type=word_list,
-        action="extend",
-        default=[],
-        help="pin, by index or type",
-    )
-    add(
-        "--skip-pass",
-        metavar="PASSES",
-        type=word_list,
-        action="extend",
-        default=[],
-        help="switch passes off",
-    )
+    add("--cpu", metavar="OPERATORS", help="pin, by index or type", **words)
+    add("--skip-pass", metavar="PASSES", help="switch passes off", **words)
+    add_target_options(parser)
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--config", metavar="FILE", action="append", help="Vela's .ini")
     add("--system-config", metavar="NAME", help="as in Vela")
     add("--memory-mode", metavar="NAME", help="as in Vela")
@@ -63,17 +90,16 @@ def add_compile_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
+    """The goal, the quantisation and `--json`."""
+    _add_goal_arguments(parser, default="performance")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _add_goal_arguments(parser: argparse.ArgumentParser, default: str | None) -> None:
     add = parser.add_argument
-    add("--optimise", "--optimize", metavar="GOAL", default="performance", help="performance or size")
-    add(
-        "--quantise",
-        "--quantize",
-        metavar="TYPE",
-        nargs="?",
-        const="int8",
-        help="cost a float model as int8 or uint8",
-    )
-    add("--json", action="store_true", help="print JSON")
+    add("--optimise", "--optimize", metavar="GOAL", default=default, help="performance (the default) or size")
+    purpose = "cost a float model as int8, uint8 or float16"
+    add("--quantise", "--quantize", metavar="TYPE", nargs="?", const="int8", help=purpose)
 
 
 def with_units_joined(words: Sequence[str]) -> list[str]:

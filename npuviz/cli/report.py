@@ -30,4 +30,4 @@ def _report(arguments: argparse.Namespace) -> int:
     if arguments.trace:
         result.save_trace(arguments.trace)
     show(export.json_text(result) if arguments.json else text.report(result))
-    return FITS if result.fits and not (result.vela and result.vela.fits is False) else DOES_NOT_FIT
+    return FITS if result.verdict.passed and not (result.vela and not result.vela.fits) else DOES_NOT_FIT

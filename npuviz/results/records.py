@@ -1,12 +1,16 @@
 """The rows of a result's tables. Operators are always named by their index in the user's file."""
 
+from collections.abc import Callable
 from dataclasses import field
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from npuviz.compiler.ir import Device, Shape
 from npuviz.compiler.stripes import Propagator, Region
 from npuviz.compiler.targets.verdict import Reason
 from npuviz.frozen import frozen
+
+if TYPE_CHECKING:
+    from npuviz.results.result import Result
 
 
 @frozen
@@ -177,4 +181,49 @@ class VelaFigures:
     fits: bool | None
     cpu_operators: tuple[int, ...] | None = None
     peak_operator: int | None = None
+    error: str | None = None
+    dram_bytes: int | None = None
+    flash_bytes: int | None = None
+    """The size of the file that it wrote, unless the weights lie in DRAM."""
+    _schedule: "Callable[[], Result] | None" = field(default=None, compare=False, repr=False)
+
+    @property
+    def result(self) -> "Result | None":
+        """Vela's own schedule, by the source model's operators. It is decoded when first asked for."""
+        return self._schedule() if self._schedule else None
+
+
+@frozen
+class RknnOperator:
+    """What RKNN-Toolkit2 made of one of the file's operators."""
+
+    index: int
+    placement: str | None
+    """One of "npu", "cpu" or "gpu"; None where it has no layer, being fused, folded or removed."""
+    layers: tuple[str, ...]
+    """The types of its layers."""
+    cpu_layers: tuple[str, ...]
+    """Those off the NPU, with the reshapes and transposes that the toolkit added."""
+    cycles: int | None
+    seconds: float | None
+    """Measured by `eval_perf`."""
+    traffic_bytes: int | None
+
+
+@frozen
+class RknnFigures:
+    """From a run of RKNN-Toolkit2, or from its saved log. A figure that the log lacks is None."""
+
+    log: str | None
+    """The name of the saved log; None for a run."""
+    version: str | None = None
+    internal_bytes: int | None = None
+    weight_bytes: int | None = None
+    npu_cycles: int | None = None
+    latency_seconds: float | None = None
+    cpu_operators: tuple[int, ...] | None = None
+    loads: bool | None = None
+    operators: tuple[RknnOperator, ...] = ()
+    """One for each of the file's."""
+    unmatched_layers: tuple[str, ...] = ()
     error: str | None = None

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from npuviz.compiler.targets import Target, get_target
-from npuviz.errors import choose
+from npuviz.errors import NpuvizError, choose
 from npuviz.frozen import frozen
-from npuviz.text.units import parse_size
+from npuviz.text.units import parse_latency, parse_size
 
 Size = int | float | str | None
 Pins = int | str | Iterable[int | str]
@@ -26,6 +26,9 @@ class Request:
     cpu: tuple[int | str, ...] = ()
     quantise: str | None = None
     skip_passes: tuple[str, ...] = ()
+    flash: int | None = None
+    max_latency: float | None = None
+    max_cpu_operators: int | None = None
 
     @property
     def goal(self) -> str:
@@ -34,6 +37,15 @@ class Request:
     @property
     def budget(self) -> int | None:
         return self.target.memory.default_budget if self.sram is None else self.sram
+
+    @property
+    def sram_limit(self) -> int | None:
+        """A budget cannot give a chip more SRAM than it has."""
+        return min(filter(None, (self.budget, self.target.memory.capacity)), default=None)
+
+    @property
+    def flash_limit(self) -> int | None:
+        return self.flash or (self.target.board.flash_bytes if self.target.board else None)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -48,6 +60,9 @@ def make_request(
     cpu: Pins | None = (),
     quantise: str | None = None,
     skip_passes: Iterable[str] = (),
+    flash: Size = None,
+    max_latency: float | str | None = None,
+    max_cpu_operators: int | str | None = None,
 ) -> Request:
     """From values as users type them."""
     return Request(
@@ -57,11 +72,21 @@ def make_request(
         cpu=_as_tuple(() if cpu is None else cpu),
         quantise=quantise,
         skip_passes=tuple(sorted(skip_passes)),
+        flash=None if flash is None else parse_size(flash),
+        max_latency=None if max_latency is None else parse_latency(max_latency),
+        max_cpu_operators=None if max_cpu_operators is None else _parse_count(max_cpu_operators),
     )
 
 
 def parse_goal(optimise: str) -> str:
     return choose("goal", optimise, ("performance", "size"))
+
+
+def _parse_count(count: int | str) -> int:
+    text = str(count).strip()
+    if not (text.isdecimal() and len(text) < 10):
+        raise NpuvizError(f"Cannot read {count!r} as a number of operators. Give a whole number, 0 or more.")
+    return int(text)
 
 
 def _as_tuple(pins: Pins) -> tuple[int | str, ...]:

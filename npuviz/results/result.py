@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from npuviz.compiler.ir import Precompiled
@@ -17,14 +18,16 @@ from npuviz.errors import choose
 from npuviz.formats import write_atomically
 from npuviz.frozen import frozen
 from npuviz.results import display, memory_map, records
+from npuviz.results.binaries.targets import target_for
 from npuviz.results.explanation import explain
-from npuviz.results.model import Model, ModelSource, Path
+from npuviz.results.model import Model, ModelSource, Path, as_model
 from npuviz.results.planned import plan
 from npuviz.results.request import Pins, Request, Size, make_request, parse_goal
-from npuviz.results.schedules import Execution
+from npuviz.results.schedules import Execution, Layer
 from npuviz.results.simulation import Run, Simulator
 from npuviz.results.support import Support, check_request
 from npuviz.results.table import Table, plain
+from npuviz.results.verdict import MEMORIES, Needs, Verdict, figures, judge, needs_of, own_needs
 from npuviz.text.units import parse_size
 
 if TYPE_CHECKING:
@@ -40,7 +43,7 @@ _FIGURES = (
     "npu_cycles",
     "latency_seconds",
 )
-_TABLES = ("operators", "partitions", "cascades", "steps", "buffers", "frontier")
+_TABLES = ("operators", "layers", "partitions", "cascades", "steps", "buffers", "frontier")
 
 
 @frozen(eq=False, repr=False)
@@ -50,6 +53,7 @@ class Result(display.Explorable):
     request: Request
     execution: Execution
     vela: records.VelaFigures | None = None
+    rknn: records.RknnFigures | None = None
 
     @property
     def support(self) -> Support:
@@ -65,8 +69,15 @@ class Result(display.Explorable):
 
     @property
     def sram_limit(self) -> int | None:
-        """What `fits` is judged against: a budget cannot give a chip more SRAM than it has."""
-        return min(filter(None, (self.budget_bytes, self.target.memory.capacity)), default=None)
+        return self.request.sram_limit
+
+    @property
+    def tensor_limit(self) -> int | None:
+        """What is left of the SRAM for the schedule, after the runtime's bookkeeping and any weights."""
+        if self.sram_limit is None:
+            return None
+        beside = figures(replace(own_needs(self), sram_bytes=0), self.request)["sram"]
+        return max(self.sram_limit - int(beside or 0), 0)
 
     @property
     def model(self) -> Model:
@@ -79,6 +90,11 @@ class Result(display.Explorable):
     @property
     def precompiled(self) -> Precompiled | None:
         return self.support.precompiled
+
+    @property
+    def compiled_for(self) -> str | None:
+        """The NPU that a compiled file is for; None for a source model."""
+        return self.execution.precompiled.npu if self.execution.precompiled else None
 
     @property
     def passes(self) -> tuple[PassRecord, ...]:
@@ -111,10 +127,24 @@ class Result(display.Explorable):
 
     @property
     def fits(self) -> bool | None:
-        """Whether npuviz's schedule is within the budget. The vendor's compiler may need more."""
-        if self.sram_limit is None:
-            return True
-        return None if self.sram_bytes is None else self.sram_bytes <= self.sram_limit
+        """Whether this schedule loads and is within the budget, be there a file for it or not.
+
+        `verdict` is about the file that can be had. Only on a board does this count the runtime's
+        bookkeeping and the other memories too.
+        """
+        needs, on_board = replace(own_needs(self), delivered_by="npuviz"), self.target.board is not None
+        verdict = judge(needs if on_board else replace(needs, runtime_bytes=0), self.request)
+        names = ("loads", *MEMORIES) if on_board else ("loads", "sram")
+        return Verdict("npuviz", Table(check for check in verdict.checks if check.name in names)).tick
+
+    @cached_property
+    def needs(self) -> Needs:
+        return needs_of(self)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Whether a file that can be had will load and run within the limits given."""
+        return judge(self.needs, self.request)
 
     @property
     def npu_cycles(self) -> int | None:
@@ -134,6 +164,11 @@ class Result(display.Explorable):
     @property
     def operators(self) -> Table[records.CostedOperator]:
         return self.execution.operators
+
+    @property
+    def layers(self) -> Table[Layer]:
+        """Those found in a compiled file's command streams; empty for a plan of npuviz's."""
+        return self.execution.layers
 
     @property
     def partitions(self) -> Table[records.Partition]:
@@ -174,9 +209,10 @@ class Result(display.Explorable):
     def explanation(self) -> tuple[str, ...]:
         if self.peak is None:
             return ()
-        return explain(
+        own = explain(
             self.peak, self.sram_bytes or 0, self.support.operators, self.sram_limit, self.point == 0
         )
+        return (*own, *self.execution.remarks)
 
     def walk(self, cascade: int) -> records.CascadeWalk:
         """A cascade's tensors, parts and stripes, in run order."""
@@ -186,7 +222,7 @@ class Result(display.Explorable):
 
     def with_sram(self, sram: Size) -> "Result":
         """Pick again from the frontier. None is the target's default budget."""
-        return self._asking(replace(self.request, sram=None if sram is None else parse_size(sram)))
+        return self._asking(replace(self.request, sram=None if sram is None else parse_size(sram)), sram)
 
     def with_optimise(self, optimise: str) -> "Result":
         return self._asking(replace(self.request, optimise=parse_goal(optimise)))
@@ -235,12 +271,19 @@ class Result(display.Explorable):
 
     # Output
 
+    def build(self, verify: bool = True, *, self_test: bool = False) -> Model:
+        """This schedule as a compiled model, for TFLite Micro and Arm's driver. `save` writes it."""
+        from npuviz.results.building.build import build
+
+        return build(self, verify, self_test)
+
     def to_dict(self) -> dict[str, Any]:
         """The report that docs/report.md describes."""
-        extras = ("optimise", "latency_is_partial", "notes", "explanation", "peak")
-        asked_for = ("vela",) if self.vela else ()
+        extras = ("compiled_for", "optimise", "latency_is_partial", "notes", "explanation", "peak")
+        asked_for = [name for name in ("vela", "rknn") if getattr(self, name)]
         keys = (*_FIGURES, *extras, *_TABLES, *asked_for)
-        return self.support.to_dict() | {key: plain(getattr(self, key)) for key in keys}
+        judged = {"verdict": self.verdict.to_dict(), "runtime_bytes": self.needs.runtime_bytes}
+        return self.support.to_dict() | judged | {key: plain(getattr(self, key)) for key in keys}
 
     def plot(self, view: str = "graph", ax: "Axes | None" = None, **options: Any) -> "Figure":
         """The graph, memory, timeline, stripes or tradeoff view as a figure. Stripes takes `cascade=`."""
@@ -262,27 +305,52 @@ class Result(display.Explorable):
         """The timeline as a Chrome trace, which Perfetto opens."""
         write_atomically(path, display.trace_text(self).encode())
 
-    def _asking(self, request: Request) -> "Result":
-        """The same frontier under another budget or goal."""
-        limit = Result(request, self.execution).sram_limit
-        return Result(request, self.execution.picked(limit, smallest=request.goal == "size"))
+    def _asking(self, request: Request, sram: Size = None) -> "Result":
+        """The same frontier under another budget or goal. `sram` is the budget as it was given."""
+        unpicked = Result(request, self.execution, rknn=self.rknn)
+        limit = unpicked.tensor_limit
+        # A point's own figure, given back as the budget, asks for that point.
+        if isinstance(sram, Integral) and any(point.sram_bytes == sram for point in self.frontier):
+            limit = request.sram_limit if not self.target.weights_in_sram else limit
+        return replace(unpicked, execution=self.execution.picked(limit, smallest=request.goal == "size"))
 
 
 def compile(
     model: ModelSource,
-    target: Target | str,
+    target: Target | str | None = None,
     sram: Size = None,
     optimise: str | None = None,
     *,
     cpu: Pins = (),
     quantise: str | None = None,
     skip_passes: str | Iterable[str] = (),
+    flash: Size = None,
+    max_latency: float | str | None = None,
+    max_cpu_operators: int | None = None,
 ) -> Result:
     """Search the whole frontier, then pick the fastest schedule within `sram`, or the smallest for "size".
 
-    A budget that is too low gives the smallest schedule, and `fits` is false.
+    A budget that is too low gives the smallest schedule, and `fits` is false. `flash`, `max_latency` and
+    `max_cpu_operators` are limits for `verdict`, and do not change the schedule.
     """
-    request = make_request(target, sram, optimise, cpu, quantise, PassManager(skip_passes).skip)
+    model = as_model(model)
+    skipped = PassManager(skip_passes).skip
+    request = make_request(
+        target_for(model, target),
+        sram,
+        optimise,
+        cpu,
+        quantise,
+        skipped,
+        flash,
+        max_latency,
+        max_cpu_operators,
+    )
     support = check_request(model, request)
-    execution = Execution(support) if support.precompiled else plan(support, request.skip_passes)
-    return Result(request, execution)._asking(request)
+    if support.precompiled:
+        from npuviz.results.binaries.execution import read_execution
+
+        execution = read_execution(support)
+    else:
+        execution = plan(support, request.skip_passes)
+    return Result(request, execution)._asking(request, sram)

@@ -3,17 +3,21 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from npuviz import __version__
 from npuviz.compiler import partition
 from npuviz.compiler.ir import Graph, Precompiled
 from npuviz.compiler.passes import PassManager
 from npuviz.compiler.pipeline import Checked, check_graph
+from npuviz.compiler.targets.runtime import EXECUTORCH, Runtime
 from npuviz.compiler.targets.target import Target
 from npuviz.frozen import frozen
+from npuviz.results.binaries.targets import target_for
 from npuviz.results.display import Explorable, figure
 from npuviz.results.model import Model, ModelSource, as_model
 from npuviz.results.records import Operator, Partition
 from npuviz.results.request import Pins, Request, make_request
 from npuviz.results.table import Table, plain
+from npuviz.results.verdict import LoadFailure, load_failures
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,8 +41,25 @@ class Support(Explorable):
 
     @property
     def is_synthetic(self) -> bool:
-        """Whether `quantise` changed anything."""
-        return bool(self.quantise) and any(record.changes for record in self.checked.passes)
+        """Whether `quantise` made up scales, so that the values mean nothing."""
+        is_integer = bool(self.quantise) and "float" not in str(self.quantise).lower()
+        return is_integer and any(record.changes for record in self.checked.passes)
+
+    @property
+    def runtime(self) -> Runtime:
+        """The target's, unless the file can only be loaded by another."""
+        is_pte = self.precompiled and self.precompiled.kernels is not None
+        return EXECUTORCH if is_pte else self.target.runtime
+
+    @cached_property
+    def bookkeeping_bytes(self) -> int:
+        """An estimate of what the runtime keeps in the arena besides tensors."""
+        return self.runtime.bookkeeping_bytes(self.graph)
+
+    @cached_property
+    def load_failures(self) -> tuple[LoadFailure, ...]:
+        """What is known to stop the model from loading on this target."""
+        return tuple(load_failures(self))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -91,6 +112,7 @@ class Support(Explorable):
     def to_dict(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
+            "npuviz_version": __version__,
             "model": self.model.name,
             "target": self.target.name,
             "target_parameters": {name: _json_value(value) for name, value in self.target.parameters.items()},
@@ -98,19 +120,21 @@ class Support(Explorable):
             "notes": list(self.notes),
             "operators": self.operators.to_dicts(),
             "partitions": self.partitions.to_dicts(),
+            "load_failures": [failure.message for failure in self.load_failures],
             "resolver_entries": list(self.resolver_entries),
         }
 
 
 def check(
-    model: ModelSource, target: Target | str, *, cpu: Pins = (), quantise: str | None = None
+    model: ModelSource, target: Target | str | None = None, *, cpu: Pins = (), quantise: str | None = None
 ) -> Support:
     """Verdicts and partitions, with no schedule.
 
     `cpu` pins operators to the CPU, by index or type. `quantise="int8"` or `"uint8"` judges a float
     model as if it were quantised.
     """
-    return check_request(model, make_request(target, cpu=cpu, quantise=quantise))
+    model = as_model(model)
+    return check_request(model, make_request(target_for(model, target), cpu=cpu, quantise=quantise))
 
 
 def check_request(source: ModelSource, request: Request) -> Support:

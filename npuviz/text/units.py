@@ -13,6 +13,8 @@ GIB = 1024 * MIB
 
 _UNIT_BYTES = {"": 1, "k": KIB, "m": MIB, "g": GIB}
 _HEX_SIZE = re.compile(r"0x[0-9a-f]{1,16}")
+_LATENCY = re.compile(r"([0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})\s*(s|ms|us|μs|fps|hz)")
+_UNIT_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6}
 _DECIMAL_SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})\s*(?:([kmg])(?:i?b)?|b|bytes)?")
 
 
@@ -38,6 +40,20 @@ def _byte_count(size: object) -> int | None:
     if match is None or (match[2] is None and "." in match[1]):
         return None
     return int(Fraction(match[1]) * _UNIT_BYTES[match[2] or ""])
+
+
+def parse_latency(latency: float | str) -> float:
+    """Seconds from 0.02, "20 ms" or "50fps". Text needs a unit: "20" is seldom meant as seconds."""
+    seconds = 0.0
+    if isinstance(latency, numbers.Real) and not isinstance(latency, bool):
+        seconds = float(latency)
+    elif (match := _LATENCY.fullmatch(str(latency).strip().casefold())) and (number := float(match[1])):
+        seconds = number * _UNIT_SECONDS[match[2]] if match[2] in _UNIT_SECONDS else 1 / number
+    if not 0 < seconds < math.inf:
+        raise NpuvizError(
+            f"Cannot read {latency!r} as a latency. Give a time or a rate, such as 20ms or 30fps."
+        )
+    return seconds
 
 
 def format_bytes(count: int | None) -> str:

@@ -7,7 +7,7 @@ from tests.shared import shared_model
 from tests.single_operators import data, layer, model, node
 
 U55 = "ethos-u55-128"
-MODEL = model(layer(ops.DepthwiseConv2D()), node(ops.Sqrt(), data()), node(ops.Sqrt(), data()))
+MODEL = model(layer(ops.DepthwiseConv2D()), *(node(ops.Sqrt(), data(dtype="float32")) for _ in range(2)))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_each_cpu_type_once_and_the_npu_if_it_is_used(target, cpu, entries):
     ],
 )
 def test_spelling(op, entry):
-    assert nv.check(model(Node(op, (data(),), (data(),))), U55).resolver_entries == (entry,)
+    assert nv.check(model(Node(op, (data(dtype="float32"),), (data(),))), U55).resolver_entries == (entry,)
 
 
 def test_a_compiled_file_needs_only_the_npu():

@@ -1,0 +1,80 @@
+"""The working memory that a CPU kernel takes from the arena while it runs."""
+
+import math
+from collections.abc import Sequence
+
+from npuviz.compiler.ir import Node
+from npuviz.compiler.targets.tflite_micro.kernels import custom_name
+from npuviz.text.units import round_up
+
+ALIGNMENT = 16
+
+_WORD = 4
+_USUAL_DETECTIONS = 100
+# CMSIS-NN's depthwise convolution with Helium copies four windows of this many channels at a time.
+_DEPTHWISE_CHANNELS = 124
+
+
+def scratch_bytes(node: Node) -> int:
+    """For the reference kernel. The interpreter places it in a gap between tensors, or after them."""
+    return sum(round_up(size, ALIGNMENT) for size in scratch_buffers(node))
+
+
+def scratch_buffers(node: Node) -> Sequence[int]:
+    data, weights = node.optional_input(0), node.optional_input(1)
+    if data is None or not node.outputs:
+        return ()
+    match custom_name(node) or node.type:
+        case "TRANSPOSE_CONV" if not data.is_float:
+            return (node.output.size * _WORD * data.itemsize,)
+        case "CONV_2D" | "DEPTHWISE_CONV_2D" | "FULLY_CONNECTED" if weights and weights.dtype == "int4":
+            return (weights.size,)
+        case "MEAN" | "SUM" if weights and not data.is_float:
+            return (node.output.size * _WORD, data.rank * _WORD, weights.size * _WORD)
+        case "MEAN" | "SUM" | "REDUCE_ALL" | "REDUCE_MAX" | "REDUCE_MIN" if weights:
+            return (data.rank * _WORD, weights.size * _WORD)
+        case "MIRROR_PAD":
+            return (data.rank * _WORD,) * 2
+        case "ADD_N":
+            return (len(node.inputs) * _WORD,)
+        case "SVDF" if weights:
+            filters = math.prod((*data.shape[:1], *weights.shape[:1])) * _WORD
+            return (filters,) if data.is_float else (filters, node.output.size * _WORD)
+        case "UNIDIRECTIONAL_SEQUENCE_LSTM" if cell := node.optional_input(19):
+            return (cell.nbytes,) * 4
+        case "TFLite_Detection_PostProcess" if weights and weights.rank == 3:
+            return _detection_buffers(node)
+        case "ethos-u":
+            # A table of 64-bit addresses and one of sizes.
+            ports = len(node.inputs) + len(node.outputs)
+            return (ports * 2 * _WORD, ports * _WORD)
+    return ()
+
+
+def _detection_buffers(node: Node) -> Sequence[int]:
+    _, boxes, classes = node.input(1).shape
+    detections = node.output.shape[1] if node.output.rank == 3 else _USUAL_DETECTIONS
+    words_per_box = (4, classes, 1, 1, 1, *[detections] * 3, max(classes, detections), min(boxes, detections))
+    return (boxes, *(boxes * words * _WORD for words in words_per_box))
+
+
+def optimised_scratch_bytes(node: Node) -> int:
+    """At most what CMSIS-NN's kernel takes with Helium. Most firmware links these in place of the others."""
+    data, weights = node.optional_input(0), node.optional_input(1)
+    if data is None or weights is None or data.is_float or weights.rank != 4:
+        return 0
+    _, height, width, depth = weights.shape
+    columns = 4 * round_up(height * width * depth * data.itemsize, ALIGNMENT)
+    match node.type:
+        case "CONV_2D" if height * width > 1 or data.itemsize > 1:
+            return columns
+        case "DEPTHWISE_CONV_2D" if data.itemsize > 1:
+            return columns + ALIGNMENT
+        case "DEPTHWISE_CONV_2D" if data.shape[-1:] == (depth,):
+            return 4 * _DEPTHWISE_CHANNELS * height * width
+        case "DEPTHWISE_CONV_2D" if data.shape[-1:] == (1,):
+            return 4 * round_up(height * width, ALIGNMENT) + weights.size
+        case "TRANSPOSE_CONV" if node.output.rank == 4:
+            rows = (node.output.shape[2] + width) * node.output.shape[3] * height * _WORD
+            return max(rows, columns + weights.size)
+    return 0
