@@ -169,7 +169,7 @@ Allocation Peak Tensor Size"""
     assert read_moments(printed, softmax_head().graph) == ((0, 256, 0), (1, 1024, 768))
 
 
-OWN_SYSTEM = """[System_Config.Mine]
+OWN_SYSTEM = """[System_Config.Ethos_U55_Mine]
 core_clock=400e6
 axi0_port=Sram
 Sram_clock_scale=1.0

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from npuviz.compiler.targets import Target
 from npuviz.compiler.targets.ethos_u.ini import ARM_CONFIG
-from npuviz.compiler.targets.ethos_u.standard import STANDARD
+from npuviz.compiler.targets.ethos_u.standard import STANDARD, SYSTEM
 from npuviz.formats import write_atomically
 
 _PLAIN_LINE = re.compile(r"(\[[\w.-]+\]|\w+ *= *[\w.+-]+ *|[;#].*|)", re.ASCII)
@@ -24,7 +24,13 @@ _PLAIN_LINE = re.compile(r"(\[[\w.-]+\]|\w+ *= *[\w.+-]+ *|[;#].*|)", re.ASCII)
 
 def with_configuration(args: Sequence[str], path: Path) -> tuple[str, ...]:
     """Vela's arguments with one file in place of those that they name."""
-    others = [word for before, word in pairwise(["", *args]) if "--config" not in (before, word)]
+    # The clean copy may call the system by another name, from which Vela takes the right bus width.
+    system = _parsed(path.read_text(encoding="utf-8")).sections()[0].removeprefix(SYSTEM)
+    others = [
+        system if before == "--system-config" else word
+        for before, word in pairwise(["", *args])
+        if "--config" not in (before, word)
+    ]
     return (*others, "--config", str(path))
 
 
