@@ -21,6 +21,7 @@ class Format(NamedTuple):
     write: Callable[[Graph], bytes] | None
     is_tflite: bool = False
     """It can be written as TFLite, which is how an edit is saved and what Vela reads."""
+    size: Callable[[Graph], int | None] = lambda graph: None
 
 
 def _read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
@@ -33,6 +34,12 @@ def _write_tflite(graph: Graph) -> bytes:
     from npuviz.formats.tflite.writer import write_tflite
 
     return write_tflite(graph)
+
+
+def _tflite_size(graph: Graph) -> int | None:
+    from npuviz.formats.tflite.attachments import is_unedited
+
+    return len(graph.origin.file.contents) if is_unedited(graph) else None
 
 
 def _read_pte(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
@@ -63,8 +70,16 @@ START_BYTES = 8
 FORMATS = {
     each.name: each
     for each in (
-        Format("tflite", "TFLite", ".tflite", rb".{4}TFL3", _read_tflite, _write_tflite, is_tflite=True),
-        Format("pte", "ExecuTorch", ".pte", rb".{4}ET\d\d", _read_pte, _write_pte),
+        Format("tflite", "TFLite", ".tflite", rb".{4}TFL3", _read_tflite, _write_tflite, True, _tflite_size),
+        Format(
+            "pte",
+            "ExecuTorch",
+            ".pte",
+            rb".{4}ET\d\d",
+            _read_pte,
+            _write_pte,
+            size=lambda graph: len(graph.origin),
+        ),
         Format("onnx", "ONNX", ".onnx", _ONNX_START, _read_onnx, None),
         Format("built", "TFLite", ".tflite", None, None, _write_tflite, is_tflite=True),
     )
@@ -80,3 +95,8 @@ def sniff(contents: bytes) -> Format | None:
 
 def format_of(graph: Graph) -> Format:
     return FORMATS[graph.format]
+
+
+def file_bytes(graph: Graph) -> int | None:
+    """The size of a file that a runtime takes as it is, while the graph is as it was read."""
+    return format_of(graph).size(graph)

@@ -26,6 +26,8 @@ class Model(Summarised):
     graph: Graph
     _firmware: "Firmware | None" = None
     """What a build adds to the C array that `save` writes."""
+    paths: tuple[str, ...] = ()
+    """The file that it was loaded from, as given, and then any that hold its weights."""
 
     @property
     def name(self) -> str:
@@ -54,6 +56,11 @@ class Model(Summarised):
         return self.precompiled.npu if self.precompiled else None
 
     @property
+    def file_bytes(self) -> int | None:
+        """The size of the .tflite or .pte as it was read; None for ONNX, and if it is built or edited."""
+        return formats.file_bytes(self.graph)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return self.graph.notes
 
@@ -80,7 +87,9 @@ ModelSource = Model | Path | bytes
 
 def load(source: Path | bytes, input_shapes: InputShapes | None = None) -> Model:
     """Read TFLite, ONNX, a .pte or a C array. `input_shapes` gives sizes that the file leaves open."""
-    return Model(formats.read_model(source, input_shapes))
+    graph = formats.read_model(source, input_shapes)
+    given = (os.fspath(source),) if isinstance(source, str | os.PathLike) else ()
+    return Model(graph, paths=(*given, *graph.external_files))
 
 
 def example(name: str, size: int | None = None) -> Model:

@@ -123,6 +123,8 @@ class Graph:
     """Messages about the whole model, shown with every result."""
     origin: Any = field(default=None, repr=False)
     """What the file format needs to write it back. Only `formats` looks inside."""
+    external_files: tuple[str, ...] = ()
+    """The paths of other files from which its weights were read."""
     format: str = "built"
     """The name of its entry in the table of formats."""
 

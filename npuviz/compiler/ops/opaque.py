@@ -1,5 +1,7 @@
 """Operators that npuviz can carry but not compute."""
 
+from dataclasses import field
+
 from npuviz.compiler.ir import Node
 from npuviz.compiler.ops.base import Kernel, Op
 from npuviz.errors import NpuvizError
@@ -15,6 +17,8 @@ class Opaque(Op):
 
     name: str
     custom: bool = False
+    options: bytes = field(default=b"", compare=False, repr=False)
+    """A custom operator's, as the file has them."""
 
     @property
     def type(self) -> str:

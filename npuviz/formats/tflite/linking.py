@@ -36,16 +36,11 @@ def link(
     offsets: Mapping[str, int],
     scratch_bytes: int,
     fast_bytes: int | None = None,
-    own_scratch: bool = False,
 ) -> bytes:
     """The file that runs `steps` in order, with the ends, signatures and other subgraphs of `source`.
 
     The streams find `constants` in region 0 and the arena in region 1. Region 2 is the fast memory, or
     the arena again if `fast_bytes` is None. Tensors are matched by name, as in `offsets`.
-
-    TFLite Micro keeps a shared scratch tensor free from the start to its last use. With `own_scratch`, each
-    call has its own, which is also its last output. That lives only during the call, so that a CPU kernel
-    between two calls can have its working memory in a gap of the arena.
     """
     used = [tensor for step in steps for tensor in (*step.inputs, *step.outputs) if tensor is not None]
     by_name = {tensor.name: tensor for tensor in (*used, *source.inputs, *source.outputs)}
@@ -53,7 +48,8 @@ def link(
     names = Names(by_name)
     # A tensor with no bytes would be given no address, and the driver checks each one.
     read_only = constant(names.fresh("read_only"), np.frombuffer(constants or bytes(ALIGNMENT), np.uint8))
-    scratches: list[tuple[Tensor, Tensor]] = []
+    scratch = _scratch(names.fresh("scratch"), scratch_bytes)
+    fast = scratch if fast_bytes is None else _scratch(names.fresh("scratch_fast"), fast_bytes)
 
     def as_node(step: Node | NpuCall) -> Node:
         if isinstance(step, Node):
@@ -61,18 +57,13 @@ def link(
         for tensor in (*step.inputs, *step.outputs):
             assert offsets[tensor.name] % ALIGNMENT == 0, f"the driver refuses the address of {tensor.name!r}"
         stream = constant(names.fresh("ethos_u_command_stream"), np.frombuffer(step.payload, np.uint8))
-        if own_scratch or not scratches:
-            scratch = _scratch(names.fresh("scratch"), scratch_bytes)
-            fast = scratch if fast_bytes is None else _scratch(names.fresh("scratch_fast"), fast_bytes)
-            scratches.append((scratch, fast))
-        outputs = (*step.outputs, *dict.fromkeys(scratches[-1] if own_scratch else ()))
-        return _ethos_u_node((stream, read_only, *scratches[-1], *step.inputs), outputs)
+        return _ethos_u_node((stream, read_only, scratch, fast, *step.inputs), tuple(step.outputs))
 
     graph = replace(source, nodes=tuple(as_node(step).substituted(same) for step in steps))
     return write_tflite(
         graph,
         description=f"{OUR_DESCRIPTION} {__version__}",
-        offsets={**offsets, **{tensor.name: 0 for pair in scratches for tensor in pair}},
+        offsets={**offsets, scratch.name: 0, fast.name: 0},
     )
 
 

@@ -15,6 +15,7 @@ from npuviz.formats.problems import DamagedFile, item_at
 from npuviz.formats.tflite.operators import ENCODINGS, Encoding
 from npuviz.formats.tflite.origins import NodeOrigin, OperatorCode
 from npuviz.formats.tflite.schema import ABSENT, OPERATOR_NAMES, OPTIONS_CODES, CodeSlot, OperatorSlot
+from npuviz.text.units import KIB
 
 _INLINE = 1
 """An offset up to this means that the data is inside the flatbuffer and not after it."""
@@ -51,7 +52,13 @@ class NodeReader:
             None if number == ABSENT else item_at(self._tensors, number, "tensor")
             for number in table.numbers(OperatorSlot.INPUTS)
         )
-        opaque = ops.Opaque(code.custom_name or name, custom=True) if name == "CUSTOM" else ops.Opaque(name)
+        opaque = ops.Opaque(name)
+        if name == "CUSTOM":
+            # Settings are short. An operator that keeps a whole program here is not copied.
+            settings = _custom_options(table)
+            opaque = ops.Opaque(
+                code.custom_name or name, True, settings.tobytes() if len(settings) < KIB else b""
+            )
         node: Node = Node(opaque, inputs, self._ports(table, OperatorSlot.OUTPUTS))
         options = table.union(OperatorSlot.OPTIONS_TYPE, OperatorSlot.OPTIONS)
         intermediates = self._ports(table, OperatorSlot.INTERMEDIATES)
@@ -101,18 +108,22 @@ def _read_origin(
     options: tuple[int, Table] | None,
     intermediates: tuple[Tensor, ...],
 ) -> NodeOrigin:
-    large_options = OperatorSlot.LARGE_OPTIONS_OFFSET, OperatorSlot.LARGE_OPTIONS_SIZE
     return NodeOrigin(
         code=code,
         op=node.op,
         dtypes=dtypes_of(node.inputs, node.outputs),
         options=options,
         options_2=table.union(OperatorSlot.OPTIONS_2_TYPE, OperatorSlot.OPTIONS_2),
-        custom_options=read_bytes(table, OperatorSlot.CUSTOM_OPTIONS, *large_options),
+        custom_options=_custom_options(table),
         custom_format=table.scalar(OperatorSlot.CUSTOM_FORMAT, "b"),
         mutating_inputs=table.array(OperatorSlot.MUTATING_INPUTS, "B"),
         intermediates=intermediates,
     )
+
+
+def _custom_options(table: Table) -> Array:
+    large_options = OperatorSlot.LARGE_OPTIONS_OFFSET, OperatorSlot.LARGE_OPTIONS_SIZE
+    return read_bytes(table, OperatorSlot.CUSTOM_OPTIONS, *large_options)
 
 
 def dtypes_of(inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> tuple[str | None, ...]:

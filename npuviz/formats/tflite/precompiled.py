@@ -17,7 +17,6 @@ OUR_DESCRIPTION = "Compiled by npuviz"
 _EDGE_TPU_OPERATOR = ops.Opaque("edgetpu-custom-op", custom=True)
 # The operator's inputs. Each after the payload is a region, and the real inputs follow.
 _PAYLOAD, _CONSTANTS, _SCRATCH, _FAST_SCRATCH, _FIRST_INPUT = range(5)
-SCRATCH_PORTS = slice(_SCRATCH, _FIRST_INPUT)
 _MOST_REGIONS = 8
 
 
@@ -124,6 +123,5 @@ def _code(
     for region, tensor in zip(range(len(regions), _MOST_REGIONS), ends, strict=False):
         if tensor.name in places:
             regions[region] = places[tensor.name]
-    real = (tensor for tensor in ends if tensor not in node.inputs[SCRATCH_PORTS])
-    tensors = {tensor.name: places[tensor.name] for tensor in real if tensor.name in places}
+    tensors = {tensor.name: places[tensor.name] for tensor in ends if tensor.name in places}
     return NpuCode(node.sources[0], payload, constants, regions | own_regions, tensors)

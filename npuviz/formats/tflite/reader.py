@@ -12,7 +12,7 @@ from npuviz.formats.notes import opaque_notes, precompiled_note
 from npuviz.formats.problems import DamagedFile, check_operator_count, item_at
 from npuviz.formats.tflite.nodes import NodeReader, read_bytes, read_code
 from npuviz.formats.tflite.origins import FileOrigin, GraphOrigin, OperatorCode, SignatureDef
-from npuviz.formats.tflite.precompiled import ETHOS_U_OPERATOR, SCRATCH_PORTS, find_precompiled
+from npuviz.formats.tflite.precompiled import ETHOS_U_OPERATOR, find_precompiled
 from npuviz.formats.tflite.schema import (
     BufferSlot,
     MetadataSlot,
@@ -138,8 +138,6 @@ def _check_order(graph: Graph) -> None:
     if len(written) < len(graph.inputs):
         raise DamagedFile("it lists one input twice")
     for index, node in enumerate(graph.nodes):
-        if node.op == ETHOS_U_OPERATOR:  # Its scratch tensors may be among its outputs too.
-            written.update(set(node.outputs).intersection(node.inputs[SCRATCH_PORTS]))
         for tensor in node.runtime_inputs:
             require(tensor, f"operator {index}")
         for tensor in node.outputs:

@@ -2,14 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
 
-from npuviz.backends.ethos_u.recovery.buffers import FoundBuffer
 from npuviz.backends.ethos_u.recovery.layers import StreamLayer
 from npuviz.compiler.ir import Precompiled
 from npuviz.compiler.partition.partitioner import Decision, Partitioning
@@ -18,11 +17,11 @@ from npuviz.compiler.program.commands import Program
 from npuviz.compiler.program.layout import live_totals
 from npuviz.compiler.program.timeline import Timeline, time_commands
 from npuviz.compiler.simulator.custom import Functions
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH
 from npuviz.errors import NpuvizError, numbered
 from npuviz.frozen import frozen
 from npuviz.results import costs, records
 from npuviz.results.binaries.layers import input_shape, output_shape
+from npuviz.results.binaries.memory_map import list_buffers
 from npuviz.results.binaries.recovery import Recovery
 from npuviz.results.binaries.timing import LayerTime
 from npuviz.results.model import Model
@@ -32,7 +31,6 @@ from npuviz.results.table import Table
 
 # With no engine or memory at work for this share of the time, the rest is the commands' overhead.
 _BOUNDING_SHARE = 0.4
-_KINDS_BY_RANK = ("state", "input", "output", "tensor", "rolling", "weights")
 
 
 def read_execution(support: Support) -> Execution:
@@ -113,7 +111,7 @@ class StreamExecution(Execution):
 
     @cached_property
     def buffers(self) -> Table[records.Buffer]:
-        return Table([*map(self._buffer, self.recovery.buffers), *self._constants()])
+        return list_buffers(self.recovery, self._numbers)
 
     @cached_property
     def steps(self) -> Table[records.Step]:
@@ -293,57 +291,6 @@ class StreamExecution(Execution):
                 addresses[reader].add(contents.start)
         return addresses
 
-    def _buffer(self, found: FoundBuffer) -> records.Buffer:
-        graph, (memory, base) = self.recovery.layer_graph, self.recovery.places[found.area]
-        largest_first = sorted(found.contents, key=lambda each: each.start - each.end)
-        kinds = {
-            "rolling" if any(layer.is_rolling for layer in each.writers) else each.kind
-            for each in largest_first
-        }
-        users = [layer for each in largest_first for layer in each.writers or each.readers]
-        names = [
-            name for each in largest_first for name in each.names or [t.name for t in graph.tensors([each])]
-        ]
-        known = self.recovery.source_tensors
-        names[:0] = (known[layer].name for each in largest_first for layer in each.writers if layer in known)
-        return records.Buffer(
-            tensors=tuple(
-                dict.fromkeys(names or [graph.output(layer).name for layer in users] or ["unused"])
-            ),
-            memory=memory,
-            offset=base + found.start,
-            size=found.end - found.start,
-            first_step=found.first_step,
-            last_step=found.last_step,
-            kind=min(kinds, key=_KINDS_BY_RANK.index),
-            operators=self._numbers(users),
-            padding_bytes=_padding_bytes(users[0], found)
-            if len(users) == 1 and kinds <= {"tensor", "rolling"}
-            else 0,
-        )
-
-    def _constants(self) -> Iterator[records.Buffer]:
-        recovery, graph = self.recovery, self.recovery.layer_graph
-        (memory, base), last_step = recovery.places["constants"], max(len(recovery.steps) - 1, 0)
-
-        def buffer(
-            names: Iterable[str], span: tuple[int, int], layers: Iterable[StreamLayer]
-        ) -> records.Buffer:
-            start, end = span
-            operators = self._numbers(layers)
-            return records.Buffer(
-                tuple(names), memory, base + start, end - start, 0, last_step, "constants", operators, 0
-            )
-
-        for span, layers in recovery.constant_spans().items():
-            yield buffer((graph.output(layer).name for layer in layers), span, layers)
-        layers_of = defaultdict(list)
-        for layer in recovery.trace.layers:
-            layers_of[layer.operator].append(layer)
-        for tensor, span in recovery.other_constants.items():
-            readers = (port.node.sources[0] for port in recovery.graph.consumers(tensor))
-            yield buffer([tensor.name], span, (layer for index in readers for layer in layers_of[index][:1]))
-
 
 def _is_cascade(layers: Sequence[StreamLayer]) -> bool:
     """Several layers that alternate, or one that a rolling buffer or new weights cut into rows."""
@@ -361,10 +308,3 @@ def _bound(times: Sequence[LayerTime]) -> str | None:
         return None
     busy = sum((time.busy for time in times), Counter[str]())
     return next((name for name, most in busy.most_common(1) if most >= _BOUNDING_SHARE * cycles), "overhead")
-
-
-def _padding_bytes(writer: StreamLayer, found: FoundBuffer) -> int:
-    if not (writer.chain and writer.chain[-1].ofm.bricks):
-        return 0
-    spare = -writer.shape[2] % BRICK_DEPTH
-    return (found.end - found.start) * spare // (writer.shape[2] + spare)

@@ -131,6 +131,10 @@ class FileRunner:
         for index, node in enumerate(graph.nodes):
             if graph is self.graph and index in self.skipped:
                 continue
+            for tensor in node.runtime_inputs:
+                # Later streams may add to a concatenation without listing it as their output.
+                if tensor in machine.kept and not tensor.stateful:
+                    machine.kept[tensor] = _read(machine, compiled.tensors, tensor).copy()
             if index in code_of:
                 self._run_stream(node, code_of[index], compiled, machine, check, watch)
                 continue

@@ -9,7 +9,7 @@ from tests.formats.tflite.files import unpacked
 from tests.shared import shared_path
 
 
-def relinked(model, *options):
+def relinked(model, fast_bytes=None):
     compiled = model.precompiled
     code = {each.operator: each for each in compiled.code}
     steps = [
@@ -18,7 +18,7 @@ def relinked(model, *options):
     ]
     offsets = {name: extent.offset for name, extent in compiled.tensors.items()}
     return link(
-        model.graph, steps, compiled.code[0].constants.tobytes(), offsets, compiled.arena_bytes, *options
+        model.graph, steps, compiled.code[0].constants.tobytes(), offsets, compiled.arena_bytes, fast_bytes
     )
 
 
@@ -60,16 +60,5 @@ def test_the_file_is_laid_out_as_velas(saved_again):
 
 def test_a_fast_memory_is_a_tensor_of_its_own():
     original = nv.load(shared_path("vendors/kws_micronet_vela_u85.cpp"))
-    compiled = nv.load(relinked(original, 113_984)).precompiled
+    compiled = nv.load(relinked(original, fast_bytes=113_984)).precompiled
     assert (compiled.arena_bytes, compiled.fast_bytes) == (496, 113_984)
-
-
-def test_scratch_of_its_own_lives_only_during_each_call():
-    original = nv.load(shared_path("vendors/yolov8n_coco_192_vela.tflite"))
-    contents = relinked(original, None, True)
-    calls = [each for each in unpacked(contents).subgraphs[0].operators if each.customOptions is not None]
-    assert len({each.inputs[2] for each in calls}) == len(calls) > 1
-    assert all(each.inputs[2] == each.inputs[3] == each.outputs[-1] for each in calls)
-    compiled = nv.load(contents).precompiled
-    assert compiled.tensors == original.precompiled.tensors
-    assert [each.tensors for each in compiled.code] == [each.tensors for each in original.precompiled.code]
