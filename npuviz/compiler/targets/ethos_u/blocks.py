@@ -45,9 +45,8 @@ class Blocks(NamedTuple):
     """Arrays with an entry for each block. A band is one row of blocks, across the width and the depth."""
 
     height: Array
-    width: Array
     depth: Array
-    """These three are cut to the output's size."""
+    """These two are cut to the output's size."""
     micro_height: Array
     across: Array
     per_band: Array
@@ -75,17 +74,13 @@ def fitting_blocks(accelerator: Accelerator, computation: Computation, depth: in
         (min(height, _HEIGHTS[-1]), min(width, _WIDTHS[-1]), min(channels, _DEPTHS[-1])),
         depth,
     )
-    fits = _fits_u85(accelerator, computation, sizes) if accelerator.family == "u85" else None
-    if fits is None:
-        rule = ShramRule(
-            accelerator,
-            computation.arithmetic,
-            computation.output,
-            computation.input[2],
-            8 * computation.input_bytes,
-            computation.part_kernel,
+    if accelerator.family == "u85":
+        fits = _fits_u85(accelerator, computation, sizes)
+    else:
+        arithmetic, output, (*_, input_depth), size, part_kernel, _ = computation
+        fits = ShramRule(accelerator, arithmetic, output, input_depth, 8 * size, part_kernel).allows(
+            *sizes[:3]
         )
-        fits = rule.allows(*sizes[:3])
     return describe_blocks(accelerator, computation, sizes[:, fits] if fits.any() else sizes[:, :1])
 
 
@@ -113,10 +108,13 @@ def describe_blocks(accelerator: Accelerator, computation: Computation, sizes: A
     slowdown = decodes * DOT_PRODUCT / (DECODED_WEIGHTS_PER_CYCLE * accelerator.cores)
     if kind is Kind.DEPTHWISE:
         slowdown /= computation.input_bytes
+    elif accelerator.family == "u85":
+        # It has a faster format for the weights of deep layers.
+        slowdown /= max(job_depth(accelerator, computation) * computation.input_bytes / INPUT_BLOCK_BYTES, 1)
 
     step, halo = reach(computation, 1)
-    input_width = np.minimum(np.ceil(width * step + halo), computation.input[1])
-    pieces = math.prod(-(-side // LARGEST_SUBKERNEL) for side in window.size)
+    input_width = np.ceil(sizes[1] * step + halo)
+    pieces = kernel_pieces(computation)
     input_pixels = np.minimum(columns * step + across * halo, across * computation.input[1]) * pieces
     input_depth = depth
     if kind in ACROSS_DEPTH:
@@ -124,13 +122,18 @@ def describe_blocks(accelerator: Accelerator, computation: Computation, sizes: A
         input_pixels *= deep
     changes = (sizes[0, 1:] != sizes[0, :-1]) | (sizes[3, 1:] != sizes[3, :-1])
     return Blocks(
-        *(height, width, depth, micro_height, across, across * deep),
+        *(height, depth, micro_height, across, across * deep),
         np.ceil(columns / micro_width) / micro_height * steps,
         across * steps * micro_depth * slowdown,
         *(input_width, input_depth, input_pixels),
         sizes[:3].T,
         np.concatenate(((True,), changes)).nonzero()[0],
     )
+
+
+def kernel_pieces(computation: Computation) -> int:
+    """A larger kernel is taken in pieces, and each reads its input again."""
+    return math.prod(-(-side // LARGEST_SUBKERNEL) for side in computation.arithmetic.window.size)
 
 
 def reach(computation: Computation, axis: int) -> tuple[float, float]:
@@ -164,8 +167,8 @@ def microblock_cycles(accelerator: Accelerator, computation: Computation) -> int
         return sum(max(piece, KERNEL_STEP) for piece in pieces) * per_position
     if computation.part_kernel:
         return sum(round_up(piece * size, KERNEL_STEP) for piece in pieces) * -(-depth // DOT_PRODUCT)
-    if kind is Kind.DEPTH_SUM:
-        size = min(size, 2) if size < 4 else 1
+    if size == 4:
+        size = 1  # Only a sum over depth takes 32-bit inputs, and it needs no multiplier.
     return sum(pieces) * round_up(depth * size, INPUT_BLOCK_BYTES) // DOT_PRODUCT
 
 

@@ -38,7 +38,7 @@ _WEIGHTS_IN_SRAM = (
     "the chip needs the SRAM and flash figures together. "
     "If they lie in another memory that is as fast, give the option weights=flash."
 )
-_SETTINGS = ("weights", "clock_mhz", "host_mhz", "cpu_speed", "fitted", *CONSTANT_NAMES, *MEMORY_KEYS)
+_SETTINGS = ("weights", "clock_mhz", "host_mhz", "fitted", *CONSTANT_NAMES, *MEMORY_KEYS)
 OPTIONS = ("npu", "system_config", "memory_mode", "config", "host", *_SETTINGS)
 
 
@@ -56,7 +56,8 @@ def configured_target(name: str, options: Mapping[str, object], base: Configurat
     sections = SYSTEM + system_name, MODE + mode_name
     notes = [note for section in sections for note in configuration.ignored_keys(section)]
     system = make_system(accelerator, configuration, system_name, mode_name, _overrides(options))
-    constants, processor = constants_from(options), _host(options, _HOSTS[family])
+    constants = constants_from(options)
+    processor = _host(options, _HOSTS[family], constants.cpu_speed)
     memory = _at_real_speed(system, constants)
     weights_in_sram = _weights_in_sram(options, system)
     notes += _missing_areas(configuration, mode_name) + [_WEIGHTS_IN_SRAM] * weights_in_sram
@@ -126,10 +127,9 @@ def _overrides(options: Mapping[str, object]) -> Section:
     return overrides
 
 
-def _host(options: Mapping[str, object], default: str) -> Processor:
+def _host(options: Mapping[str, object], default: str, speed: float) -> Processor:
     processor = host_named(options.get("host", default))
     megahertz = within("host_mhz", options.get("host_mhz", processor.clock_hz / 1e6), 0.1, 1e5)
-    speed = within("cpu_speed", options.get("cpu_speed", 1), 0.001, 1000)
     return replace(processor, clock_hz=megahertz * 1e6, speed=speed)
 
 

@@ -1,0 +1,175 @@
+"""The hardware operations that a planned stripe will take, as far as their time depends on them."""
+
+import math
+from typing import NamedTuple
+
+from npuviz.compiler.ir import Role, Tensor
+from npuviz.compiler.targets.cost import Access, StripeQuery, is_elementwise, plane
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW, Accelerator
+from npuviz.compiler.targets.ethos_u.operation import (
+    ACROSS_DEPTH,
+    ELEMENTWISE,
+    RESIZES,
+    Arithmetic,
+    OperationKind as Kind,
+    Window,
+)
+from npuviz.compiler.targets.ethos_u.shram import prefers_part_kernel
+from npuviz.compiler.targets.ethos_u.workload import Computation, Footprint, Workload, outline
+
+_LONGEST_STRIDE = 3
+_COPY = Arithmetic(Kind.AVERAGE_POOL)
+_WIDE_COPY = Arithmetic(Kind.ADD, scalar=0)
+"""Pools take no 32-bit input."""
+_KINDS_OF_OPERATOR = {"ADD": Kind.ADD, "SUB": Kind.SUB, "MUL": Kind.MUL, "DIV": Kind.DIV}
+_U85_PRELU_LINKS = 4
+"""Vela makes it of a copy and a chain of a minimum, a product and a sum."""
+
+Operands = list[tuple[Tensor, Access]]
+
+
+class Repeated(NamedTuple):
+    workload: Workload
+    times: float = 1
+    for_each_row: bool = False
+    """It runs whole, `times` for each row of the stripe. Otherwise its height is cut to the stripe's."""
+
+
+def planned_workloads(accelerator: Accelerator, query: StripeQuery) -> list[Repeated]:
+    result, work = query.result(), query.work
+    operands = [each for each in query.operands() if not (each[0].is_constant and each[0].size == 1)]
+    height, _, depth = plane(result.shape)
+    shape = (max(height, 1), max(query.columns, 1), max(query.channels, 1))
+    output = Footprint(
+        query.output.memory, shape, result.itemsize, query.output.bricked, depth * result.itemsize
+    )
+    arithmetic = getattr(query.node.op, "arithmetic", None) or _stand_in(accelerator, query, operands)
+    if work.kind == "copy" and arithmetic.kind not in RESIZES:
+        return _copies(accelerator, query, operands, output)
+    if work.kind in ("pool", "reduce") and work.depth > 1:
+        return [_across_channels(arithmetic, query, operands, output)]
+    inputs = [_input(tensor, access, arithmetic, query, output) for tensor, access in operands]
+    is_shallow = is_elementwise(work) and depth < FLATTENS_BELOW
+    if is_shallow and all(each.shape == shape and not each.bricked for each in (output, *inputs)):
+        output, *inputs = map(_flattened, (output, *inputs))
+    if accelerator.family != "u85" and max(arithmetic.window.stride) > _LONGEST_STRIDE:
+        return [_one_position_at_a_time(arithmetic, inputs, output, query)]
+    is_prelu = accelerator.family == "u85" and query.node.type == "PRELU"
+    return [Repeated(_workload(arithmetic, inputs, output, query), _U85_PRELU_LINKS if is_prelu else 1)]
+
+
+def _workload(
+    arithmetic: Arithmetic, inputs: list[Footprint], output: Footprint, query: StripeQuery
+) -> Workload:
+    first = inputs[0] if inputs else output
+    part_kernel = prefers_part_kernel(arithmetic, first.shape[2], 8 * first.element_bytes)
+    computation = Computation(
+        outline(arithmetic), output.shape, first.shape, first.element_bytes, part_kernel, query.work.upscale
+    )
+    return Workload(computation, tuple(inputs), output, query.weights, query.weight_bytes)
+
+
+def _stand_in(accelerator: Accelerator, query: StripeQuery, operands: Operands) -> Arithmetic:
+    """The nearest hardware operation to a node that says only how much work it is."""
+    work, operator = query.work, query.node.type
+    _, height, width = (1, 1, 1, *query.result().shape[:-1])[-3:]
+    stride = (work.stride[0] if height > 1 else 1, work.stride[1] if width > 1 else 1)
+    window = Window(work.window, stride, work.dilation, upscale="nearest" if max(work.upscale) > 1 else None)
+    if work.kind == "depthwise" and all(tensor.shape[-1:] != (1,) for tensor, _ in operands[:1]):
+        return Arithmetic(Kind.DEPTHWISE, window)
+    if work.macs:
+        return Arithmetic(
+            Kind.MATMUL if query.weights is None and len(operands) > 1 else Kind.CONVOLUTION, window
+        )
+    if work.kind == "lookup":
+        # Vela lets the operation before do the look-up. With none before, it adds a pool.
+        is_first = any(tensor.role is Role.DATA for tensor, _ in operands)
+        return _COPY._replace(table=0) if is_first else Arithmetic(Kind.MIN, scalar=0, table=0)
+    if work.kind == "elementwise":
+        return Arithmetic(_KINDS_OF_OPERATOR.get(operator, Kind.MIN), scalar=0 if len(operands) < 2 else None)
+    if accelerator.family == "u85" and operator.startswith("RESIZE"):
+        return Arithmetic(Kind.RESIZE_NEAREST)
+    if work.kind == "reduce" and work.depth > 1:
+        return Arithmetic(Kind.DEPTH_SUM, window)
+    return Arithmetic(Kind.MAX_POOL if operator == "MAX_POOL_2D" else Kind.AVERAGE_POOL, window)
+
+
+def _footprint(tensor: Tensor, access: Access) -> Footprint:
+    shape = plane(tensor.shape)
+    return Footprint(access.memory, shape, tensor.itemsize, access.bricked, shape[2] * tensor.itemsize)
+
+
+def _input(
+    tensor: Tensor, access: Access, arithmetic: Arithmetic, query: StripeQuery, output: Footprint
+) -> Footprint:
+    whole = _footprint(tensor, access)
+    (height, width, depth), (rows, columns, channels) = whole.shape, output.shape
+    if arithmetic.kind in ELEMENTWISE or arithmetic.kind in RESIZES:
+        return whole._replace(shape=(min(height, rows), min(width, columns), min(depth, channels)))
+    if arithmetic.window.size == arithmetic.window.stride == query.work.upscale == (1, 1):
+        height, width = rows, columns
+    depth = query.work.depth if arithmetic.kind in ACROSS_DEPTH else min(depth, channels)
+    return whole._replace(shape=(height, width, depth))
+
+
+def _one_position_at_a_time(
+    arithmetic: Arithmetic, inputs: list[Footprint], output: Footprint, query: StripeQuery
+) -> Repeated:
+    """Along an axis whose stride is too long for the hardware, each output takes its own operation."""
+    (rows, columns, channels), window = output.shape, arithmetic.window
+    by_rows, by_columns = (step > _LONGEST_STRIDE for step in window.stride)
+    stride = (1 if by_rows else window.stride[0], 1 if by_columns else window.stride[1])
+    piece = output._replace(shape=(1 if by_rows else rows, 1 if by_columns else columns, channels))
+    workload = _workload(arithmetic._replace(window=window._replace(stride=stride)), inputs, piece, query)
+    return Repeated(workload, columns if by_columns else 1, by_rows)
+
+
+def _across_channels(
+    arithmetic: Arithmetic, query: StripeQuery, operands: Operands, output: Footprint
+) -> Repeated:
+    """With the channels reduced away, what is left of the last axis is pixels too."""
+    rows, pixels, depth = output.shape[0], output.shape[1] * output.shape[2], query.work.depth
+    output = output._replace(shape=(rows, pixels, 1), pixel_bytes=output.element_bytes)
+    inputs = [_footprint(*each)._replace(shape=(rows, pixels, depth)) for each in operands[:1]]
+    if arithmetic.kind is Kind.DEPTH_SUM:
+        return Repeated(_workload(arithmetic, inputs, output, query))
+    # A pool cannot cross channels, so it takes each pixel as a row of one channel.
+    count, times, for_each_row = (pixels, 1, True) if pixels > rows else (rows, pixels, False)
+    inputs = [each._replace(shape=(count, depth, 1), pixel_bytes=each.element_bytes) for each in inputs]
+    pool = Arithmetic(Kind.MAX_POOL, Window((1, depth)))
+    return Repeated(_workload(pool, inputs, output._replace(shape=(count, 1, 1)), query), times, for_each_row)
+
+
+def _copies(
+    accelerator: Accelerator, query: StripeQuery, operands: Operands, output: Footprint
+) -> list[Repeated]:
+    """Each input is copied on its own. Joined in height or width, each makes a share of every row."""
+    (rows, columns, channels), result = output.shape, query.result()
+    arithmetic = _WIDE_COPY if output.element_bytes >= 4 and accelerator.family != "u85" else _COPY
+    total = sum(tensor.size for tensor, _ in operands)
+    copies = []
+    for tensor, access in operands or [(result, query.output)]:
+        source = _footprint(tensor, access)
+        elements = columns * channels * (tensor.size / total if len(operands) > 1 else 1)
+        depth = min(source.shape[2], channels)
+        if query.node.type == "TRANSPOSE" and _moves_last_axis(query):
+            # A U85 transposes blocks as it writes them. The others move one element at a time.
+            depth = min(depth, BRICK_DEPTH) if accelerator.family == "u85" else 1
+        shape = (rows, max(math.ceil(elements / max(depth, 1)), 1), max(depth, 1))
+        ends = [source._replace(shape=shape), output._replace(shape=shape)]
+        if all(end.pixel_bytes == depth * end.element_bytes and not end.bricked for end in ends):
+            ends = list(map(_flattened, ends))
+        copies.append(Repeated(_workload(arithmetic, ends[:1], ends[1], query)))
+    return copies
+
+
+def _moves_last_axis(query: StripeQuery) -> bool:
+    order = query.node.input(1)
+    return not order.is_constant or int(order.values.ravel()[-1]) not in (-1, order.size - 1)
+
+
+def _flattened(footprint: Footprint) -> Footprint:
+    """Its rows are unbroken, so they can be taken as pixels that fill a brick."""
+    height, width, depth = footprint.shape
+    shape = (height, -(-width * depth // BRICK_DEPTH), min(width * depth, BRICK_DEPTH))
+    return footprint._replace(shape=shape, pixel_bytes=shape[2] * footprint.element_bytes)
