@@ -46,6 +46,7 @@ _REFUSALS = [
         OneOf(1),
         "Spread the weights over a larger kernel (3x3 at dilation 2 is 5x5), or retrain without dilation.",
         operators=FORWARD_CONVOLUTIONS,
+        id="dilation",
     ),
     Rule(
         "number of groups",
@@ -53,6 +54,7 @@ _REFUSALS = [
         OneOf(1),
         "Write it as SPLIT, one convolution for each group, and CONCATENATION.",
         operators="CONV_2D",
+        id="number-of-groups",
     ),
     Rule(
         "number of weight scales",
@@ -60,6 +62,7 @@ _REFUSALS = [
         only("1, or one for each input channel"),
         "Quantise the weights per tensor. With one input channel, use CONV_2D.",
         operators="DEPTHWISE_CONV_2D",
+        id="number-of-weight-scales",
     ),
     Rule(
         "quantisation of weights",
@@ -67,6 +70,7 @@ _REFUSALS = [
         OneOf("per tensor"),
         "Quantise the weights per tensor, or use a 1x1 CONV_2D, which may have a scale for each channel.",
         operators="FULLY_CONNECTED",
+        id="quantisation-of-weights",
     ),
     Rule(
         "number of input rows",
@@ -74,6 +78,7 @@ _REFUSALS = [
         OneOf(1),
         "Use a 1x1 CONV_2D, with the rows as the width.",
         operators="FULLY_CONNECTED",
+        id="number-of-input-rows",
     ),
     Rule(
         "output size",
@@ -81,6 +86,7 @@ _REFUSALS = [
         only("(input - 1) x stride + kernel - padding"),
         "Use a kernel at least as large as the stride, and no extra output padding.",
         operators="TRANSPOSE_CONV",
+        id="output-size",
     ),
 ]
 
@@ -111,6 +117,7 @@ _ESTIMATES = [
         "Pad the kernel with zeros to the next of these sizes, or stack smaller kernels.",
         operators=CONVOLUTIONS,
         level=Level.ESTIMATE_ONLY,
+        id="kernel",
     ),
     Rule(
         "depthwise kernel",
@@ -119,6 +126,7 @@ _ESTIMATES = [
         "Pad the kernel with zeros to a square.",
         operators="DEPTHWISE_CONV_2D",
         level=Level.ESTIMATE_ONLY,
+        id="depthwise-kernel",
     ),
     Rule(
         "stride",
@@ -127,6 +135,7 @@ _ESTIMATES = [
         "Chain layers of stride 2x2, or use stride 1x1 and a pool.",
         operators=FORWARD_CONVOLUTIONS,
         level=Level.ESTIMATE_ONLY,
+        id="stride",
     ),
     Rule(
         "stride",
@@ -135,6 +144,7 @@ _ESTIMATES = [
         "Chain layers of stride 2x2; at stride 1x1, use CONV_2D with the kernel flipped.",
         operators="TRANSPOSE_CONV",
         level=Level.ESTIMATE_ONLY,
+        id="stride",
     ),
     Rule(
         f"stride of a kernel longer than {_LONG_KERNEL}",
@@ -143,6 +153,7 @@ _ESTIMATES = [
         "Use a 7x7 kernel, or stride 1x1 and a pool.",
         operators="CONV_2D",
         level=Level.ESTIMATE_ONLY,
+        id="stride-of-a-kernel-longer-than-7",
     ),
     Rule(
         "stride of a 1x1 depthwise kernel",
@@ -151,6 +162,7 @@ _ESTIMATES = [
         "Subsample with a 1x1 MAX_POOL_2D of stride 2x2 first.",
         operators="DEPTHWISE_CONV_2D",
         level=Level.ESTIMATE_ONLY,
+        id="stride-of-a-1x1-depthwise-kernel",
     ),
     Rule(
         "depth multiplier with several input channels",
@@ -159,6 +171,7 @@ _ESTIMATES = [
         "Use one depthwise convolution for each multiple and concatenate them, or use CONV_2D.",
         operators="DEPTHWISE_CONV_2D",
         level=Level.ESTIMATE_ONLY,
+        id="depth-multiplier-with-several-input-channels",
     ),
     Rule(
         f"padding of a kernel longer than {_LONG_KERNEL}",
@@ -167,6 +180,7 @@ _ESTIMATES = [
         "Use SAME padding, or a kernel of at most 7x7.",
         operators="TRANSPOSE_CONV",
         level=Level.ESTIMATE_ONLY,
+        id="padding-of-a-kernel-longer-than-7",
     ),
     Rule(
         "explicit padding",
@@ -175,6 +189,7 @@ _ESTIMATES = [
         "Move the excess into a PAD before it.",
         operators=CONVOLUTIONS,
         level=Level.ESTIMATE_ONLY,
+        id="explicit-padding",
     ),
     Rule(
         "input scale x weight scale / output scale",
@@ -183,6 +198,7 @@ _ESTIMATES = [
         "Calibrate again: the output's range is far too narrow for the inputs and weights.",
         operators=WEIGHTED,
         level=Level.ESTIMATE_ONLY,
+        id="input-scale-x-weight-scale-output-scale",
     ),
 ]
 

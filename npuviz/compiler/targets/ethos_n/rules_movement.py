@@ -29,6 +29,7 @@ def movement_rules(sram: Sram) -> list[Rule]:
             Between(None, sram.size),
             "Export the model as NHWC, so that it needs no TRANSPOSE. " + _MORE_SRAM,
             operators="TRANSPOSE",
+            id="sram-for-the-transpose-in-bytes",
         ),
         Rule(
             "SRAM for one band of rows, in bytes",
@@ -36,6 +37,7 @@ def movement_rules(sram: Sram) -> list[Rule]:
             Between(None, sram.size),
             _MORE_SRAM,
             operators="SPACE_TO_DEPTH",
+            id="sram-for-one-band-of-rows-in-bytes",
         ),
     ]
 
@@ -83,6 +85,7 @@ _RULES = [
         "Chain resizes by 2.",
         operators=RESIZES,
         hint_for=lambda node: _NO_CHANGE if node.input().shape == node.output.shape else None,
+        id="change-of-side",
     ),
     Rule(
         "padding of height or width",
@@ -90,6 +93,7 @@ _RULES = [
         Between(0, 7),
         "Chain several PAD operators.",
         operators="PAD",
+        id="padding-of-height-or-width",
     ),
     Rule(
         "padding of batch or channels",
@@ -97,6 +101,7 @@ _RULES = [
         OneOf(0),
         "Add zero filters to the convolution before it, or concatenate a tensor of zeros.",
         operators="PAD",
+        id="padding-of-batch-or-channels",
     ),
     Rule(
         "concatenation axis",
@@ -105,6 +110,7 @@ _RULES = [
         _NOT_THE_BATCH,
         operators="CONCATENATION",
         level=Level.ESTIMATE_ONLY,
+        id="concatenation-axis",
     ),
     Rule(
         "split axis",
@@ -112,6 +118,7 @@ _RULES = [
         Between(1, None),
         _NOT_THE_BATCH,
         operators=SPLITS,
+        id="split-axis",
     ),
     Rule(
         "axis that comes first",
@@ -119,6 +126,7 @@ _RULES = [
         OneOf(0),
         _NOT_THE_BATCH,
         operators="TRANSPOSE",
+        id="axis-that-comes-first",
     ),
     Rule(
         "block size",
@@ -127,6 +135,7 @@ _RULES = [
         "Chain operators of block size 2, with the channels reordered in the weights before them.",
         operators="DEPTH_TO_SPACE",
         level=Level.ESTIMATE_ONLY,
+        id="block-size",
     ),
     Rule(
         "block size",
@@ -134,6 +143,7 @@ _RULES = [
         Between(2, None),
         _NO_CHANGE,
         operators="SPACE_TO_DEPTH",
+        id="block-size",
     ),
     Rule(
         "operator",
@@ -142,5 +152,6 @@ _RULES = [
         replacement_hint("SPACE_TO_DEPTH"),
         operators="SPACE_TO_DEPTH",
         level=Level.ESTIMATE_ONLY,
+        id="operator",
     ),
 ]

@@ -69,40 +69,63 @@ def _oversized_window(node: Node) -> str | None:
     return None if fits else f"{shown(node.op.window)} on {shown(_image(node))}"
 
 
-def _estimate(operator: str, what: str, measure: Callable[[Node], Any], allowed: Allowed, hint: str) -> Rule:
-    return Rule(what, measure, allowed, hint, operators=operator, level=Level.ESTIMATE_ONLY)
+def _estimate(
+    operator: str, what: str, measure: Callable[[Node], Any], allowed: Allowed, hint: str, id: str
+) -> Rule:
+    return Rule(what, measure, allowed, hint, operators=operator, level=Level.ESTIMATE_ONLY, id=id)
 
 
 def _max_pool_rules(sram: Sram) -> list[Rule]:
-    rows: list[tuple[str, Callable[[Node], Any], Allowed, str]] = [
-        ("stride", lambda node: node.op.stride, OneOf((1, 1), (2, 2)), "Chain pools of stride 2x2."),
-        (
+    return [
+        _estimate(
+            "MAX_POOL_2D",
+            "stride",
+            lambda node: node.op.stride,
+            OneOf((1, 1), (2, 2)),
+            "Chain pools of stride 2x2.",
+            id="stride",
+        ),
+        _estimate(
+            "MAX_POOL_2D",
             "max pool at stride 2",
             _odd_halving,
             only("1x1; 2x2 unpadded on even sides or 3x3 on odd ones; either padded 0/1/0/1 on the others"),
             "Use a 2x2 or 3x3 window, with SAME padding for 2x2, on sides that are both even or both odd.",
+            id="max-pool-at-stride-2",
         ),
-        (
+        _estimate(
+            "MAX_POOL_2D",
             "input width of a 3x3 max pool at stride 2",
             lambda node: _image(node)[1] if (node.op.window, node.op.stride) == ((3, 3), (2, 2)) else None,
             Between(None, 417),
             "Use a 2x2 window, or a narrower input.",
+            id="input-width-of-a-3x3-max-pool-at-stride-2",
         ),
-        (
+        _estimate(
+            "MAX_POOL_2D",
             "max pool at stride 1",
             _odd_sliding,
             only("at most 9x9 without padding, or 17x17 with SAME"),
             "Chain two smaller pools: 9x9 twice is 17x17.",
+            id="max-pool-at-stride-1",
         ),
-        (
+        _estimate(
+            "MAX_POOL_2D",
             "length of an axis pooled at stride 1",
             _slid_sides,
             Between(None, (sram.size - PLE_KERNEL_BYTES) // 256 // 8 * 8),
             "Shorten that axis, or use a variant with more SRAM.",
+            id="length-of-an-axis-pooled-at-stride-1",
         ),
-        ("window", _oversized_window, only("no larger than the input"), "Shrink the window to the input."),
+        _estimate(
+            "MAX_POOL_2D",
+            "window",
+            _oversized_window,
+            only("no larger than the input"),
+            "Shrink the window to the input.",
+            id="window",
+        ),
     ]
-    return [_estimate("MAX_POOL_2D", *row) for row in rows]
 
 
 def _is_smoothing(node: Node) -> bool:
@@ -128,6 +151,7 @@ def _average_pool_rules(sram: Sram) -> list[Rule]:
             _odd_average,
             only("all of a 7x7 or 8x8 input, or 3x3 at stride 1x1 with SAME padding"),
             _AS_DEPTHWISE + ", or choose an input size that ends in 7x7 or 8x8.",
+            id="average-pool",
         ),
         _estimate(
             "AVERAGE_POOL_2D",
@@ -135,6 +159,7 @@ def _average_pool_rules(sram: Sram) -> list[Rule]:
             bytes_per_bank,
             Between(None, sram.size // sram.banks),
             _AS_DEPTHWISE + ", which can be cut into stripes.",
+            id="sram-per-bank-for-a-3x3-average-in-bytes",
         ),
     ]
 
@@ -151,6 +176,7 @@ _MEAN_RULES = [
         only("[1, 2], the height and the width"),
         "Average channels with a 1x1 CONV_2D, or reshape so that the reduced axes are height and width.",
         operators="MEAN",
+        id="set-of-reduced-axes",
     ),
     Rule(
         "input size",
@@ -158,5 +184,6 @@ _MEAN_RULES = [
         _WHOLE_SIZES,
         _AS_DEPTHWISE + ", or choose an input size that ends in 7x7 or 8x8.",
         operators="MEAN",
+        id="input-size",
     ),
 ]

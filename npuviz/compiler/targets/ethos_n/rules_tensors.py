@@ -59,6 +59,7 @@ def _shape_rules(operators: Sequence[str], sram: Sram) -> list[Rule]:
             Between(None, 4),
             "Merge neighbouring axes, so that no tensor has more than four.",
             operators=operators,
+            id="tensor-rank",
         ),
         Rule(
             "batch (the first axis at any rank)",
@@ -66,6 +67,7 @@ def _shape_rules(operators: Sequence[str], sram: Sram) -> list[Rule]:
             OneOf(1),
             "Keep a leading axis of 1 on every tensor, even on those that hold no batch.",
             operators=operators,
+            id="batch-the-first-axis-at-any-rank",
         ),
         Rule(
             "depth of a tensor wider than 1",
@@ -73,6 +75,7 @@ def _shape_rules(operators: Sequence[str], sram: Sram) -> list[Rule]:
             Between(None, sram.size // 64),
             "Use fewer channels, or a variant with more SRAM: an 8x8 patch of all channels must fit.",
             operators=operators,
+            id="depth-of-a-tensor-wider-than-1",
         ),
     ]
 
@@ -95,12 +98,14 @@ def _quantisation_rules(operators: Sequence[str]) -> list[Rule]:
             only("one type for all inputs and outputs"),
             "Convert with a QUANTIZE before or after it.",
             operators=without(operators, "QUANTIZE"),
+            id="mix-of-types",
         ),
         Rule(
             "zero point",
             lambda node: measures.stray_zero_points(measures.all_tensors(node)),
             only("-128 to 127 for int8, 0 to 255 for uint8"),
             common_rules.ZERO_POINT_IN_RANGE,
+            id="zero-point",
         ),
         Rule(
             "change of quantisation",
@@ -108,6 +113,7 @@ def _quantisation_rules(operators: Sequence[str]) -> list[Rule]:
             only("the same scale and zero point in and out"),
             "Keep the input's quantisation, and rescale with a QUANTIZE after it.",
             operators=_KEEP_QUANTISATION,
+            id="change-of-quantisation",
         ),
         Rule(
             "input scale / output scale",
@@ -116,6 +122,7 @@ def _quantisation_rules(operators: Sequence[str]) -> list[Rule]:
             "Rescale in two steps, or calibrate again so that the ranges are closer.",
             operators=("CONCATENATION", "QUANTIZE"),
             level=Level.ESTIMATE_ONLY,
+            id="input-scale-output-scale",
         ),
     ]
 
@@ -137,6 +144,7 @@ def _fixed_output_rule(operator: str, steps: int, uint8_zero_point: int) -> Rule
         ),
         "Use that quantisation, as the TFLite converter does, and rescale with a QUANTIZE after it.",
         operators=operator,
+        id="output-quantisation",
     )
 
 
@@ -153,12 +161,14 @@ _ELEMENTWISE_RULES = [
         "Retrain with a slope between 0 and 1; for a slope of 0, use RELU.",
         operators="LEAKY_RELU",
         level=Level.ESTIMATE_ONLY,
+        id="alpha",
     ),
     Rule(
         "fused activation",
         lambda node: getattr(node.op, "activation", None),
         OneOf("NONE", "RELU", "RELU6", "RELU_N1_TO_1"),
         "Make the activation an operator of its own.",
+        id="fused-activation",
     ),
     _fixed_output_rule("LOGISTIC", 256, 0),
     _fixed_output_rule("TANH", 128, 128),

@@ -3,6 +3,7 @@
 from functools import partial
 
 from npuviz.compiler.ir import Node
+from npuviz.compiler.program.weights import Zstandard
 from npuviz.compiler.targets.cpu.hosts import PROCESSORS, host_named
 from npuviz.compiler.targets.ethos_n.cost import BLOCKS, EthosNCost, suits_winograd
 from npuviz.compiler.targets.ethos_n.rules import ethos_n_rules
@@ -23,7 +24,7 @@ _CLOCK_HZ = 1e9
 _HANDOVER_SECONDS = 50e-6
 _SRAM, _DRAM = Memory("sram", 256, 256), Memory("dram", 16, 16)
 _NHWCB = (8, 8, 16)
-_WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=12, compressed=True)
+_WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=12, codec=Zstandard())
 _ACCURACY = (
     "Cycles are estimates: typically within 25% of those of Arm's support library 25.03, at worst about "
     "2.5 times off. No board was checked."

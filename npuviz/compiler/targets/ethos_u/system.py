@@ -7,8 +7,9 @@ from typing import NamedTuple
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
 from npuviz.compiler.targets.ethos_u.ini import Configuration
 from npuviz.compiler.targets.ethos_u.layouts import unbricked_tensors
+from npuviz.compiler.targets.ethos_u.sizes import WEIGHT_FORMAT
 from npuviz.compiler.targets.ethos_u.standard import AREAS, MEMORY_KINDS, MODE, SYSTEM, Section
-from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem, WeightFormat
+from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem
 from npuviz.compiler.targets.options import size, within
 from npuviz.errors import NpuvizError, choose
 from npuviz.frozen import frozen
@@ -27,8 +28,6 @@ _RANGES = {
 _IN_USE = 0.8
 """The share of the bursts that may be under way that really are, and of the time that they are."""
 _NHCWB16 = (1, 1, BRICK_DEPTH)
-# A 40-bit bias, a 32-bit scale and a shift for each channel.
-_WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=10, compressed=True)
 
 
 @frozen
@@ -129,7 +128,7 @@ def make_system(
         default_budget=budget,
         brick=_NHCWB16,
         unbricked=unbricked_tensors,
-        weights=_WEIGHTS,
+        weights=WEIGHT_FORMAT,
     )
     return System(clock_hz, memory, weights_in_sram, "\n".join([*system.lines, "", *mode.lines, ""]))
 
