@@ -6,6 +6,7 @@ from typing import Protocol
 
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.ops import Conv2D
+from npuviz.compiler.targets.accuracy import UNCHECKED
 from npuviz.compiler.targets.boards.board import Board
 from npuviz.compiler.targets.cost import CostModel
 from npuviz.compiler.targets.memory import MemorySystem
@@ -103,8 +104,8 @@ class Target:
     """What a reader of any result on this target should know."""
     toolchain: str = ""
     """The vendor's software, and its version, that the rules follow."""
-    accuracy: str = "Cycles were checked against nothing."
-    """A sentence for users on how far to trust the cycles, with the reference and the error."""
+    accuracy: str = UNCHECKED
+    """One short clause for users on how far to trust the times, with the reference and the error."""
     vela_args: tuple[str, ...] | None = None
     """The flags that give Vela this configuration; None where Vela does not apply."""
     vela_config: str | None = None

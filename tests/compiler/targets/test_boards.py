@@ -95,10 +95,17 @@ def test_another_npu_changes_nothing_else(saved):
     larger = nv.target(own, npu="ethos-u55-256")
     assert (larger.name, larger.cost.macs_per_cycle) == ("ethos-u55-256", 256)
     assert (larger.parameters, larger.memory, larger.host) == (own.parameters, own.memory, own.host)
-    assert {other.vela_config for other in other_npus(own)} == {own.vela_config}
+    assert {str(other.parameters) for other in other_npus(own)} == {str(own.parameters)}
     assert [other.cost.macs_per_cycle for other in other_npus(nv.target("corstone-300"))] == [32, 64, 256]
     assert other_npus(nv.target("imx93")) == other_npus(nv.target("rk3588")) == []
     assert "has no ethos-u65-512" in nv.target("imx93", npu="ethos-u65-512").notes[-1]
+
+
+def test_vela_is_given_the_right_bus_width():
+    """Vela 5 doubles it unless the system's name starts with Ethos_U55."""
+    b = nv.GraphBuilder()
+    result = nv.with_vela(nv.compile(b.build(b.dense(b.input((1, 256)), 256)), "grove-vision-ai-v2"))
+    assert result.vela.npu_cycles == pytest.approx(result.npu_cycles, rel=0.15)
 
 
 def test_sram_only_shares_the_sram_unless_told_otherwise():

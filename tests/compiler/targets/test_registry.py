@@ -6,12 +6,13 @@ import pytest
 import npuviz as nv
 from npuviz.cli import main
 from npuviz.compiler.targets import option_choices, registry
+from npuviz.compiler.targets.rknpu.chips import CHIPS
 
 BUILT_IN = [
     *(f"ethos-u55-{macs}" for macs in (32, 64, 128, 256)),
     *(f"ethos-u65-{macs}" for macs in (256, 512)),
     *(f"ethos-u85-{macs}" for macs in (128, 256, 512, 1024, 2048)),
-    *("ethos-n78", "rk1808", "rv1126", "rk3566", "rk3588", "cortex-m55", "neon", "cl"),
+    *("ethos-n78", *CHIPS, "cortex-m55", "neon", "cl"),
 ]
 CPUS = BUILT_IN[-3:]
 

@@ -49,7 +49,9 @@ def read_board(path: Path) -> BoardFile:
     name = choose(f"board for {path.name} to inherit", settings.pop("inherit"), BOARD_NAMES)
     parent = read_board(built_in_path(name)).without(settings)
     inherited = {
-        key: value for key, value in parent.settings.items() if key.partition(".")[0] not in settings
+        key: value
+        for key, value in parent.settings.items()
+        if key.partition(".")[0] not in {*settings, "accuracy"}
     }
     return BoardFile(
         {**inherited, **settings},

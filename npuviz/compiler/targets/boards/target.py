@@ -12,11 +12,20 @@ from npuviz.compiler.targets.ethos_u.accelerators import ACCELERATORS
 from npuviz.compiler.targets.ethos_u.ini import read_configuration
 from npuviz.compiler.targets.ethos_u.standard import MODE, SYSTEM
 from npuviz.compiler.targets.options import named, several, size
+from npuviz.compiler.targets.runtime import LITERT
 from npuviz.compiler.targets.target import Target
 from npuviz.errors import NpuvizError, choose
 
 _OPTIONS = ("arena", "flash", "dram", "vela", *ethos_u.OPTIONS)
-_FILE_KEYS = ("name", "description", "npus", *(option for option in _OPTIONS if option != "config"))
+_FILE_KEYS = (
+    "name",
+    "description",
+    "npus",
+    "accuracy",
+    *(option for option in _OPTIONS if option != "config"),
+)
+_LEAVE_TIMES = {"arena", "flash", "dram", "vela", "weights", "npu"}
+"""With any other option changed, the board's recorded accuracy no longer holds."""
 _ALWAYS_SHOWN = ("npu", "system_config", "memory_mode", "host")
 
 
@@ -46,6 +55,10 @@ def make_target(name_or_path: str, /, **typed: object) -> Target:
         name=board.name,
         file=None if is_built_in else name_or_path,
         board=board,
+        runtime=target.runtime if target.host.is_microcontroller else LITERT,
+        accuracy=str(own.get("accuracy", target.accuracy))
+        if set(changed) <= _LEAVE_TIMES
+        else target.accuracy,
         description=f"{board.description}: {target.description}",
         memory=replace(target.memory, default_budget=board.arena_bytes),
         parameters={

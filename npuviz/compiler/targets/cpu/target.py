@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from npuviz.compiler.ir import Node
 from npuviz.compiler.ops import Conv2D
+from npuviz.compiler.targets.accuracy import RECORDED, UNCHECKED
 from npuviz.compiler.targets.cpu.hosts import PROCESSORS
 from npuviz.compiler.targets.lowering.common import keep
 from npuviz.compiler.targets.memory import Memory, MemorySystem
@@ -15,7 +16,6 @@ from npuviz.compiler.targets.runtime import TFLITE_MICRO, VENDOR_RUNTIME
 from npuviz.compiler.targets.target import Target, interpreter_runs
 
 _SRAM, _FLASH, _DRAM = Memory("sram", 8, 8), Memory("flash", 1, 1), Memory("dram", 4, 4)
-_CHECKS = {"neon": ". One thread of an RK1808's CPU took up to 2 times as long"}
 
 
 def _library_runs(node: Node) -> bool:
@@ -48,5 +48,5 @@ def make_target(name: str, /, *, clock_mhz: object = None) -> Target:
         shares_storage=not microcontroller,
         parameters={"clock_mhz": processor.clock_hz / 1e6},
         toolchain="TFLite Micro" if microcontroller else "Arm Compute Library",
-        accuracy=f"Times are order-of-magnitude estimates{_CHECKS.get(name, ', checked against nothing')}.",
+        accuracy=RECORDED[name].label if name in RECORDED else UNCHECKED,
     )

@@ -11,20 +11,13 @@ import numpy as np
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Array, Node
+from npuviz.compiler.targets.constants import constant
 from npuviz.compiler.targets.cost import StripeCost, StripeQuery, reads_all_channels
 from npuviz.compiler.targets.ethos_n.variants import MACS_PER_GROUP_PAIR, Variant
 from npuviz.compiler.targets.memory import Memory
 from npuviz.compiler.targets.roofline import transfer_cycles
 from npuviz.frozen import frozen
 from npuviz.text.units import round_up
-
-STRIPE_CYCLES = 100
-"""Added to every stripe's work."""
-ADDITION_STRIPE_CYCLES = 1500
-LEAST_STRIPE_CYCLES = 2500
-PLE_BLOCK_CYCLES = 110
-COMPRESSED_SHARE = 0.5
-"""Of an intermediate tensor's traffic, as the library assumes when it compiles."""
 
 _PATCH = 4
 _BRICK_GROUP = 8
@@ -43,6 +36,19 @@ _PATCH_CYCLES = {
     ops.Logistic: 41,
     ops.Tanh: 41,
 }
+
+
+@frozen(kw_only=True)
+class EthosNConstants:
+    partition_us: float = constant(50, 0, 1e7)
+    """An assumption: a call into the kernel driver, cache maintenance and an interrupt."""
+    stripe_cycles: float = constant(100, 0, 1e6)
+    """Added to every stripe's work, and to every DMA."""
+    addition_stripe_cycles: float = constant(1500, 0, 1e6)
+    least_stripe_cycles: float = constant(2500, 0, 1e6)
+    ple_block_cycles: float = constant(110, 0, 1e6)
+    compressed_share: float = constant(0.5, 0.01, 1)
+    """Of an intermediate tensor's traffic, as the library assumes when it compiles."""
 
 
 class Block(NamedTuple):
@@ -69,6 +75,7 @@ class EthosNCost:
     blocks: tuple[Block, ...]
     winograd: bool
     compression: bool
+    constants: EthosNConstants
 
     @property
     def macs_per_cycle(self) -> int:
@@ -85,14 +92,18 @@ class EthosNCost:
         ple = covered * [self._ple_per_row(query, block) for block in self.blocks]
         busy = np.maximum(mce, ple)
         best = np.arange(len(rows)), busy.argmin(axis=1)
-        overhead = ADDITION_STRIPE_CYCLES if isinstance(query.node.op, ops.Add) else STRIPE_CYCLES
+        is_add = isinstance(query.node.op, ops.Add)
+        overhead = self.constants.addition_stripe_cycles if is_add else self.constants.stripe_cycles
         sizes = np.column_stack([blocks[:, ::-1], np.full(len(blocks), self.variant.output_groups)])
-        cycles = np.maximum(busy[best] + overhead, LEAST_STRIPE_CYCLES)
+        cycles = np.maximum(busy[best] + overhead, self.constants.least_stripe_cycles)
         return StripeCost(cycles, mce[best], ple[best], {}, sizes[best[1]])
 
     def transfer(self, nbytes: Array, source: Memory, destination: Memory, bricked: bool) -> Array:
-        moved = nbytes * (COMPRESSED_SHARE if bricked and self.compression else 1)
-        return np.maximum(transfer_cycles(moved, source, destination) + STRIPE_CYCLES, LEAST_STRIPE_CYCLES)
+        moved = nbytes * (self.constants.compressed_share if bricked and self.compression else 1)
+        return np.maximum(
+            transfer_cycles(moved, source, destination) + self.constants.stripe_cycles,
+            self.constants.least_stripe_cycles,
+        )
 
     def _mce_per_row(self, query: StripeQuery, block: Block) -> float:
         """Work that has no weights passes through the MCE as a depthwise identity."""
@@ -131,7 +142,9 @@ class EthosNCost:
 
         def kernel(patch_cycles: int, channels: int, shrink: tuple[int, int]) -> float:
             blocks = math.ceil(query.columns * shrink[1] / block.width) * shrink[0] / block.height
-            block_cycles = block.width * block.height / _PATCH**2 * patch_cycles + PLE_BLOCK_CYCLES
+            block_cycles = (
+                block.width * block.height / _PATCH**2 * patch_cycles + self.constants.ple_block_cycles
+            )
             return blocks * block_cycles * math.ceil(channels / self.variant.ple_lanes)
 
         if not work.macs:

@@ -4,13 +4,15 @@ from functools import partial
 
 from npuviz.compiler.ir import Node
 from npuviz.compiler.program.weights import Zstandard
+from npuviz.compiler.targets.accuracy import RECORDED
+from npuviz.compiler.targets.constants import constant_names, constants_from
 from npuviz.compiler.targets.cpu.hosts import PROCESSORS, host_named
-from npuviz.compiler.targets.ethos_n.cost import BLOCKS, EthosNCost, suits_winograd
+from npuviz.compiler.targets.ethos_n.cost import BLOCKS, EthosNConstants, EthosNCost, suits_winograd
 from npuviz.compiler.targets.ethos_n.rules import ethos_n_rules
 from npuviz.compiler.targets.ethos_n.variants import VARIANTS, Variant
 from npuviz.compiler.targets.lowering.common import lower_plainly
 from npuviz.compiler.targets.memory import Memory, MemorySystem, WeightFormat
-from npuviz.compiler.targets.options import one_of, several, switch
+from npuviz.compiler.targets.options import named, one_of, several, switch
 from npuviz.compiler.targets.target import SearchSpace, Target, headline, is_plain
 from npuviz.errors import NpuvizError, choose
 from npuviz.text.units import KIB, format_bytes, parse_size
@@ -20,22 +22,21 @@ ALGORITHMS = ("Auto", "CascadingOnly", "NonCascadingOnly")
 
 # The TOPS ratings imply this clock.
 _CLOCK_HZ = 1e9
-# An assumption: a call into the kernel driver, cache maintenance and an interrupt.
-_HANDOVER_SECONDS = 50e-6
 _SRAM, _DRAM = Memory("sram", 256, 256), Memory("dram", 16, 16)
 _NHWCB = (8, 8, 16)
 _WEIGHTS = WeightFormat(channel_group=16, bytes_per_channel=12, codec=Zstandard())
-_ACCURACY = (
-    "Cycles are estimates: typically within 25% of those of Arm's support library 25.03, at worst about "
-    "2.5 times off. No board was checked."
-)
 _ESTIMATES_ONLY = (
     "The driver stacks that have CascadingOnly can estimate with it, but not compile. "
     "The schedules are those of Auto, as a cascade may be a single operator."
 )
 
 
-def make_target(
+def make_target(name: str, /, **typed: object) -> Target:
+    known = (*(_target.__kwdefaults__ or ()), *constant_names(EthosNConstants))
+    return _target(name, **named(f"{name} option", typed, known))
+
+
+def _target(
     name: str,
     /,
     *,
@@ -48,6 +49,7 @@ def make_target(
     intermediate_compression: object = True,
     compiler_algorithm: object = "Auto",
     host: object = "neon",
+    **overrides: object,
 ) -> Target:
     rating = one_of("tops", tops, sorted({rating for rating, _ in VARIANTS}))
     ratios = tuple(ratio for other, ratio in VARIANTS if other == rating)
@@ -55,14 +57,14 @@ def make_target(
     variant = VARIANTS[rating, ratio]
     sram = _sram_bytes(variant, sram_size)
     kept = sorted({one_of("A strategy", item, STRATEGY_SPLITS) for item in several("strategies", strategies)})
-    named = {
+    wanted = {
         choose("block config", item, map(str, BLOCKS)) for item in several("block_configs", block_configs)
     }
-    blocks = tuple(block for block in BLOCKS if str(block) in named)
+    blocks = tuple(block for block in BLOCKS if str(block) in wanted)
     transforms = switch("winograd", winograd)
     compresses = switch("intermediate_compression", intermediate_compression)
     algorithm = choose("compiler_algorithm", compiler_algorithm, ALGORITHMS)
-    processor = host_named(host)
+    processor, constants = host_named(host), constants_from(EthosNConstants, overrides)
     return Target(
         name=name,
         description=f"Arm Ethos-N78, {headline(variant.macs, _CLOCK_HZ)}, {format_bytes(sram)} of SRAM",
@@ -78,11 +80,11 @@ def make_target(
             staged=True,
             weights=_WEIGHTS,
         ),
-        cost=EthosNCost(variant, blocks, transforms, compresses and variant.can_compress),
+        cost=EthosNCost(variant, blocks, transforms, compresses and variant.can_compress, constants),
         clock_hz=_CLOCK_HZ,
         host=processor,
         is_primitive=partial(_is_primitive, transforms),
-        handover_seconds=_HANDOVER_SECONDS,
+        handover_seconds=constants.partition_us / 1e6,
         weighs_islands=True,
         search=SearchSpace(
             frozenset(STRATEGY_SPLITS[number] for number in kept), algorithm != "NonCascadingOnly"
@@ -98,6 +100,7 @@ def make_target(
             "intermediate_compression": compresses,
             "compiler_algorithm": algorithm,
             "host": processor.name,
+            **overrides,
         },
         choices={
             "tops": tuple(
@@ -114,7 +117,7 @@ def make_target(
             *((_ESTIMATES_ONLY,) if algorithm == "CascadingOnly" else ()),
         ),
         toolchain="Ethos-N driver stack 25.03",
-        accuracy=_ACCURACY,
+        accuracy=RECORDED[name].label,
     )
 
 

@@ -64,7 +64,7 @@ class _Reader:
     values: Section
 
     def __post_init__(self) -> None:
-        self.lines = {f"[{self.name}]": None}
+        self.lines: dict[str, None] = {}
 
     def choice(self, key: str, choices: tuple[str, ...], default: str | None = None) -> str:
         value = choose(f"{key} in [{self.name}]", self._text(key, default), choices)
@@ -130,7 +130,16 @@ def make_system(
         unbricked=unbricked_tensors,
         weights=WEIGHT_FORMAT,
     )
-    return System(clock_hz, memory, weights_in_sram, "\n".join([*system.lines, "", *mode.lines, ""]))
+    heading = f"[{SYSTEM}{_name_for_vela(system_config, accelerator)}]"
+    lines = [heading, *system.lines, "", f"[{mode.name}]", *mode.lines, ""]
+    return System(clock_hz, memory, weights_in_sram, "\n".join(lines))
+
+
+def _name_for_vela(system_config: str, accelerator: Accelerator) -> str:
+    """Vela 5 takes the width of the buses from this name: 8 bytes if it starts with Ethos_U55, or else 16."""
+    if system_config.startswith("Ethos_U55") == (accelerator.family == "u55"):
+        return system_config
+    return f"Ethos_{accelerator.family.upper()}_{system_config}"
 
 
 def _port(system: _Reader, port: str, accelerator: Accelerator) -> Port:

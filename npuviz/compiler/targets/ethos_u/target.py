@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 
+from npuviz.compiler.targets.accuracy import RECORDED
+from npuviz.compiler.targets.constants import constant_names, constants_from
 from npuviz.compiler.targets.cpu.hosts import HOSTS, Processor, host_named
 from npuviz.compiler.targets.ethos_u.accelerators import ACCELERATORS, Accelerator
-from npuviz.compiler.targets.ethos_u.constants import NAMES as CONSTANT_NAMES, EthosUConstants, constants_from
+from npuviz.compiler.targets.ethos_u.constants import EthosUConstants
 from npuviz.compiler.targets.ethos_u.cost import EthosUCost
 from npuviz.compiler.targets.ethos_u.ini import ARM_CONFIG, Configuration, read_configuration
 from npuviz.compiler.targets.ethos_u.lowering import lower_for_u55, lower_for_u85
@@ -27,18 +29,11 @@ _SYSTEMS = {
 }
 _MODES = {"u55": ("Shared_Sram",), "u65": ("Dedicated_Sram_384KB", "Shared_Sram"), "u85": ("Shared_Sram",)}
 _HOSTS = {"u55": "cortex-m55", "u65": "neon", "u85": "cortex-m55"}
-_ACCURACY = "Cycles are estimates: typically within 15% of Vela 5.2.0's, at worst {}."
-_WORST = {
-    "u55": "about 2 times off. A board took up to 1.7 times as long",
-    "u65": "about 4 times off. No board was checked",
-    "u85": "about 6 times off. No board was checked",
-}
 _WEIGHTS_IN_SRAM = (
-    "This memory mode keeps the weights in SRAM too. As in Vela, they are counted as flash: "
-    "the chip needs the SRAM and flash figures together. "
+    "This memory mode keeps the weights in SRAM too, so it must hold the flash figure as well. "
     "If they lie in another memory that is as fast, give the option weights=flash."
 )
-_SETTINGS = ("weights", "clock_mhz", "host_mhz", "fitted", *CONSTANT_NAMES, *MEMORY_KEYS)
+_SETTINGS = ("weights", "clock_mhz", "host_mhz", "fitted", *constant_names(EthosUConstants), *MEMORY_KEYS)
 OPTIONS = ("npu", "system_config", "memory_mode", "config", "host", *_SETTINGS)
 
 
@@ -56,11 +51,13 @@ def configured_target(name: str, options: Mapping[str, object], base: Configurat
     sections = SYSTEM + system_name, MODE + mode_name
     notes = [note for section in sections for note in configuration.ignored_keys(section)]
     system = make_system(accelerator, configuration, system_name, mode_name, _overrides(options))
-    constants = constants_from(options)
+    constants = constants_from(EthosUConstants, options)
     processor = _host(options, _HOSTS[family], constants.cpu_speed)
     memory = _at_real_speed(system, constants)
     weights_in_sram = _weights_in_sram(options, system)
     notes += _missing_areas(configuration, mode_name) + [_WEIGHTS_IN_SRAM] * weights_in_sram
+    if fitted := " ".join(str(options.get("fitted", "")).split()):
+        notes.append(f"This target's times were fitted to {fitted}.")
     needs_standard = any(map(configuration.needs_standard, sections))
     files = [word for path in (*[ARM_CONFIG] * needs_standard, *paths) for word in ("--config", path)]
     return Target(
@@ -87,7 +84,7 @@ def configured_target(name: str, options: Mapping[str, object], base: Configurat
         choices=_choices(accelerator, configuration, system_name, mode_name),
         notes=tuple(notes),
         toolchain="Vela 5.2.0",
-        accuracy=_ACCURACY.format(_WORST[family]),
+        accuracy=f"fitted to {fitted}" if fitted else RECORDED[family].label,
         vela_args=(
             *("--accelerator-config", name, *files),
             *("--system-config", system_name, "--memory-mode", mode_name),
