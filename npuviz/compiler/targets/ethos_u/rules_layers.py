@@ -38,6 +38,7 @@ _WINDOW_RULES = [
         Between(1, 256),
         _CHAIN_POOLS,
         operators=POOLS,
+        id="pool-height",
     ),
     Rule(
         "pool area",
@@ -45,6 +46,7 @@ _WINDOW_RULES = [
         Between(1, 1 << 16),
         _CHAIN_POOLS,
         operators=POOLS,
+        id="pool-area",
     ),
     Rule(
         "window of a padded average pool",
@@ -52,6 +54,7 @@ _WINDOW_RULES = [
         Between(1, 8),
         "Use VALID padding, or chain two smaller pools.",
         operators="AVERAGE_POOL_2D",
+        id="window-of-a-padded-average-pool",
     ),
     Rule(
         "output size",
@@ -59,6 +62,7 @@ _WINDOW_RULES = [
         only("input x stride, plus max(kernel - stride, 0) with VALID padding"),
         "Compute that size, and slice or pad the result.",
         operators="TRANSPOSE_CONV",
+        id="output-size",
     ),
 ]
 
@@ -80,6 +84,7 @@ def _mean_elements_rule(dtype: str, limit: int) -> Rule:
         Between(None, limit),
         "Average one axis at a time.",
         operators="MEAN",
+        id=f"number-of-{dtype}-values-in-one-mean",
     )
 
 
@@ -90,6 +95,7 @@ _MEAN_RULES = [
         OneOf(1),
         common_rules.BATCH_OF_ONE,
         operators="MEAN",
+        id="batch",
     ),
     Rule(
         "input of a mean over the last axis",
@@ -97,6 +103,7 @@ _MEAN_RULES = [
         only("a shape whose height, width or depth is 1"),
         "Reshape to [1, 1, height x width, depth] first.",
         operators="MEAN",
+        id="input-of-a-mean-over-the-last-axis",
     ),
     Rule(
         "length of a reduced axis",
@@ -104,6 +111,7 @@ _MEAN_RULES = [
         Between(None, 4096),
         "Reshape the long axis into two, and average over both.",
         operators="MEAN",
+        id="length-of-a-reduced-axis",
     ),
     *(_mean_elements_rule(dtype, limit) for dtype, limit in _MEAN_ELEMENTS.items()),
 ]
@@ -114,6 +122,7 @@ _SOFTMAX_RULE = Rule(
     Between(None, 1 << 16),
     "Split the rows between several SOFTMAX operators, or apply it before upscaling.",
     operators="SOFTMAX",
+    id="height-x-width",
 )
 
 
@@ -128,6 +137,7 @@ _LSTM_RULE = Rule(
     only("four gates, without peephole, projection or layer normalisation"),
     "Retrain with a plain LSTM; a projection can be a FULLY_CONNECTED after it.",
     operators="UNIDIRECTIONAL_SEQUENCE_LSTM",
+    id="lstm-variant",
 )
 
 
@@ -164,6 +174,7 @@ _U55_RULES = [
         OneOf("NONE"),
         "Requantise to int8 or int16 first, and apply the activation to that.",
         operators=("ADD", "SUB", "MUL", "FULLY_CONNECTED"),
+        id="fused-activation-on-int32",
     ),
     Rule(
         "stride with padding or dilation",
@@ -171,6 +182,7 @@ _U55_RULES = [
         U55_STRIDES,
         "Use VALID padding and no dilation, or two layers with smaller strides.",
         operators=("CONV_2D", *POOLS),
+        id="stride-with-padding-or-dilation",
     ),
     Rule(
         "stride",
@@ -178,6 +190,7 @@ _U55_RULES = [
         U55_STRIDES,
         "Use a smaller stride, followed by a pool.",
         operators="DEPTHWISE_CONV_2D",
+        id="stride",
     ),
     Rule(
         "stride",
@@ -185,6 +198,7 @@ _U55_RULES = [
         only("1x1 or 2x2; 1x2 or 2x1 if input and kernel have length 1 along the axis of stride 1"),
         "Chain layers of stride 2x2, or resize and then convolve.",
         operators="TRANSPOSE_CONV",
+        id="stride",
     ),
     Rule(
         "input depth",
@@ -192,6 +206,7 @@ _U55_RULES = [
         Between(None, 127),
         "End the model before ARG_MAX, and take the largest score in the application.",
         operators="ARG_MAX",
+        id="input-depth",
     ),
     Rule(
         "reduced axis (counted from the end)",
@@ -199,5 +214,6 @@ _U55_RULES = [
         OneOf(-1),
         "Transpose that axis to the end first.",
         operators="ARG_MAX",
+        id="reduced-axis-counted-from-the-end",
     ),
 ]

@@ -31,6 +31,7 @@ _SHARED_RULES = [
         Between(1, None),
         "Reverse the data outside the model, or reverse the weights that read it.",
         operators="STRIDED_SLICE",
+        id="slice-step",
     ),
     Rule(
         "slice step along batch or depth",
@@ -38,6 +39,7 @@ _SHARED_RULES = [
         OneOf(1),
         "Reshape so that the stepped axis is the height or the width: the third or second from the end.",
         operators="STRIDED_SLICE",
+        id="slice-step-along-batch-or-depth",
     ),
 ]
 
@@ -84,6 +86,7 @@ _U55_RULES = [
         ),
         "Transpose while the data is still 8-bit or 16-bit.",
         operators="TRANSPOSE",
+        id="int32-permutation",
     ),
     Rule(
         "longest transposed axis (beyond 3-D, the product of all but the two shortest)",
@@ -91,6 +94,7 @@ _U55_RULES = [
         Between(None, _SIDE),
         _TRANSPOSE_LESS,
         operators="TRANSPOSE",
+        id="longest-transposed-axis-beyond-3-d-the-product-of-all-but-the-two-shortest",
     ),
     Rule(
         "number of reversed axes",
@@ -98,6 +102,7 @@ _U55_RULES = [
         OneOf(0),
         "Reverse the data outside the model, or reverse the weights that read it.",
         operators="REVERSE_V2",
+        id="number-of-reversed-axes",
     ),
 ]
 
@@ -124,6 +129,7 @@ _U85_RULES = [
         only("equal to batch_dims"),
         "Transpose the gathered axis to the front first.",
         operators="GATHER",
+        id="gather-axis",
     ),
     Rule(
         "scatter indexing",
@@ -131,5 +137,6 @@ _U85_RULES = [
         only("constant, distinct indices along one axis, into a constant shape"),
         "Build the result with CONCATENATION or PAD.",
         operators="SCATTER_ND",
+        id="scatter-indexing",
     ),
 ]

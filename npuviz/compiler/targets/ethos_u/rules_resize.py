@@ -60,6 +60,7 @@ _U55_RULES = [
         "Chain resizes by 2, 4 or 8, and slice any excess. With align_corners, the factor is "
         "(output - 1) / (input - 1). A 1x1 input can take any size.",
         operators=RESIZES,
+        id="resize-factor",
     ),
     Rule(
         "pair of resize factors",
@@ -67,6 +68,7 @@ _U55_RULES = [
         only("the same for height and width, unless one stays at length 1"),
         "Scale both axes alike, and slice or pool one afterwards.",
         operators=RESIZES,
+        id="pair-of-resize-factors",
     ),
     Rule(
         "resize factor with half_pixel_centers",
@@ -74,6 +76,7 @@ _U55_RULES = [
         only("2 by 2"),
         "Chain resizes by 2, or turn half_pixel_centers off.",
         operators="RESIZE_BILINEAR",
+        id="resize-factor-with-half_pixel_centers",
     ),
 ]
 
@@ -89,13 +92,14 @@ def _samples_centres(node: Node) -> bool:
     return node.op.half_pixel_centers or (nearest and not node.op.align_corners)
 
 
-def _u85_factor_rule(what: str, limit: int, centred: bool) -> Rule:
+def _u85_factor_rule(what: str, limit: int, centred: bool, id: str) -> Rule:
     return Rule(
         what,
         lambda node: list(map(int, _u85_factors(node))) if _samples_centres(node) == centred else None,
         Between(None, limit),
         _SMALLER_STEPS,
         operators=RESIZES,
+        id=id,
     )
 
 
@@ -106,15 +110,21 @@ _U85_RULES = [
         only("align_corners or half_pixel_centers, not both"),
         "Turn one of the two off.",
         operators=RESIZES,
+        id="choice-of-sampling-flags",
     ),
-    _u85_factor_rule("resize factor from pixel centres", 1024, centred=True),
-    _u85_factor_rule("resize factor from pixel corners", 2048, centred=False),
+    _u85_factor_rule(
+        "resize factor from pixel centres", 1024, centred=True, id="resize-factor-from-pixel-centres"
+    ),
+    _u85_factor_rule(
+        "resize factor from pixel corners", 2048, centred=False, id="resize-factor-from-pixel-corners"
+    ),
     Rule(
         "factor with align_corners",
         lambda node: _u85_factors(node) if node.op.align_corners else None,
         Where("above 0, so no axis shrinks to length 1", lambda factor: factor > 0),
         "Use a slice to take the first row or column.",
         operators="RESIZE_NEAREST_NEIGHBOR",
+        id="factor-with-align_corners",
     ),
     Rule(
         "bilinear resize factor",
@@ -123,5 +133,6 @@ _U85_RULES = [
         "Use nearest neighbour, or resize by a power of two and slice. With align_corners, the factor is "
         "(output - 1) / (input - 1).",
         operators="RESIZE_BILINEAR",
+        id="bilinear-resize-factor",
     ),
 ]

@@ -38,10 +38,18 @@ def _stop(
     allowed: Allowed,
     hint: str,
     *,
+    id: str,
     while_reading: bool = False,
 ) -> Fatal:
     return Fatal(
-        what, measure, allowed, hint, operators=operators, warning=STOP_WARNING, while_reading=while_reading
+        what,
+        measure,
+        allowed,
+        hint,
+        operators=operators,
+        warning=STOP_WARNING,
+        while_reading=while_reading,
+        id=id,
     )
 
 
@@ -69,6 +77,7 @@ _WHILE_READING = [
         OneOf("constant"),
         common_rules.FIXED_SHAPES,
         while_reading=True,
+        id="parameter-tensor",
     ),
     _stop(
         (),
@@ -77,6 +86,7 @@ _WHILE_READING = [
         OneOf("NONE", "RELU", "RELU6", "RELU_N1_TO_1", "TANH"),
         "Remove the fused activation.",
         while_reading=True,
+        id="fused-activation",
     ),
     _stop(
         "SOFTMAX",
@@ -85,6 +95,7 @@ _WHILE_READING = [
         Between(0, None),
         "Negate the input instead.",
         while_reading=True,
+        id="beta",
     ),
     _stop(
         ("ARG_MAX", "HARD_SWISH"),
@@ -93,6 +104,7 @@ _WHILE_READING = [
         OneOf("int8", "uint8"),
         "Quantise its input to int8.",
         while_reading=True,
+        id="input-type",
     ),
     _stop(
         "UNIDIRECTIONAL_SEQUENCE_LSTM",
@@ -101,6 +113,7 @@ _WHILE_READING = [
         OneOf("int8", "int16"),
         common_rules.QUANTISE,
         while_reading=True,
+        id="input-type",
     ),
     _stop(
         (*POOLS, "ABS", "ELU", "EXP", "GELU", "HARD_SWISH", "LEAKY_RELU", "MAXIMUM", "MINIMUM", "RSQRT"),
@@ -109,9 +122,16 @@ _WHILE_READING = [
         only("none"),
         _KEEP_TYPE,
         while_reading=True,
+        id="type-change",
     ),
     _stop(
-        "SOFTMAX", "type change", measures.type_change, OneOf("int8 to int16"), _KEEP_TYPE, while_reading=True
+        "SOFTMAX",
+        "type change",
+        measures.type_change,
+        OneOf("int8 to int16"),
+        _KEEP_TYPE,
+        while_reading=True,
+        id="type-change",
     ),
     _stop(
         RESHAPES,
@@ -120,6 +140,7 @@ _WHILE_READING = [
         only("none"),
         "Keep the input's scale, and rescale with a QUANTIZE.",
         while_reading=True,
+        id="scale-change",
     ),
     _stop(
         "SPLIT",
@@ -128,6 +149,7 @@ _WHILE_READING = [
         only("any, but the first axis must be written as 0"),
         "Write the axis as 0.",
         while_reading=True,
+        id="split-axis",
     ),
     _stop(
         (),
@@ -136,17 +158,19 @@ _WHILE_READING = [
         Where("finite", math.isfinite),
         "Calibrate again: an output scale of 0 means that the calibration data never moved this tensor.",
         while_reading=True,
+        id="input-scale-output-scale",
     ),
 ]
 
 
-def _constant_weights(operators: Sequence[str], what: str, applies: Callable[[Node], bool]) -> Fatal:
+def _constant_weights(operators: Sequence[str], what: str, applies: Callable[[Node], bool], id: str) -> Fatal:
     return _stop(
         operators,
         what,
         lambda node: measures.sources_of(node, (1,)) if applies(node) else None,
         OneOf("constant"),
         "Freeze the weights when you export the model.",
+        id=id,
     )
 
 
@@ -156,7 +180,7 @@ def _input_bits(operators: Sequence[str], most: int) -> Fatal:
         return None if is_copy or node.input().is_float else 8 * node.input().itemsize
 
     hint = "Keep the data in int8 or int16." if most == 16 else "Use int32."
-    return _stop(operators, "input width in bits", bits, Between(None, most), hint)
+    return _stop(operators, "input width in bits", bits, Between(None, most), hint, id="input-width-in-bits")
 
 
 def _summed_depth(node: Node) -> Shape | None:
@@ -182,7 +206,7 @@ def _mismatched_prelu(node: Node) -> str | None:
 
 
 _WHILE_COMPILING = [
-    _constant_weights("TRANSPOSE_CONV", "weight tensor", lambda node: True),
+    _constant_weights("TRANSPOSE_CONV", "weight tensor", lambda node: True, id="weight-tensor"),
     _input_bits("FULLY_CONNECTED", 16),
     _stop(
         ("CONV_2D", "FULLY_CONNECTED", "SOFTMAX"),
@@ -190,6 +214,7 @@ _WHILE_COMPILING = [
         _summed_depth,
         Between(None, 1 << 16),
         "Reduce the depth first, or split it between several operators.",
+        id="input-depth",
     ),
     _stop(
         "MEAN",
@@ -197,6 +222,7 @@ _WHILE_COMPILING = [
         _rank_of_depth_mean,
         Between(None, 4),
         "Reshape to four axes first.",
+        id="rank-of-a-mean-over-the-last-axis",
     ),
     _stop(
         "PRELU",
@@ -204,6 +230,7 @@ _WHILE_COMPILING = [
         _mismatched_prelu,
         only("none"),
         "Quantise to int8, or give the output the input's scale and zero point.",
+        id="quantisation-change-in-uint8-with-differing-slopes-of-at-most-1",
     ),
 ]
 
@@ -217,15 +244,16 @@ def _batch(node: Node) -> int | None:
 
 
 _U55_STOPS = [
-    _constant_weights(FORWARD_CONVOLUTIONS, "weight tensor", lambda node: True),
+    _constant_weights(FORWARD_CONVOLUTIONS, "weight tensor", lambda node: True, id="weight-tensor"),
     _stop(
         "CONV_2D",
         "stride of a grouped convolution",
         lambda node: strides_taken(node) if _is_grouped(node) else None,
         U55_STRIDES,
         "Split the groups into separate convolutions, or use a smaller stride.",
+        id="stride-of-a-grouped-convolution",
     ),
-    _stop((*RESIZES, "ARG_MAX"), "batch", _batch, OneOf(1), common_rules.BATCH_OF_ONE),
+    _stop((*RESIZES, "ARG_MAX"), "batch", _batch, OneOf(1), common_rules.BATCH_OF_ONE, id="batch"),
 ]
 
 
@@ -239,6 +267,7 @@ _U85_STOPS = [
         FORWARD_CONVOLUTIONS,
         "weight tensor with groups or a dilation above 2",
         lambda node: _is_grouped(node) or max(node.op.dilation) > 2,
+        id="weight-tensor-with-groups-or-a-dilation-above-2",
     ),
     _input_bits(
         (
@@ -260,5 +289,6 @@ _U85_STOPS = [
         _unscaled_wide_input,
         only("a scale and a zero point"),
         "Give the input a scale. For plain integers, use CAST, or SUB and MUL.",
+        id="quantisation-of-a-32-bit-or-64-bit-input",
     ),
 ]

@@ -38,12 +38,14 @@ def tensor_rules(operators: Sequence[str], u85: bool) -> list[Rule]:
             Between(1, None),
             "Give the scalar the shape [1]; for a reduction, keep the reduced axes.",
             operators=without(operators, *VARIABLES),
+            id="tensor-rank",
         ),
         Rule(
             "dynamic axis",
             _dynamic_axes,
             Where("axis 0 only", lambda axis: axis == 0),
             "Export the model with fixed sizes, or load it with input_shapes= and save it.",
+            id="dynamic-axis",
         ),
         *_scale_rules(operators),
         *(_u85_zero_point_rules(offset) if u85 else _u55_zero_point_rules(offset)),
@@ -86,6 +88,7 @@ def _scale_rules(operators: Sequence[str]) -> list[Rule]:
             Where("below 2^31", lambda scale: scale < 2**31),
             "Calibrate again: so wide a range usually comes from an infinity or a masking constant.",
             operators=scaled,
+            id="scale",
         ),
         Rule(
             "kind of quantisation",
@@ -93,6 +96,7 @@ def _scale_rules(operators: Sequence[str]) -> list[Rule]:
             OneOf("per tensor"),
             "Quantise this operator's tensors with one scale each.",
             operators=without(operators, *WEIGHTED),
+            id="kind-of-quantisation",
         ),
         Rule(
             "change of quantisation",
@@ -100,6 +104,7 @@ def _scale_rules(operators: Sequence[str]) -> list[Rule]:
             only("the output's scale and zero point on both inputs"),
             "Put a QUANTIZE before each input that differs from the output.",
             operators=("MAXIMUM", "MINIMUM"),
+            id="change-of-quantisation",
         ),
     ]
 
@@ -112,6 +117,7 @@ def _u55_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
             OneOf(0),
             _SYMMETRIC,
             operators=operators,
+            id="int32-zero-point",
         ),
         Rule(
             "uint8 zero point",
@@ -119,6 +125,7 @@ def _u55_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
             Between(0, None),
             common_rules.ZERO_POINT_IN_RANGE,
             operators=operators,
+            id="uint8-zero-point",
         ),
     ]
 
@@ -132,6 +139,7 @@ def _u85_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
             only("-128 to 127 for int8, 0 to 255 for uint8"),
             common_rules.ZERO_POINT_IN_RANGE,
             operators=operators,
+            id="8-bit-zero-point",
         ),
         Rule(
             "zero point of a wider input",
@@ -139,6 +147,7 @@ def _u85_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
             OneOf(0),
             _SYMMETRIC,
             operators=operators,
+            id="zero-point-of-a-wider-input",
         ),
         Rule(
             "zero point of a wider output",
@@ -146,5 +155,6 @@ def _u85_zero_point_rules(operators: Sequence[str]) -> list[Rule]:
             Between(-128, 127),
             _SYMMETRIC + " For SOFTMAX, give the output the input's type.",
             operators=operators,
+            id="zero-point-of-a-wider-output",
         ),
     ]

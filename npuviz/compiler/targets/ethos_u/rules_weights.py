@@ -19,11 +19,17 @@ _MATRIX_PRODUCTS = ("BATCH_MATMUL", "FULLY_CONNECTED")
 def weight_rules(u85: bool) -> list[Rule]:
     return [
         common_rules.weight_type("int8", "uint8"),
-        _weight_sum_rule("weight sum of one filter, with 8-bit input", WEIGHT_SUM, wide=False),
+        _weight_sum_rule(
+            "weight sum of one filter, with 8-bit input",
+            WEIGHT_SUM,
+            wide=False,
+            id="weight-sum-of-one-filter-with-8-bit-input",
+        ),
         _weight_sum_rule(
             "weight sum of one filter, with wider input",
             _U85_WIDE_WEIGHT_SUM if u85 else WEIGHT_SUM,
             wide=True,
+            id="weight-sum-of-one-filter-with-wider-input",
         ),
         *_bias_rules(48 if u85 else 40),
         *([] if u85 else _U55_MATRIX_RULES),
@@ -44,13 +50,14 @@ def _largest_weight_sum(node: Node) -> int | None:
     return max(int(np.abs(row.astype(np.int64) - point).sum()) for row, point in rows)
 
 
-def _weight_sum_rule(what: str, limit: int, wide: bool) -> Rule:
+def _weight_sum_rule(what: str, limit: int, wide: bool, id: str) -> Rule:
     return Rule(
         what,
         lambda node: _largest_weight_sum(node) if (node.input().itemsize > 1) == wide else None,
         Between(None, limit),
         "The accumulator could overflow. Pool first, or split the input channels and add the results.",
         operators=WEIGHTED,
+        id=id,
     )
 
 
@@ -73,6 +80,7 @@ def _bias_rules(bits: int) -> list[Rule]:
             OneOf("constant"),
             "Leave the bias out, and add it with an ADD.",
             operators=WEIGHTED,
+            id="bias-tensor",
         ),
         Rule(
             "bias shape",
@@ -80,6 +88,7 @@ def _bias_rules(bits: int) -> list[Rule]:
             only("all values on the last axis"),
             "Flatten the bias to one value per output channel.",
             operators=WEIGHTED,
+            id="bias-shape",
         ),
         Rule(
             "largest int64 bias",
@@ -87,6 +96,7 @@ def _bias_rules(bits: int) -> list[Rule]:
             Between(None, (1 << bits) - 1),
             "Use a larger input or weight scale; a filter of near-zero weights often causes this.",
             operators=WEIGHTED,
+            id="largest-int64-bias",
         ),
     ]
 
@@ -109,6 +119,7 @@ _U55_MATRIX_RULES = [
         OneOf("int8"),
         "Quantise it to int8, or use FULLY_CONNECTED with constant weights.",
         operators=_MATRIX_PRODUCTS,
+        id="input-type-of-a-product-of-two-activations",
     ),
     Rule(
         "input or output depth of a product of two activations",
@@ -116,5 +127,6 @@ _U55_MATRIX_RULES = [
         Between(None, _MATRIX_SIDE),
         "Split the matrices along that axis.",
         operators=_MATRIX_PRODUCTS,
+        id="input-or-output-depth-of-a-product-of-two-activations",
     ),
 ]
