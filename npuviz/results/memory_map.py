@@ -66,6 +66,10 @@ def _describe(
         parts = [plan_parts[index] for storage in storages for index in storage.writers or storage.readers]
         kind = "rolling" if buffer.use == "rolling" else _kind(storages[0], graph)
         padding = max(_padding_bytes(storage, rings.get(storage, storage.root.shape)) for storage in storages)
+    elif buffer.use == "scratch":
+        assert isinstance(held, int)
+        parts, kind, padding = [plan_parts[held]], "temporary", 0
+        tensors = [Tensor(f"{parts[0].node.output.name}/scratch", (buffer.size,), "uint8")]
     elif buffer.use == "weights":
         assert isinstance(held, int)
         parts, kind, padding = [plan_parts[held]], "weights", 0

@@ -53,7 +53,7 @@ class Run(Summarised):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.result.notes, *self._input_notes)
+        return (*self.result.notes, *self._input_notes, *self.result.execution.assumptions)
 
     @property
     def _values(self) -> dict[str, Array]:

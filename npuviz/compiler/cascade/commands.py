@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from npuviz.compiler.cascade.cost import CostTable
 from npuviz.compiler.cascade.overlap import Overlap, move_copies
 from npuviz.compiler.cascade.schedule import PlacedBuffer, Schedule, Use
 from npuviz.compiler.cascade.storage import Storage
@@ -121,7 +122,7 @@ class _StepEmitter:
         self.bands = {index: plan.bands(index) for index in plan.members if index not in self.sequence.inline}
         self._prefetch: Command | None = None
         self._prefetched: tuple[int, ...] = ()
-        self._table = cache(lambda index, band: plan.cost_table(index, band, self.costs))
+        self._table = cache(self._cost_table)
         self._cost = cache(self._compute_cost)
 
     def emit(self) -> None:
@@ -222,6 +223,21 @@ class _StepEmitter:
                 staged = Operand(tensor, region, site, tuple(-span.start for span in region))
                 yield position, staged, int(transfer.cycles[height])
                 address += int(transfer.nbytes[height])
+
+    def _cost_table(self, index: int, band: Band) -> CostTable:
+        """Weights are encoded for one block depth, so all stripes take that of the tallest."""
+        plan = self.plan
+        table = plan.cost_table(index, band, self.costs)
+        if plan.part(index).weights is None:
+            return table
+        heights = plan.heights(index)
+        widest = max(
+            (b for b in self.bands[index] if b.channels == band.channels), key=lambda b: len(b.columns)
+        )
+        depth = int(plan.cost_table(index, widest, self.costs).detail.block[max(heights) - 1, 2])
+        if all(table.detail.block[height - 1, 2] == depth for height in set(heights)):
+            return table
+        return plan.cost_table(index, band, self.costs, depth)
 
     def _compute_cost(self, index: int, band: Band, height: int) -> tuple[Cost, Shape]:
         def cycles(per_height: Array) -> int:

@@ -66,7 +66,13 @@ class CostTables:
         return tuple([operand(tensor) for tensor in part.operands])
 
     def table(
-        self, part: Part, columns: int, channels: int, operands: tuple[Location, ...], buffered: bool
+        self,
+        part: Part,
+        columns: int,
+        channels: int,
+        operands: tuple[Location, ...],
+        buffered: bool,
+        block_depth: int | None = None,
     ) -> CostTable:
         buffered = buffered and part.weights is not None
         key = (
@@ -74,10 +80,11 @@ class CostTables:
             columns,
             channels,
             buffered,
+            block_depth,
             *[(operand.memory.name, operand.brick) for operand in operands],
         )
         if key not in self._tables:
-            self._tables[key] = self._make_table(part, columns, channels, operands, buffered)
+            self._tables[key] = self._make_table(part, columns, channels, operands, buffered, block_depth)
         return self._tables[key]
 
     def _first_alike(self, part: Part) -> Part:
@@ -105,7 +112,13 @@ class CostTables:
         return self._copies[key]
 
     def _make_table(
-        self, part: Part, columns: int, channels: int, operands: tuple[Location, ...], buffered: bool
+        self,
+        part: Part,
+        columns: int,
+        channels: int,
+        operands: tuple[Location, ...],
+        buffered: bool,
+        block_depth: int | None,
     ) -> CostTable:
         sram = self.memory.sram
         rows = np.arange(1, part.rows + 1) if part.striped else np.array([part.plane[0]])
@@ -124,6 +137,7 @@ class CostTables:
             output=accesses[len(part.reads)],
             weights=None if weights is None else sram if buffered else self.memory.constants,
             weight_bytes=0 if weights is None else weights.size * channels // weights.channels,
+            block_depth=block_depth,
         )
         detail = self.target.cost.stripe(query)
         compute = _by_height(detail.cycles)

@@ -124,7 +124,7 @@ class Frontier:
 
 def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> Frontier:
     memory, costs = target.memory, CostTables(target)
-    sequences = list(make_sequences(graph, networks, memory))
+    sequences = list(make_sequences(graph, networks, target))
     constants = place_constants(sequences[0].parts, memory.alignment)
     likely_budgets = [size for size in (memory.default_budget, memory.capacity) if size]
     tables = make_budget_tables(sequences, costs, likely_budgets)
@@ -170,7 +170,7 @@ def _allocate_points(
         sizes = []
         for plans in (plans for each in candidates for plans in move_choices(each.plans, costs)):
             yield (schedule := place(table, effort, plans))
-            sizes.append(schedule.sram_bytes)
+            sizes.append(schedule.planned_bytes("sram"))
             if sizes[-1] <= budget * (1 + effort.tolerance):
                 break
         achieved.append(min(sizes))

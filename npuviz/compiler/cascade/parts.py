@@ -18,7 +18,7 @@ from npuviz.compiler.program.layout import DEPTH, HEIGHT, is_image, live_totals,
 from npuviz.compiler.program.weights import WeightInput, WeightStream
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, whole
 from npuviz.compiler.targets.cost import plane
-from npuviz.compiler.targets.memory import MemorySystem
+from npuviz.compiler.targets.target import Target
 from npuviz.frozen import frozen
 
 _GREEDY_CHOICES = 8
@@ -49,6 +49,8 @@ class Part:
     weights: WeightStream | None
     divisible: bool
     """Its output can be computed region by region."""
+    scratch_bytes: int = 0
+    """What a CPU kernel takes from the arena while it runs."""
 
     @property
     def on_npu(self) -> bool:
@@ -121,15 +123,13 @@ class Part:
         return (*whole(self.shape[:-1]), channels) if self.shape else ()
 
 
-def make_parts(nodes: Iterable[Node], memory: MemorySystem) -> list[Part]:
+def make_parts(nodes: Iterable[Node], target: Target) -> list[Part]:
     streams: dict[tuple[WeightInput, ...], WeightStream] = {}
-    return [_make_part(node, memory, streams) for node in nodes]
+    return [_make_part(node, target, streams) for node in nodes]
 
 
-def _make_part(
-    node: Node, memory: MemorySystem, streams: dict[tuple[WeightInput, ...], WeightStream]
-) -> Part:
-    op = node.op
+def _make_part(node: Node, target: Target, streams: dict[tuple[WeightInput, ...], WeightStream]) -> Part:
+    op, memory = node.op, target.memory
     state = [node.input(port) for port in op.state_ports if node.optional_input(port)]
     writes = tuple(filter(takes_memory, (*node.outputs, *state)))
     known = op.propagators(node) if len(node.outputs) == 1 and not state else None
@@ -144,9 +144,9 @@ def _make_part(
         for port, tensor in enumerate(node.inputs)
         if tensor is not None and takes_memory(tensor) and port not in not_read
     )
-    return Part(
-        node, reads, writes, streams.get(encoded), divisible=known is not None and node.device == "npu"
-    )
+    on_npu = node.device == "npu"
+    scratch_bytes = 0 if on_npu else target.runtime.scratch_bytes(node)
+    return Part(node, reads, writes, streams.get(encoded), known is not None and on_npu, scratch_bytes)
 
 
 def _weight_inputs(node: Node, propagators: dict[int, Propagator | None]) -> tuple[WeightInput, ...]:

@@ -82,10 +82,14 @@ class Plan(NamedTuple):
         rolls = self.striping.rolls(storage, self.first)
         return self.homes.memory.sram if rolls else self.homes.home(storage)
 
-    def cost_table(self, index: int, band: Band, costs: CostTables) -> CostTable:
+    def cost_table(
+        self, index: int, band: Band, costs: CostTables, block_depth: int | None = None
+    ) -> CostTable:
         part = self.part(index)
         operands = costs.operands(self.striping.sequence, part, self.memory_of)
-        return costs.table(part, len(band.columns), len(band.channels), operands, self.weights != "streamed")
+        return costs.table(
+            part, len(band.columns), len(band.channels), operands, self.weights != "streamed", block_depth
+        )
 
     def stripes(self) -> Iterator[tuple[int, range]]:
         """The stripes of each band in run order, each as its part's index and its rows."""
@@ -192,6 +196,8 @@ class PlanBuilder:
             if self.striping.rolls(storage, self.first):
                 self._roll(storage)
         self._inputs += [sequence.storage(read.tensor) for read in part.reads if not read.tensor.is_constant]
+        if not self.costs.memory.spills:
+            self.whole_bytes += sequence.scratch_among_tensors(self.first)
         if part.on_npu:
             self._price(self.first)
         if part.weights:

@@ -25,7 +25,7 @@ from npuviz.errors import NpuvizError, choose
 from npuviz.frozen import frozen
 from npuviz.text.units import round_up
 
-Use = Literal["whole", "overlap", "rolling", "weights", "staging"]
+Use = Literal["whole", "overlap", "rolling", "weights", "staging", "scratch"]
 
 
 @frozen
@@ -95,16 +95,21 @@ class Schedule:
     def cycles(self) -> int:
         return sum(plan.cycles for plan in self.plans)
 
-    @property
+    @cached_property
     def sram_bytes(self) -> int:
-        return self._sram[1].size
+        return self.memory_bytes("sram")
+
+    def planned_bytes(self, name: MemoryName) -> int:
+        """The tensors and buffers that have addresses in the compiled file."""
+        if name == "sram":
+            return self._sram[1].size
+        return self._spilled[1].size if self.costs.memory.arena.name == name else 0
 
     def memory_bytes(self, name: MemoryName) -> int:
         memory = self.costs.memory
-        if name == "sram":
-            return self.sram_bytes
         constants = self.constants.size if memory.constants.name == name else 0
-        return constants + (self._spilled[1].size if memory.arena.name == name else 0)
+        scratch = max(self._scratch_above.values(), default=0) if memory.arena.name == name else 0
+        return constants + self.planned_bytes(name) + scratch
 
     @property
     def arena_start(self) -> int:
@@ -129,12 +134,29 @@ class Schedule:
             ("sram", 0, self._sram),
             (arena, self.arena_start, self._spilled),
         ]
-        return tuple(
+        placed = tuple(
             PlacedBuffer(use, holds, name, start + address + live_range.offset, *live_range[1:])
             for name, start, (groups, allocation) in memories
             for group, address in zip(groups, allocation.addresses, strict=True)
             for use, holds, live_range in group
         )
+        top = self.arena_start + self.planned_bytes(arena)
+        return placed + tuple(
+            PlacedBuffer("scratch", index, arena, top, size, self.step_of[index], self.step_of[index])
+            for index, size in self._scratch_above.items()
+        )
+
+    @cached_property
+    def _scratch_above(self) -> dict[int, int]:
+        parts = self.sequence.parts[: max(self.sequence.last_on_npu, 0)]
+        return {index: part.scratch_bytes for index, part in enumerate(parts) if part.scratch_bytes}
+
+    def _scratch_claims(self) -> list[list[Claim]]:
+        return [
+            [Claim("scratch", plan.last, LiveRange(0, size, step, step))]
+            for step, plan in enumerate(self.plans)
+            if (size := self.sequence.scratch_among_tensors(plan.last))
+        ]
 
     @cached_property
     def _sram(self) -> tuple[list[list[Claim]], Allocation]:
@@ -147,12 +169,13 @@ class Schedule:
             for step, plan in enumerate(self.plans)
             for claim in _working_claims(plan, step, self.weight_buffers(plan), alignment)
         ]
-        return self._allocated(groups)
+        return self._allocated(groups + ([] if self.costs.memory.spills else self._scratch_claims()))
 
     @cached_property
     def _spilled(self) -> tuple[list[list[Claim]], Allocation]:
         spilled = {s: steps for s, steps in self._lifetimes.items() if not self.homes.holds(s)}
-        return self._allocated(_tensor_claims((), spilled))
+        scratch = self._scratch_claims() if self.costs.memory.spills else []
+        return self._allocated(_tensor_claims((), spilled) + scratch)
 
     def _allocated(self, groups: list[list[Claim]]) -> tuple[list[list[Claim]], Allocation]:
         return groups, allocate([[claim.live_range for claim in group] for group in groups], self.effort)
@@ -311,7 +334,7 @@ def with_encoded_weights(schedule: Schedule, encoded_bytes: Mapping[Action, int]
     for plan in schedule.plans:
         planned, real = schedule.weight_buffers(plan), resized.weight_buffers(plan)
         growth = (sum(real.values()) - sum(planned.values())) * plan.weight_copies
-        if plan.sram_bytes + growth > schedule.sram_bytes:
+        if plan.sram_bytes + growth > schedule.planned_bytes("sram"):
             sizes |= {plan.part(index).action: min(size, real[index]) for index, size in planned.items()}
     resized = replace(resized, encoded_bytes=sizes)
     return resized if resized.sram_bytes <= schedule.sram_bytes else schedule

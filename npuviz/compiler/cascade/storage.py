@@ -8,6 +8,7 @@ whole. Only the NPU touches it, so it may lie in bricks or in a rolling buffer. 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from npuviz.compiler.cascade.parts import Part, make_parts, order_for_memory
@@ -25,6 +26,7 @@ from npuviz.compiler.program.layout import (
     takes_memory,
 )
 from npuviz.compiler.targets.memory import Memory, MemorySystem
+from npuviz.compiler.targets.target import Target
 from npuviz.frozen import frozen
 from npuviz.text.units import round_up
 
@@ -68,6 +70,18 @@ class PartSequence:
     storages: tuple[Storage, ...]
     placements: Mapping[Tensor, StoredAs]
     overwrites: Mapping[Tensor, Tensor]
+
+    @cached_property
+    def last_on_npu(self) -> int:
+        return max((index for index, part in enumerate(self.parts) if part.on_npu), default=-1)
+
+    def scratch_among_tensors(self, index: int) -> int:
+        """A CPU kernel's scratch, where it can lie in any bytes that are free while the kernel runs.
+
+        Until the last NPU operator has run, the runtime takes all the planned bytes to be in use. Scratch
+        then lies above them.
+        """
+        return self.parts[index].scratch_bytes if index > self.last_on_npu else 0
 
     def storage(self, tensor: Tensor) -> Storage:
         return self.placements[tensor].storage
@@ -173,14 +187,14 @@ def _on_brick_corner(start: tuple[int, ...], brick: Brick) -> bool:
     return all(position % side == 0 for position, side in zip(start[1:], brick, strict=True))
 
 
-def make_sequences(graph: Graph, networks: Sequence[Network], memory: MemorySystem) -> Iterator[PartSequence]:
+def make_sequences(graph: Graph, networks: Sequence[Network], target: Target) -> Iterator[PartSequence]:
     """The parts with the graph's views, and again without those of its concatenations.
 
     Such a view saves a copy, but makes the whole output live from the first write to any of it.
     Where tensors can spill, that costs little.
     """
     nodes = [node for network in networks for node in _in_run_order(network, graph)]
-    parts = make_parts(nodes, memory)
+    parts, memory = make_parts(nodes, target), target.memory
     views = {**graph.views, **_variables_read_in_place(parts, graph)}
     yield make_sequence(parts, graph, views, memory)
     joined = {

@@ -24,9 +24,9 @@ from npuviz.frozen import frozen
 _PINNED = Reason(
     "pinned",
     "You pinned it to the CPU.",
-    "listed in cpu=",
-    "not listed in cpu=",
-    "Take it out of cpu= to let the target's rules place it.",
+    "pinned",
+    "not pinned",
+    "Remove the pin to let the target's rules place it.",
 )
 
 

@@ -17,6 +17,7 @@ _FASTEST_LEVEL = 1
 _SHORTEST_WORTH_CODING = 256
 
 
+@frozen
 class WeightCodec:
     """How a family of NPUs stores weights. This one stores them as they are."""
 
@@ -64,7 +65,6 @@ class WeightFormat:
     bytes_per_channel: int = 4
     """Bias and scale."""
     codec: WeightCodec = WeightCodec()
-    compressed: bool = False
 
 
 class WeightInput(NamedTuple):
@@ -112,7 +112,7 @@ class WeightStream:
 
     def buffer_bytes(self, nbytes: int) -> int:
         """The size of a buffer for so many bytes of this stream."""
-        return round_up(nbytes + int(nbytes * self._codec.buffer_margin), self.alignment)
+        return round_up(nbytes + int(nbytes * self.format.codec.buffer_margin), self.alignment)
 
     def encoded(self) -> bytes:
         return b"".join(group.data for group in self._groups)
@@ -127,10 +127,6 @@ class WeightStream:
             source.port: np.concatenate(parts, axis=source.channel_axis or 0)
             for source, parts in zip(self.inputs, zip(*pieces, strict=True), strict=True)
         }
-
-    @property
-    def _codec(self) -> WeightCodec:
-        return Zstandard() if self.format.compressed else self.format.codec
 
     def _groups_of(self, channels: range) -> range:
         return range(channels.start // self.group_channels, -(-channels.stop // self.group_channels))
@@ -158,15 +154,15 @@ class WeightStream:
         weights, *biases = self._group_values(index)
         header = b"".join(bias.tobytes() for bias in biases).ljust(self._header_bytes(index, biases), b"\0")
         raw = weights.tobytes()
-        body = self._codec.encode(raw)
-        size = len(header) + self._codec.stored_bytes(self.inputs[0], weights, len(body))
+        body = self.format.codec.encode(raw)
+        size = len(header) + self.format.codec.stored_bytes(self.inputs[0], weights, len(body))
         aligned = (header + body).ljust(round_up(size, self.alignment), b"\0")
         return _Group(aligned, body is not raw, len(header), [part.shape for part in (weights, *biases)])
 
     def _decode_group(self, group: _Group, data: bytes) -> list[Array]:
         body = data[group.header_bytes :]
         if group.coded:
-            body = self._codec.decode(body)
+            body = self.format.codec.decode(body)
         parts, start = [np.ndarray(group.shapes[0], self.inputs[0].tensor.numpy_dtype, body)], 0
         for source, shape in zip(self.inputs[1:], group.shapes[1:], strict=True):
             parts.append(np.ndarray(shape, source.tensor.numpy_dtype, data, start))

@@ -11,6 +11,7 @@ from npuviz.compiler.cascade.schedule import with_encoded_weights
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.partition.network import Network
 from npuviz.compiler.program.commands import Program
+from npuviz.compiler.program.layout import MemoryName
 from npuviz.compiler.targets.ethos_u.cost import EthosUCost
 from npuviz.formats.tflite.linking import NpuCall, link
 from npuviz.results.planned import Planned
@@ -22,9 +23,10 @@ class Assembled(NamedTuple):
     """With the addresses that the file has."""
     streams: list[Stream]
     """One for each NPU operator of the file, in order."""
-    sram_bytes: int
+    memory_bytes: dict[MemoryName, int]
+    """With the file itself, in the memory that holds it."""
     arena_bytes: int
-    """The same, unless tensors lie in DRAM."""
+    """What the firmware's arena must hold, beside the runtime's own records."""
 
 
 def assemble(planned: Planned) -> Assembled:
@@ -50,10 +52,13 @@ def assemble(planned: Planned) -> Assembled:
         steps.append(NpuCall(write_payload(accelerator, words), (*network.inputs, *state), network.outputs))
 
     offsets = {tensor.name: emitter.arena_offset(operand) for tensor, operand in program.handed_over.items()}
-    arena_bytes = schedule.memory_bytes(memory.arena.name) - schedule.arena_start
+    arena_bytes = schedule.planned_bytes(memory.arena.name)
     fast_bytes = schedule.sram_bytes if memory.spills else None
     contents = link(planned.support.model.graph, steps, emitter.constants, offsets, arena_bytes, fast_bytes)
-    return Assembled(contents, program, streams, schedule.sram_bytes, arena_bytes)
+    sizes = dict(program.memory_bytes)
+    with_scratch = sizes[memory.arena.name] - schedule.arena_start
+    sizes[memory.constants.name] += len(contents) - schedule.constants.size
+    return Assembled(contents, program, streams, sizes, with_scratch)
 
 
 def _state_of(network: Network) -> list[Tensor]:

@@ -13,7 +13,7 @@ from npuviz.text.units import round_up
 # Fitted to Vela's encoder on the layers of 18 public models.
 _CODING_LOSS, _ZERO_RUN_LOSS, _FRAME_BYTES = 1.02, 1.3, 8
 # A stream sets only the registers that change, so an operation that repeats the last one is short.
-NEW_OPERATION_BYTES, WEIGHT_REGISTER_BYTES, REPEATED_OPERATION_BYTES, DMA_BYTES = 72, 44, 32, 28
+NEW_OPERATION_BYTES, WEIGHT_REGISTER_BYTES, REPEATED_OPERATION_BYTES, DMA_BYTES = 62, 38, 24, 28
 PAYLOAD_BYTES = 200
 """The header of a stream, and the registers that are set only once."""
 
