@@ -15,6 +15,7 @@ from npuviz.compiler.ir import Array
 from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
 from npuviz.compiler.targets.ethos_u.arithmetic import Filters, ScaleRecords, compute
 from npuviz.compiler.targets.ethos_u.operation import (
+    POOLS,
     SHRAM,
     AddressRange,
     Dma,
@@ -22,6 +23,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
     Instruction,
     Operation,
     OperationKind as Kind,
+    Window,
 )
 from npuviz.compiler.targets.ethos_u.shram import shram_bytes, table_range
 from npuviz.errors import NpuvizError
@@ -171,13 +173,14 @@ class _Npu:
             height, width, depth = each.shape
             if height * width * depth > self._most_elements:
                 raise AddressError(f"a feature map of {height} x {width} x {depth} is larger than all memory")
-        if arithmetic.window.size[0] * arithmetic.window.size[1] > _MOST_TAPS:
-            raise NpuvizError(f"its kernel has more than {_MOST_TAPS:,} positions")
+        (tall, wide), (height, width, _) = arithmetic.window.size, operation.ifm.shape
+        if arithmetic.kind in POOLS and tall * wide > max(_MOST_TAPS, height * width):
+            raise NpuvizError(f"its window of {tall} x {wide} is larger than any pool's")
         if arithmetic.kind is Kind.DEPTH_SUM and operation.output_shape[2] != 1:
             raise NpuvizError("a sum over depth has more than one output channel")
         if arithmetic.kind is Kind.DIV and operation.ifm.dtype != "int32":
             raise NpuvizError(f"it divides {operation.ifm.dtype} values, which npuviz cannot emulate")
-        if arithmetic.kind is Kind.MATMUL and arithmetic.window != type(arithmetic.window)():
+        if arithmetic.kind is Kind.MATMUL and arithmetic.window != Window():
             raise NpuvizError("a matrix product has a window, which npuviz cannot emulate")
 
     def _read(self, feature_map: FeatureMap) -> Array:

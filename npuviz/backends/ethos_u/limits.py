@@ -27,7 +27,10 @@ def broken_limits(accelerator: Accelerator, instruction: Operation | Dma) -> Ite
         if feature_map:
             yield from _feature_map_faults(accelerator, name, feature_map)
     yield from _constant_faults(accelerator, instruction)
-    yield from _kernel_faults(accelerator, instruction)
+    if instruction.arithmetic.kind in ELEMENTWISE:
+        yield from _operand_faults(instruction)
+    else:
+        yield from _kernel_faults(accelerator, instruction)
 
 
 def _range_faults(accelerator: Accelerator, name: str, span: AddressRange) -> Iterator[str]:
@@ -62,15 +65,29 @@ def _constant_faults(accelerator: Accelerator, operation: Operation) -> Iterator
         yield from _range_faults(accelerator, "table", table)
 
 
+def _operand_faults(operation: Operation) -> Iterator[str]:
+    arithmetic, ifm, ofm, ifm2 = operation[:4]
+    if ifm2 and ifm2.dtype != ifm.dtype:
+        yield f"its inputs are {ifm.dtype} and {ifm2.dtype}, and must be of one type"
+    wide = (ifm, ofm) if arithmetic.kind in (Kind.CLZ, Kind.SHL) else (ifm,) * (arithmetic.kind is Kind.SHR)
+    if any(each.dtype != "int32" for each in wide):
+        yield f"{arithmetic.kind} cannot go from {ifm.dtype} to {ofm.dtype}"
+    if ifm.element_bytes == 4 and (arithmetic.input_zero_point or arithmetic.input2_zero_point):
+        yield "a 32-bit input cannot have a zero point"
+
+
 def _kernel_faults(accelerator: Accelerator, operation: Operation) -> Iterator[str]:
     kind, window, ifm = operation.arithmetic.kind, operation.arithmetic.window, operation.ifm
-    if kind in ELEMENTWISE:
-        return
     height, width = window.extent
     if max(window.stride) > _LARGEST_STRIDE:
         yield f"its stride {window.stride} is more than {_LARGEST_STRIDE}"
     if kind is Kind.AVERAGE_POOL and any(window.padding) and max(height, width) > _LARGEST_PADDED_AVERAGE:
         yield f"an average with padding divides for at most 8 x 8 positions, not {height} x {width}"
+    arithmetic = operation.arithmetic
+    if (kind is Kind.MAX_POOL or arithmetic.divides) and arithmetic.scale:
+        multiplier, shift = arithmetic.scale
+        if multiplier != 1 << shift:
+            yield "a max pool, or an average with padding, cannot scale its output"
     if kind is Kind.DEPTH_SUM:
         if ifm.bricks and (ifm.element_bytes == 4 or accelerator.cores > 1):
             yield "a sum over depth cannot read bricks of this type on this NPU"

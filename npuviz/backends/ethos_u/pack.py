@@ -14,6 +14,7 @@ from npuviz.backends.ethos_u import registers as reg
 from npuviz.backends.ethos_u.footprints import Aliases
 from npuviz.backends.ethos_u.limits import broken_limits, shram_faults
 from npuviz.backends.ethos_u.ordering import synchronise
+from npuviz.backends.ethos_u.pack_arithmetic import arithmetic_registers, require
 from npuviz.backends.ethos_u.registers import (
     LONG,
     Field,
@@ -21,28 +22,20 @@ from npuviz.backends.ethos_u.registers import (
     MapFields,
     Opcode,
     Registers,
-    from_signed,
 )
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
 from npuviz.compiler.targets.ethos_u.operation import (
     ACROSS_DEPTH,
     BINARY,
-    ELEMENTWISE,
     SHRAM,
     WEIGHTED,
     AddressRange,
-    Arithmetic,
     Dma,
     FeatureMap,
     Instruction,
-    OperandScale,
     Operation,
     OperationKind as Kind,
-    Scale,
     Wait,
-    Window,
-    clamp_limits,
-    fine_operand_scales,
 )
 from npuviz.compiler.targets.ethos_u.shram import ShramRule
 from npuviz.errors import NpuvizError
@@ -135,8 +128,8 @@ class _Writer:
 
     def _dma(self, dma: Dma) -> None:
         source, destination = dma[:2]
-        _require(not dma.repeats and not dma.indices, "npuviz writes no strided DMA")
-        _require(
+        require(not dma.repeats and not dma.indices, "npuviz writes no strided DMA")
+        require(
             0 < source.length == destination.length,
             "its source and destination differ in length, or are empty",
         )
@@ -152,7 +145,7 @@ class _Writer:
         _check_shapes(operation)
         key = arithmetic, ifm.dtype, ofm.dtype, (ifm2 or ifm).dtype
         if key not in self._arithmetics:
-            self._arithmetics[key] = _arithmetic_registers(*key)
+            self._arithmetics[key] = arithmetic_registers(*key)
         self._wanted |= self._arithmetics[key]
 
         self._feature_map(reg.IFM, ifm)
@@ -165,7 +158,7 @@ class _Writer:
                 reg.U55_BROADCAST, (own != size for own, size in zip(ifm2.shape, ofm.shape, strict=True))
             )
         if operation.part_kernel:
-            _require(arithmetic.kind is Kind.CONVOLUTION, "only a convolution has a part-kernel order")
+            require(arithmetic.kind is Kind.CONVOLUTION, "only a convolution has a part-kernel order")
             self._set(reg.PART_KERNEL, True)
         self._ranges(
             "weights", operation.weights, arithmetic.kind in WEIGHTED, reg.WEIGHT_REGION, reg.WEIGHTS
@@ -178,12 +171,12 @@ class _Writer:
 
     def _feature_map(self, fields: MapFields, feature_map: FeatureMap) -> None:
         region, address, _, (height, width, _), strides, bricks, tiles, chained = feature_map
-        _require(not chained, "only the U85 chains operations")
+        require(not chained, "only the U85 chains operations")
         self._set(fields.region, region)
         self._set(fields.bricks, bricks)
         self._set(fields.bases[0], address)
         fixed, size = 1 if bricks else 2, feature_map.element_bytes
-        _require(
+        require(
             strides[fixed] == size * (BRICK_DEPTH if bricks else 1),
             f"its layout cannot have strides {strides}",
         )
@@ -223,7 +216,7 @@ class _Writer:
         layout = operation.shram or ShramRule.of(self._accelerator, operation).layout(operation.block)
         if layout is None:
             raise FieldError(f"its block {operation.block} has no legal shape, or does not fit SHRAM")
-        _require(operation.block_dependency <= 3, "its block dependency is more than 3")
+        require(operation.block_dependency <= 3, "its block dependency is more than 3")
         self._set_all(reg.BLOCK, operation.block)
         self._set(reg.U55_INPUT_END, layout.input_end)
         self._set(reg.U55_ACCUMULATOR_START, layout.accumulator_start)
@@ -231,11 +224,6 @@ class _Writer:
             self._set(reg.U55_INPUT2_START, layout.input2_start)
         self._set(reg.U55_ACCUMULATOR_BITS, operation.accumulator_bits)
         self._set(reg.BLOCK_DEPENDENCY, operation.block_dependency)
-
-
-def _require(condition: bool, problem: str) -> None:
-    if not condition:
-        raise FieldError(problem)
 
 
 def _check_shapes(operation: Operation) -> None:
@@ -252,93 +240,3 @@ def _check_shapes(operation: Operation) -> None:
         raise FieldError("it needs a second input or a scalar if, and only if, it has two operands")
     if ifm2 and any(own not in (1, size) for own, size in zip(ifm2.shape, ofm.shape, strict=True)):
         raise FieldError(f"its second input of {ifm2.shape} does not broadcast to {ofm.shape}")
-
-
-def _arithmetic_registers(
-    arithmetic: Arithmetic, input_type: str, output_type: str, input2_type: str
-) -> Registers:
-    kind = arithmetic.kind
-    u85_only = Arithmetic._fields.index("u85")
-    _require(
-        kind in _OPCODES and arithmetic[u85_only:] == Arithmetic(kind)[u85_only:], "it needs an Ethos-U85"
-    )
-    operands = [
-        (reg.IFM, input_type, arithmetic.input_zero_point),
-        (reg.OFM, output_type, arithmetic.output_zero_point),
-    ]
-    values: dict[Field, Any] = {}
-    if kind in BINARY:
-        operands.append((reg.IFM2, input2_type, arithmetic.input2_zero_point))
-        values |= {reg.U55_SWAPPED: arithmetic.swapped, reg.U55_USES_SCALAR: arithmetic.scalar is not None}
-        if arithmetic.scalar is not None:
-            values[reg.U55_SCALAR] = from_signed(arithmetic.scalar, input2_type)
-    for fields, dtype, zero_point in operands:
-        values[fields.signed], values[fields.element_bits] = (
-            not dtype.startswith("u"),
-            8 * np.dtype(dtype).itemsize,
-        )
-        values[fields.zero_point] = from_signed(zero_point, dtype)
-
-    clamped = arithmetic.forced_range or output_type
-    for field, bound in zip(reg.CLAMP, arithmetic.clamp or clamp_limits(clamped), strict=True):
-        values[field] = from_signed(bound, clamped)
-    values |= {
-        reg.U55_ACTIVATION: arithmetic.function or arithmetic.table,
-        reg.U55_FORCED_RANGE: arithmetic.forced_range,
-        reg.U55_ROUNDING: arithmetic.rounding,
-        reg.GLOBAL_SCALE: arithmetic.scale is not None,
-        reg.UPSCALE: arithmetic.window.upscale,
-    }
-    scales_output = kind in (Kind.MUL, Kind.ADD, Kind.SUB, Kind.LEAKY_RELU, Kind.ABS)
-    _require(arithmetic.scale is not None or not scales_output, "it needs a global scale, if only of 1")
-    if arithmetic.scale is not None or kind in ELEMENTWISE:
-        values |= zip(reg.OUTPUT_SCALE[:2], arithmetic.scale or Scale(), strict=True)
-    if kind in (Kind.ADD, Kind.SUB):
-        values |= _operand_scale_fields(arithmetic, values[reg.IFM.element_bits])
-    else:
-        _require(
-            arithmetic.a_scale == arithmetic.b_scale == OperandScale(),
-            "only add and sub scale their operands",
-        )
-    if kind in ELEMENTWISE:
-        _require(arithmetic.window == Window(), "an elementwise operation has no window")
-    else:
-        values |= _window_fields(arithmetic.window)
-
-    registers: Registers = {}
-    for field, value in values.items():
-        field.write(registers, value)
-    return registers
-
-
-def _window_fields(window: Window) -> dict[Field, Any]:
-    return dict(
-        zip(
-            (*reg.PADDING, *reg.KERNEL_EXTENT, *reg.DILATION, *reg.STRIDE_LOW, *reg.STRIDE_HIGH),
-            (
-                *window.padding,
-                *window.extent,
-                *window.dilation,
-                *((stride - 1) & 1 for stride in window.stride),
-                *((stride - 1) >> 1 for stride in window.stride),
-            ),
-            strict=True,
-        )
-    )
-
-
-def _operand_scale_fields(arithmetic: Arithmetic, input_bits: int) -> dict[Field, Any]:
-    a, b = arithmetic.a_scale, arithmetic.b_scale
-    if all(scale == OperandScale(scale.multiplier & 0xFFFF) for scale in (a, b)):
-        return {reg.A_SCALE.multiplier: a.multiplier, reg.B_SCALE.multiplier: b.multiplier}
-    for operand, own, other in (("a", a, b), ("b", b, a)):
-        fine, plain = fine_operand_scales(Scale(own.multiplier, own.shift), input_bits)
-        if (own, other) == (fine._replace(rounding=own.rounding), plain):
-            return {
-                reg.U55_FINE_OPERAND: operand,
-                reg.U55_OPERAND_ROUNDING: own.rounding,
-                reg.A_SCALE.multiplier: own.multiplier,
-                reg.A_SCALE.shift: own.shift,
-                reg.B_SCALE.multiplier: 0,
-            }
-    raise FieldError("its operand scales are neither two whole numbers of 16 bits nor one fine scale")

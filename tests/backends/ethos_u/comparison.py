@@ -108,6 +108,7 @@ def compare(original, reference, compiled, debug_database=None):
     """Each partition's outputs, and with Vela's debug database the inner tensors too."""
     streams = source_operators(debug_database) if debug_database else []
     written, errors, regions = defaultdict(list), {}, None
+    joined = {node.output.name for node in original.graph.nodes if node.type == "CONCATENATION"}
     for number, partition in enumerate(partitions(compiled)):
         if any(port.name not in reference and port.initial is None for port in partition.inputs):
             continue
@@ -118,12 +119,14 @@ def compare(original, reference, compiled, debug_database=None):
             if values is not None and instructions[index].offset in sources:
                 written[sources[instructions[index].offset]].append(values)
 
-        for name, values in partition.run(reference, keep, regions).items():
-            if name in reference:
-                # A later partition may finish a tensor that an earlier one began.
-                errors[name] = np.abs(values.astype(np.int64).ravel() - reference[name].ravel()).max(
-                    initial=0
-                )
+        # A partition may finish, in place, a concatenation that an earlier one began.
+        begun = [port for port in partition.inputs if port.name in joined and errors.get(port.name)]
+        given = reference | {port.name: port.view(regions[1]).copy() for port in begun}
+        partition.run(given, keep, regions)
+        for port in (*partition.outputs, *begun):
+            if port.name in reference:
+                values = port.view(regions[1]).astype(np.int64).ravel()
+                errors[port.name] = np.abs(values - reference[port.name].ravel()).max(initial=0)
     different = {name: int(error) for name, error in errors.items() if error}
     outcome = Outcome(errors.keys() - different.keys(), different)
     _compare_inner(original.graph, reference, written, outcome)

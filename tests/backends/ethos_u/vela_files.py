@@ -64,8 +64,15 @@ def some_cases(contents, wanted):
     model = unpacked(contents)
     main = model.subgraphs[0]
     main.operators = [each for each in main.operators if wanted(main.tensors[each.outputs[0]].name.decode())]
-    used = {index for each in main.operators for index in (*each.inputs, *each.outputs)}
-    main.inputs, main.outputs = ([i for i in ends if i in used] for ends in (main.inputs, main.outputs))
+    used = sorted({index for each in main.operators for index in (*each.inputs, *each.outputs)} - {-1})
+    numbers = {index: number for number, index in enumerate(used)} | {-1: -1}
+    for each in (main, *main.operators):
+        each.inputs, each.outputs = (
+            [numbers[i] for i in ends if i in numbers] for ends in (each.inputs, each.outputs)
+        )
+    main.tensors = [main.tensors[index] for index in used]
+    for index in set(range(len(model.buffers))) - {tensor.buffer for tensor in main.tensors}:
+        model.buffers[index].data = None
     model.signatureDefs = []
     return packed(model) if main.operators else None
 
@@ -97,7 +104,11 @@ class VelaPartition:
             shape = () if tensor.shape is None else tuple(map(int, tensor.shape))
             initial = int(tensor.quantization.zeroPoint[0]) if tensor.isVariable else None
             return Port(
-                tensor.name.decode(), int(addresses[index]), np.dtype(_DTYPES[tensor.type]), shape, initial
+                tensor.name.decode().removesuffix("_cpu"),
+                int(addresses[index]),
+                np.dtype(_DTYPES[tensor.type]),
+                shape,
+                initial,
             )
 
         payload, constants = (model.buffers[tensors[index].buffer].data for index in operator.inputs[:2])

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from npuviz.compiler.ir import Array
-from npuviz.compiler.ops.arithmetic.tables import logistic_at, tanh_at
 from npuviz.compiler.targets.ethos_u.operation import (
     ELEMENTWISE,
     RESIZES,
@@ -17,10 +16,9 @@ from npuviz.compiler.targets.ethos_u.operation import (
     OperandScale,
     OperationKind as Kind,
     ResizeAxis,
-    Rounding,
     Window,
 )
-from npuviz.errors import NpuvizError
+from npuviz.compiler.targets.ethos_u.output_unit import TYPE_RANGES, activate, rescale
 
 # Rows are computed in bands of about this many values, so that the temporaries stay in the cache.
 _BAND_ELEMENTS = 1 << 15
@@ -109,38 +107,10 @@ def compute(
         if records is not None:
             part += records.bias
             part = rescale(part, records.multiplier, records.shift, arithmetic.rounding)
-        elif arithmetic.scale is not None:
+        elif arithmetic.scale is not None and not arithmetic.divides:
             part = rescale(part, *arithmetic.scale, arithmetic.rounding)
-        flat_output[start : start + band] = _activate(arithmetic, dtype, part, table)
+        flat_output[start : start + band] = activate(arithmetic, dtype, part, table)
     return output
-
-
-def rescale(
-    values: Array, multiplier: Array | int, shift: Array | int, rounding: Rounding, first_bit: int = 31
-) -> Array:
-    """values * multiplier / 2**shift, rounded. `values` are int64, and are overwritten."""
-    if not isinstance(multiplier, int) or multiplier != 1:
-        values *= multiplier
-    if isinstance(shift, int) and shift == 0:
-        return values
-    half = (shift > 0) * (1 << (shift - 1) % 64)
-    # What is added before the shift, to a value that is not negative and to one that is.
-    if rounding is Rounding.DOUBLE or rounding is Rounding.DOUBLE_UPWARDS:
-        nudge = (shift > first_bit) * (1 << first_bit >> 1)
-        above, below = half + nudge, half - nudge if rounding is Rounding.DOUBLE else None
-    elif rounding is Rounding.NATURAL:
-        above, below = half, None
-    elif rounding is Rounding.AWAY_FROM_ZERO:
-        above, below = half, half - (shift > 0)
-    else:
-        above, below = 0, half - (shift > 0) + half if rounding is Rounding.TRUNCATE else None
-    if below is not None:
-        negative = values >> 63
-        negative &= below - above
-        values += negative
-    values += above
-    values >>= shift
-    return values
 
 
 def _centred(values: Array, zero_point: int, dtype: type | np.dtype = np.int64) -> Array:
@@ -181,7 +151,7 @@ def _windows(window: Window, values: Array, size: tuple[int, int] | None, fill: 
 def _convolve(
     arithmetic: Arithmetic, ifm: Array, filters: Filters, channels: slice, size: tuple[int, int] | None
 ) -> Array:
-    zero_point, (low, high) = arithmetic.input_zero_point, _RANGES[ifm.dtype.name]
+    zero_point, (low, high) = arithmetic.input_zero_point, TYPE_RANGES[ifm.dtype.name]
     matrix = filters.matrix(max(high - zero_point, zero_point - low), channels)
     windows = _windows(arithmetic.window, _centred(ifm, zero_point, matrix.dtype), size)
     if arithmetic.kind is Kind.DEPTHWISE:
@@ -212,7 +182,7 @@ def _pool(arithmetic: Arithmetic, ifm: Array, size: tuple[int, int] | None) -> A
     if kind is Kind.DEPTH_SUM:
         values = values.sum(axis=2, keepdims=True, dtype=np.int64)
     sums = _reduce(np.add, _windows(window, values.astype(np.int64, copy=False), size))
-    if kind is Kind.AVERAGE_POOL and (arithmetic.u85 or any(window.padding)):
+    if arithmetic.divides:
         ones = np.ones((*ifm.shape[:2], 1), np.int64)
         counts = np.maximum(_reduce(np.add, _windows(window, ones, size)), 1)
         return np.sign(sums) * ((np.abs(sums) + counts // 2) // counts)
@@ -257,6 +227,7 @@ def _elementwise(
         # There are only 256 results, however large the input is.
         every = np.arange(256, dtype=np.uint8).view(ifm.dtype).reshape(1, 1, -1)
         return _elementwise(arithmetic, dtype, every, ifm2, table).ravel().take(ifm.view(np.uint8))
+    wide = ifm.itemsize >= 4 or (np.dtype(dtype).itemsize >= 4 and not arithmetic.u85)
     output = np.empty(shape, dtype)
     band = _BAND_ELEMENTS // (shape[1] * shape[2]) + 1
     for top in range(0, shape[0], band):
@@ -266,8 +237,8 @@ def _elementwise(
             values = _unary(arithmetic, a)
         else:
             b = _centred(ifm2[rows] if len(ifm2) > 1 else ifm2, arithmetic.input2_zero_point)
-            values = _binary(arithmetic, *((b, a) if arithmetic.swapped else (a, b)), wide=ifm.itemsize >= 4)
-        output[rows] = _activate(arithmetic, dtype, values, table)
+            values = _binary(arithmetic, *((b, a) if arithmetic.swapped else (a, b)), wide=wide)
+        output[rows] = activate(arithmetic, dtype, values, table)
     return output
 
 
@@ -323,51 +294,3 @@ def _binary(arithmetic: Arithmetic, a: Array, b: Array, wide: bool) -> Array:
         return values
     multiplier, shift = arithmetic.scale
     return rescale(values, 1 if shift_only else multiplier, shift, arithmetic.rounding)
-
-
-_RANGES = {
-    name: (int(np.iinfo(name).min), min(int(np.iinfo(name).max), (1 << 63) - 1))
-    for name in (f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
-}
-
-
-def _activate(arithmetic: Arithmetic, dtype: str, values: Array, table: Array | None) -> Array:
-    """The steps after scaling. `values` are int64, and are overwritten."""
-    if arithmetic.function:
-        values = _curve(arithmetic, dtype, values, table)
-        return values.clip(*arithmetic.clamp or _RANGES[dtype])
-    low, high = first, _ = _RANGES[arithmetic.forced_range or dtype]
-    entries = high - low + 1
-    if entries <= 1 << 16 or arithmetic.u85:
-        if arithmetic.output_zero_point:
-            values += arithmetic.output_zero_point
-        if arithmetic.clamp:
-            low, high = max(low, arithmetic.clamp[0]), min(high, arithmetic.clamp[1])
-    np.minimum(np.maximum(values, low, out=values), high, out=values)
-    if arithmetic.table is None:
-        return values
-    assert table is not None
-    values -= first
-    if entries == 256:
-        return table.take(values)
-    pairs = table.reshape(-1, 2).astype(np.int64).take(values >> 7, axis=0)
-    fine = (pairs[..., 0] << 7) + pairs[..., 1] * (values & 127)
-    return fine if dtype == "int32" else ((fine + 64) >> 7).clip(*_RANGES[dtype])
-
-
-def _curve(arithmetic: Arithmetic, dtype: str, values: Array, table: Array | None) -> Array:
-    """Tanh or sigmoid, of values in steps of 1 / (3 * 4096).
-
-    The curves that are built into the U55 and U65 are not published. Vela feeds them just as TensorFlow
-    Lite's int16 kernels feed theirs, and gives the U85 those kernels' table, so they are taken to be equal.
-    """
-    is_tanh = arithmetic.function == "tanh"
-    if dtype != "int16" or arithmetic.output_zero_point:
-        raise NpuvizError(f"the NPU's built-in {arithmetic.function} to {dtype} cannot be emulated exactly")
-    if table is None:
-        return tanh_at(values) if is_tanh else logistic_at(values)
-    bits = 8 if is_tanh else 9
-    values = values.clip(1 - (256 << bits), (256 << bits) - 1)
-    pairs = table.reshape(-1, 2).astype(np.int64).take((values >> bits) + 256, axis=0)
-    fine = (pairs[..., 0] << bits) + pairs[..., 1] * (values & (1 << bits) - 1) - (values < 0)
-    return (fine + (1 << 7)) >> 8 if is_tanh else (fine + (1 << 24) + (1 << 9)) >> 10

@@ -25,7 +25,7 @@ class OperationKind(StrEnum):
     DEPTHWISE = "depthwise"
     MAX_POOL = "max_pool"
     AVERAGE_POOL = "average_pool"
-    """A sum, which the scale must divide. With padding, and always on the U85, the hardware divides."""
+    """A sum, which the scale must divide, unless `Arithmetic.divides`."""
     DEPTH_SUM = "depth_sum"
     MUL = "mul"
     ADD = "add"
@@ -162,8 +162,9 @@ class Arithmetic(NamedTuple):
     """One operation: subtract the inputs' zero points, combine, add the bias, scale and round, add the
     output's zero point, clamp, look up.
 
-    A product of 32-bit inputs uses only the shift of its scale. On the U55 and U65 so does their sum, and a
-    32-bit output takes neither zero point nor clamp unless its range is forced.
+    A product of 32-bit inputs uses only the shift of its scale. On the U55 and U65 so does any elementwise
+    operation with a 32-bit input or output, and its operands are not scaled. There a 32-bit output also takes
+    neither zero point nor clamp, unless its range is forced.
     """
 
     kind: OperationKind
@@ -202,12 +203,15 @@ class Arithmetic(NamedTuple):
     """The output is written with its axes in another order, or with one backwards."""
 
     @property
+    def divides(self) -> bool:
+        """Whether the hardware divides by the number of inputs in each window, in place of any scale."""
+        return self.kind is OperationKind.AVERAGE_POOL and (self.u85 or any(self.window.padding))
+
+    @property
     def takes_records(self) -> bool:
         """Whether each channel has its own bias and scale. If not, and `scale` is None, nothing is scaled."""
-        if self.scale is not None or self.kind in ELEMENTWISE:
+        if self.scale is not None or self.kind in ELEMENTWISE or self.divides:
             return False
-        if self.kind is OperationKind.AVERAGE_POOL and not self.u85:
-            return not any(self.window.padding)
         return self.u85 or self.kind is not OperationKind.MAX_POOL
 
 

@@ -15,9 +15,9 @@ from npuviz.compiler.targets.ethos_u.operation import (
     BINARY,
     ELEMENT_BYTES,
     ELEMENTWISE,
+    POOLS,
     SHRAM,
     TABLE_SLOT_BYTES,
-    WEIGHTED,
     AddressRange,
     Arithmetic,
     Operation,
@@ -92,8 +92,8 @@ def table_range(accelerator: Accelerator, operation: Operation) -> AddressRange 
 
 
 def accumulator_bits(kind: OperationKind, input_bits: int) -> int:
-    """The width that holds any sum of such an operation."""
-    return 40 if input_bits == 16 and (kind in WEIGHTED or kind is OperationKind.DEPTH_SUM) else 32
+    """As Vela chooses: 40 for 16-bit inputs, except to a pool that keeps its channels apart."""
+    return 40 if input_bits == 16 and (kind not in POOLS or kind is OperationKind.DEPTH_SUM) else 32
 
 
 def prefers_part_kernel(arithmetic: Arithmetic, input_depth: int, input_bits: int) -> bool:
