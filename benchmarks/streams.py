@@ -58,6 +58,8 @@ def _causes(node: Node, u85: bool) -> Iterator[str]:
         scale = data.quantisation.scale * node.input(1).quantisation.scale / output.quantisation.scale
         if scale >= 1 << 31:
             yield "the output's scale is so small that no multiplier holds the ratio"
+        elif data.dtype == "int16":
+            yield "Vela works out the scale of an int16 product in float32, and the kernels in float64"
     if output.name == "resize_bilinear_035":
         yield "LiteRT reads past its input"
 
@@ -79,7 +81,11 @@ class Tally:
                 _outcomes(original, compiled, debug_database), key=lambda each: len(each[1].different)
             )
         except NpuvizError as error:
-            self.faults.append(f"{name}: {error}")
+            if original.graph.outputs[0].dtype == "int64" and "it writes bytes" in str(error):
+                self.counts["refused"] += 1
+                self.causes["Vela leaves too little room for an int64 output"].append(name)
+            else:
+                self.faults.append(f"{name}: {error}")
             return
         self.counts["equal tensors"] += len(outcome.equal)
         if not outcome.different:
