@@ -1,4 +1,5 @@
 from .analysis.advice import Advice as Advice, AdviceList as AdviceList, advise as advise
+from .analysis.baseline import against_baseline as against_baseline
 from .analysis.comparison import Comparison as Comparison, compare as compare
 from .analysis.edits import (
     cut as cut,
@@ -13,6 +14,7 @@ from .analysis.quantisation import (
     quantisation_error as quantisation_error,
 )
 from .analysis.sweeps import Sweep as Sweep, sweep as sweep
+from .analysis.together import Together as Together, together as together
 from .analysis.vela import run_vela as run_vela, vela_available as vela_available, with_vela as with_vela
 from .compiler.stripes import Propagator as Propagator, StripeConfig as StripeConfig
 from .compiler.targets import (

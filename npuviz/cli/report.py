@@ -1,33 +1,140 @@
 """`npuviz report`."""
 
 import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import npuviz as nv
 from npuviz.cli.arguments import (
+    MODEL_HELP,
     AddCommand,
-    add_compile_arguments,
+    add_request_arguments,
+    build_command,
     compile_as_asked,
+    input_paths,
 )
 from npuviz.cli.output import DOES_NOT_FIT, FITS, show
+from npuviz.errors import NpuvizError
+
+if TYPE_CHECKING:
+    from npuviz.analysis.together import Together
+    from npuviz.results.verdict import Check
 
 
 def add_commands(add_command: AddCommand) -> None:
     report = add_command(_report, "what runs on the NPU, whether it fits, and where the time goes")
-    add_compile_arguments(report)
-    report.add_argument("--vela", action="store_true", help="also run the real Vela, and show its figures")
-    report.add_argument("--html", metavar="FILE", help="write the explorer as one offline page")
-    report.add_argument("--trace", metavar="FILE", help="write the timeline for Perfetto")
+    add = report.add_argument
+    add("models", metavar="MODEL", nargs="+", help=f"{MODEL_HELP}; several are judged together")
+    add_request_arguments(report)
+    add("--baseline", metavar="REPORT", help="fail if a figure has grown since this JSON report")
+    add("--tolerance", metavar="PERCENT", help="the growth that --baseline allows; 1%% by default")
+    add("--vela", action="store_true", help="also run the real Vela, whose file must fit too")
+    add("--json", action="store_true", help="print JSON")
+    add("--html", metavar="FILE", help="write the explorer as one offline page")
+    add("--trace", metavar="FILE", help="write the timeline for Perfetto")
 
 
 def _report(arguments: argparse.Namespace) -> int:
-    from npuviz.views import export, text
-
-    result = compile_as_asked(arguments)
-    if arguments.vela:
-        result = nv.with_vela(result, timeout=arguments.vela_timeout)
+    _check_flags(arguments)
+    results = [compile_as_asked(arguments, source) for source in arguments.models]
+    _check_outputs(arguments, results)
+    subject: nv.Result | Together
+    if len(results) == 1:
+        subject = results[0] = _with_vendors(results[0], arguments)
+    else:
+        subject = _together(results, arguments)
+        results = list(subject.results)
+    verdict = subject.verdict
+    if arguments.baseline:
+        tolerance = [] if arguments.tolerance is None else [arguments.tolerance]
+        verdict = nv.against_baseline(subject, arguments.baseline, *tolerance)
+    verdict = verdict.with_checks(*_vela_checks(results, arguments.vela))
     if arguments.html:
-        result.save_html(arguments.html)
+        results[0].save_html(arguments.html)
     if arguments.trace:
-        result.save_trace(arguments.trace)
-    show(export.json_text(result) if arguments.json else text.report(result))
-    return FITS if result.verdict.passed and not (result.vela and not result.vela.fits) else DOES_NOT_FIT
+        results[0].save_trace(arguments.trace)
+    if arguments.json:
+        show(json.dumps(subject.to_dict() | {"verdict": verdict.to_dict()}, indent=2, allow_nan=False))
+    else:
+        show(_text(subject, verdict, arguments))
+    return FITS if verdict.passed else DOES_NOT_FIT
+
+
+def _check_flags(arguments: argparse.Namespace) -> None:
+    if len(arguments.models) > 1:
+        for flag in ("html", "trace", "input_shape"):
+            if getattr(arguments, flag):
+                raise NpuvizError(f"--{flag.replace('_', '-')} is for one model, and several were given.")
+    if arguments.tolerance is not None and not arguments.baseline:
+        raise NpuvizError("--tolerance applies to --baseline, which was not given.")
+    if arguments.baseline == "":
+        raise NpuvizError("--baseline is empty. Give the path of a JSON report.")
+
+
+def _check_outputs(arguments: argparse.Namespace, results: Sequence["nv.Result"]) -> None:
+    """Before anything is written."""
+    from npuviz.results.result import refuse_to_overwrite
+
+    taken = input_paths(arguments, results)
+    for path in filter(None, (arguments.html, arguments.trace)):
+        refuse_to_overwrite(path, taken)
+        taken.append(path)
+
+
+def _with_vendors(result: "nv.Result", arguments: argparse.Namespace) -> "nv.Result":
+    """Vela runs if it was asked for, or if only it can make the file."""
+    from npuviz.analysis.delivery import waits_for_vela, with_fitting_vela
+
+    if arguments.vela or waits_for_vela(result):
+        return with_fitting_vela(result, arguments.vela_timeout)
+    return result
+
+
+def _together(results: Sequence["nv.Result"], arguments: argparse.Namespace) -> "Together":
+    """Vela is given what the other models leave, as npuviz's planner is."""
+    from npuviz.analysis.together import Together, room_for
+
+    picked, judged = nv.together(results).results, []
+    for index, result in enumerate(picked):
+        room = room_for(result, picked[:index] + picked[index + 1 :])
+        alone = replace(result, request=replace(result.request, sram=room))
+        judged.append(replace(result, vela=_with_vendors(alone, arguments).vela))
+    return Together(tuple(judged))
+
+
+def _vela_checks(results: Sequence["nv.Result"], was_asked: bool) -> list["Check"]:
+    from npuviz.analysis.delivery import vela_checks
+
+    return [
+        replace(check, message=f"{result.model.name}: " * (len(results) > 1) + check.message)
+        for result in results
+        for check in vela_checks(result, was_asked)
+    ]
+
+
+def _text(subject: "nv.Result | Together", verdict: "nv.Verdict", arguments: argparse.Namespace) -> str:
+    from npuviz.views import text
+
+    if isinstance(subject, nv.Result):
+        return text.report(subject, verdict, _command(subject, arguments.models[0], arguments))
+    from npuviz.analysis.together import room_for
+
+    results, commands = subject.results, []
+    for index, (result, source) in enumerate(zip(results, arguments.models, strict=True)):
+        room = room_for(result, results[:index] + results[index + 1 :])
+        own = argparse.Namespace(**vars(arguments) | {"sram": room and str(room)})
+        commands.append(_command(result, source, own))
+    return text.joint_report(subject, verdict, commands)
+
+
+def _command(result: "nv.Result", source: str, arguments: argparse.Namespace) -> str | None:
+    """The one that makes the file which was judged."""
+    from npuviz.analysis.delivery import delivering_command
+
+    if result.verdict.delivered_by == "npuviz":
+        return build_command(source, arguments)
+    # Vela needs a .tflite file, which an example or a C array is not.
+    is_velas = result.verdict.delivered_by == "vela" and source.endswith(".tflite")
+    return delivering_command(result, source) if is_velas else None

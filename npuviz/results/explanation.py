@@ -1,65 +1,65 @@
-"""Why a schedule needs the SRAM that it does, in sentences."""
+"""Why a schedule needs the SRAM that it does, in operators and sizes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from npuviz.results.records import Buffer, Operator, Peak
+from npuviz.results.records import Buffer
+from npuviz.text.labels import counted
 from npuviz.text.units import format_bytes
 
+if TYPE_CHECKING:
+    from npuviz.results.result import Result
+
+Namer = Callable[[int], str]
+
 _BUFFERS_NAMED = 3
-_NAME_LENGTH = 40
-_KINDS = {
-    "input": "the input",
-    "output": "the output",
-    "tensor": "the tensor",
-    "temporary": "the temporary",
-    "state": "the state",
-    "rolling": "the rolling buffer of",
-    "staging": "the staging buffer for",
-    "weights": "the weight buffer for",
+_HOLDS = {
+    "tensor": "the output of",
+    "temporary": "a temporary of",
+    "state": "the state of",
+    "rolling": "the rolling buffer after",
+    "staging": "a staging buffer of",
+    "weights": "the weight buffer of",
+    "constants": "the constants of",
 }
 
 
-def explain(
-    peak: Peak, sram_bytes: int, operators: Sequence[Operator], budget: int | None, is_smallest: bool
-) -> tuple[str, ...]:
-    sentences = []
+def explain(result: "Result", is_layers: bool) -> Iterator[str]:
+    peak, budget, operators = result.peak, result.sram_limit, result.support.operators
+    if peak is None:
+        return
+
+    def name(index: int) -> str:
+        return f"{'layer ' * is_layers}#{index} {operators[index].type}"
+
     if peak.over_budget_bytes and budget is not None:
-        which = "Even the smallest schedule" if is_smallest else "This schedule"
-        sentences.append(
-            f"{which} is {format_bytes(peak.over_budget_bytes)} over the budget of {format_bytes(budget)}."
-        )
-        sentences += [
-            f"{_upper_first(_name(buffer))} is over the budget by itself."
-            for buffer in peak.buffers
-            if buffer.size > budget
-        ]
+        which = "Even the smallest schedule" if result.point == 0 else "This schedule"
+        yield f"{which} is {format_bytes(peak.over_budget_bytes)} over the budget of {format_bytes(budget)}."
+        for buffer in peak.buffers:
+            if buffer.size > budget:
+                yield f"By itself, {_content(buffer, name)} ({format_bytes(buffer.size)}) is over the budget."
     if peak.buffers:
-        where = _where(peak, operators)
-        sentences.append(f"The peak, {format_bytes(peak.live_bytes)}, is at {where}: {_list(peak.buffers)}.")
+        ends = dict.fromkeys(map(name, (*peak.operators[:1], *peak.operators[-1:])))
+        where = " to ".join(ends) or "the start"
+        yield f"The peak, {format_bytes(peak.live_bytes)}, is at {where}: {_listed(peak.buffers, name)}."
     if padding := sum(buffer.padding_bytes for buffer in peak.buffers):
-        sentences.append(f"{format_bytes(padding)} of the peak is padding to whole bricks.")
-    if gaps := sram_bytes - peak.live_bytes:
-        sentences.append(f"Gaps that allocation leaves between buffers add {format_bytes(gaps)} to the peak.")
-    return tuple(sentences)
+        yield f"{format_bytes(padding)} of the peak is padding to whole bricks."
+    if (gaps := (result.sram_bytes or 0) - peak.live_bytes) > 0:
+        yield f"Gaps that allocation leaves between buffers add {format_bytes(gaps)} to the peak."
 
 
-def _where(peak: Peak, operators: Sequence[Operator]) -> str:
-    first, last = (f"#{index} {operators[index].type}" for index in (peak.operators[0], peak.operators[-1]))
-    return first if first == last else f"{first} to {last}"
-
-
-def _list(buffers: Sequence[Buffer]) -> str:
+def _listed(buffers: Sequence[Buffer], name: Namer) -> str:
     named, rest = buffers[:_BUFFERS_NAMED], buffers[_BUFFERS_NAMED:]
-    more = [f"and {format_bytes(sum(buffer.size for buffer in rest))} in {len(rest)} more"] if rest else []
-    return ", ".join([*map(_name, named), *more])
+    parts = [f"{format_bytes(buffer.size)} for {_content(buffer, name)}" for buffer in named]
+    if rest:
+        size = format_bytes(sum(buffer.size for buffer in rest))
+        parts.append(f"and {size} in {counted(len(rest), 'smaller buffer')}")
+    return ", ".join(parts)
 
 
-def _name(buffer: Buffer) -> str:
-    name = buffer.tensors[0].split(";")[0]
-    name = name if len(name) <= _NAME_LENGTH else "…" + name[-_NAME_LENGTH:]
-    source = f" from #{buffer.operators[0]}" if buffer.operators and buffer.kind != "input" else ""
-    return f"{_KINDS[buffer.kind]} {name!r} ({format_bytes(buffer.size)}{source})"
-
-
-def _upper_first(text: str) -> str:
-    return text[0].upper() + text[1:]
+def _content(buffer: Buffer, name: Namer) -> str:
+    if buffer.kind in ("input", "output"):
+        return f"the model's {buffer.kind}"
+    if not buffer.operators:
+        return f"a {buffer.kind} buffer"
+    return f"{_HOLDS.get(buffer.kind, 'a buffer of')} {name(buffer.operators[0])}"

@@ -1,5 +1,6 @@
 """A compiled model: one schedule, picked from the frontier."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +15,7 @@ from npuviz.compiler.program.timeline import Timeline
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.inputs import Inputs
 from npuviz.compiler.targets.target import Target
-from npuviz.errors import choose
+from npuviz.errors import NpuvizError, choose
 from npuviz.formats import write_atomically
 from npuviz.frozen import frozen
 from npuviz.results import display, memory_map, records
@@ -205,14 +206,15 @@ class Result(display.Explorable):
         over = 0 if self.sram_limit is None else max((self.sram_bytes or 0) - self.sram_limit, 0)
         return memory_map.find_peak(self.steps, self.buffers, over)
 
+    @cached_property
+    def by_layer(self) -> "Result":
+        """A compiled file with its layers in place of its operators. Any other result is itself."""
+        execution = self.execution.by_layer
+        return self if execution is self.execution else replace(self, execution=execution)
+
     @property
     def explanation(self) -> tuple[str, ...]:
-        if self.peak is None:
-            return ()
-        own = explain(
-            self.peak, self.sram_bytes or 0, self.support.operators, self.sram_limit, self.point == 0
-        )
-        return (*own, *self.execution.remarks)
+        return (*explain(self.by_layer, is_layers=self.by_layer is not self), *self.execution.remarks)
 
     def walk(self, cascade: int) -> records.CascadeWalk:
         """A cascade's tensors, parts and stripes, in run order."""
@@ -291,28 +293,62 @@ class Result(display.Explorable):
 
     def save_html(self, path: Path) -> None:
         """The explorer as one file that needs neither Python nor a network."""
-        write_atomically(path, display.html_text(self).encode())
+        self._save(path, display.html_text(self).encode())
 
     def save_json(self, path: Path) -> None:
-        write_atomically(path, display.json_text(self).encode())
+        self._save(path, display.json_text(self).encode())
 
     def save_csv(self, path: Path, table: str = "operators") -> None:
         # The byte order mark makes spreadsheets read the names as UTF-8.
         text = display.csv_text(getattr(self, choose("table", table, _TABLES)), self.notes)
-        write_atomically(path, text.encode("utf-8-sig"))
+        self._save(path, text.encode("utf-8-sig"))
 
     def save_trace(self, path: Path) -> None:
         """The timeline as a Chrome trace, which Perfetto opens."""
-        write_atomically(path, display.trace_text(self).encode())
+        self._save(path, display.trace_text(self).encode())
+
+    @property
+    def input_paths(self) -> tuple[str, ...]:
+        """The files that this result was made from."""
+        config: Any = self.target.parameters.get("config") or ()
+        configs = (config,) if isinstance(config, str) else config
+        return (*self.model.paths, *configs, *filter(None, [self.target.file]))
+
+    def _save(self, path: Path, contents: bytes) -> None:
+        refuse_to_overwrite(path, self.input_paths)
+        write_atomically(path, contents)
 
     def _asking(self, request: Request, sram: Size = None) -> "Result":
         """The same frontier under another budget or goal. `sram` is the budget as it was given."""
-        unpicked = Result(request, self.execution, rknn=self.rknn)
-        limit = unpicked.tensor_limit
+        unpicked, smallest = Result(request, self.execution, rknn=self.rknn), request.goal == "size"
+        if request.sram_limit is not None and self.target.weights_in_sram and self.frontier:
+            # The command stream lies in SRAM too, and each schedule has its own.
+            points = range(len(self.frontier))
+            candidates = map(unpicked.at_point, points if smallest else reversed(points))
+            fitting = (each for each in candidates if (each.sram_bytes or 0) <= (each.tensor_limit or 0))
+            return next(fitting, None) or unpicked.at_point(0)
         # A point's own figure, given back as the budget, asks for that point.
-        if isinstance(sram, Integral) and any(point.sram_bytes == sram for point in self.frontier):
-            limit = request.sram_limit if not self.target.weights_in_sram else limit
-        return replace(unpicked, execution=self.execution.picked(limit, smallest=request.goal == "size"))
+        is_a_point = isinstance(sram, Integral) and any(point.sram_bytes == sram for point in self.frontier)
+        limit = request.sram_limit if is_a_point else unpicked.tensor_limit
+        return replace(unpicked, execution=self.execution.picked(limit, smallest))
+
+
+def refuse_to_overwrite(path: Path, inputs: Iterable[Path]) -> None:
+    """Under any spelling of its path, and through links of both kinds."""
+    if not isinstance(path, str | os.PathLike):
+        raise NpuvizError(f"A file is saved to a path, not to {type(path).__name__}.")
+    written = os.path.expanduser(path)
+    for read in map(os.path.expanduser, inputs):
+        try:
+            is_same = os.path.samefile(written, read) and os.path.isfile(written)
+        except OSError:
+            is_same = os.path.realpath(written) == os.path.realpath(read)
+        except ValueError:
+            continue  # No file has such a name, as writing it will say.
+        if is_same:
+            raise NpuvizError(
+                f"Writing {os.fspath(path)!r} would overwrite {read!r}, which is in use. Give another name."
+            )
 
 
 def compile(

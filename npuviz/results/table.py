@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any, Generic, SupportsIndex, TypeVar, overload
 
 from npuviz.errors import NpuvizError
-from npuviz.text.escaping import NOT_TYPESET, for_html, for_terminal, wrapped
 from npuviz.text.labels import counted, operators_label, shape_label, short_name
+from npuviz.text.tables import Grid, element, html_block, paragraph
 from npuviz.text.units import format_seconds
 
 Row = TypeVar("Row", covariant=True)
@@ -14,7 +14,7 @@ Row = TypeVar("Row", covariant=True)
 _ROWS_SHOWN = 30
 _NAME_WIDTH = 24
 _CELL_WIDTH = 30
-_FOOTER_WIDTH = 100
+_SENTENCES = ("reasons", "warnings", "message")
 
 
 class Table(tuple[Row, ...], Generic[Row]):
@@ -42,24 +42,15 @@ class Table(tuple[Row, ...], Generic[Row]):
         return pandas.DataFrame(self.to_dicts())
 
     def __repr__(self) -> str:
-        lines = [list(map(for_terminal, line)) for line in self._cells()]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*text, *wrapped(self._footer(), _FOOTER_WIDTH)])
+        return "\n".join(filter(None, (self._grid().text(), paragraph(self._footer()))))
 
     def _repr_html_(self) -> str:
-        rows = [
-            "<tr>" + "".join(f"<{tag}>{for_html(cell)}</{tag}>" for cell in line) + "</tr>"
-            for line, tag in zip(self._cells(), ["th", *["td"] * _ROWS_SHOWN], strict=False)
-        ]
         footer = self._footer()
-        return f'<table class="{NOT_TYPESET}">{"".join(rows)}</table>' + (footer and f"<p>{footer}</p>")
+        return html_block([self._grid().html(), element("p", footer) if footer else ""])
 
-    def _cells(self) -> list[list[str]]:
-        if not self:
-            return []
-        shown, _ = self._columns()
-        return [shown, *([_cell(name, row[name]) for name in shown] for row in plain(self[:_ROWS_SHOWN]))]
+    def _grid(self) -> Grid:
+        shown = self._columns()[0] if self else []
+        return Grid(shown, [[_cell(name, row[name]) for name in shown] for row in plain(self[:_ROWS_SHOWN])])
 
     def _columns(self) -> tuple[list[str], list[str]]:
         """Those shown and the rest. A wide kind of record lists the former in `_SHOWN`."""
@@ -97,8 +88,8 @@ def _cell(column: str, value: Any) -> str:
         return short_name(value, _NAME_WIDTH)
     if column == "tensors" and value:
         return short_name(value[0], _NAME_WIDTH) + (f" +{len(value) - 1}" if len(value) > 1 else "")
-    text = _text(value)
-    return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 1] + "…"
+    text = " ".join(map(_text, value)) if column in _SENTENCES and isinstance(value, list) else _text(value)
+    return text if column in _SENTENCES or len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 1] + "…"
 
 
 def _text(value: Any) -> str:

@@ -69,6 +69,8 @@ class Verdict:
     """
     checks: Table[Check]
     """One for each limit that was given, and one for each thing that stops the model from loading."""
+    notes: tuple[str, ...] = ()
+    """What a reader of the checks should know, such as that a baseline is for another target."""
 
     @property
     def status(self) -> Status:
@@ -94,13 +96,19 @@ class Verdict:
         return next((check for check in self.checks if check.name == name), None)
 
     def with_checks(self, *checks: Check) -> Verdict:
-        return Verdict(self.delivered_by, Table((*self.checks, *checks)))
+        return replace(self, checks=Table((*self.checks, *checks)))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"status": self.status, "delivered_by": self.delivered_by, "checks": self.checks.to_dicts()}
+        return {
+            "status": self.status,
+            "delivered_by": self.delivered_by,
+            "checks": self.checks.to_dicts(),
+            "notes": list(self.notes),
+        }
 
     def __repr__(self) -> str:
-        lines = (paragraph(check.message, f"  {check.status:<8}") for check in self.checks)
+        lines = [paragraph(check.message, f"  {check.status:<8}") for check in self.checks]
+        lines += [paragraph(note, "  note    ") for note in self.notes]
         return "\n".join([f"Verdict: {self.status}, delivered by {self.delivered_by or 'nothing'}", *lines])
 
 
@@ -214,13 +222,15 @@ class Needs:
 
 def needs_of(result: Result) -> Needs:
     """Those of the first that applies: the file as it is, npuviz's build, the vendor's, or else the plan."""
+    from npuviz.results.building import why_not_buildable  # It imports `Support`, which imports this.
+
     support, own = result.support, own_needs(result)
     if support.precompiled or runs_as_it_is(support):
         return _of_the_file(result, own)
     if result.execution.precompiled:
         return _with_scratch(replace(own, delivered_by="vela"), support)
-    if why_npuviz_cannot_build(support) is None:
-        return replace(own, delivered_by="npuviz")
+    if why_not_buildable(support) is None:
+        return replace(own_needs(as_built(result)), delivered_by="npuviz")
     if result.vela and result.vela.sram_bytes is not None:
         return vela_needs(result, result.vela)
     if (rknn := result.rknn) and rknn.loads is not None:
@@ -235,6 +245,15 @@ def needs_of(result: Result) -> Needs:
 
 
 _RKNN_FAILURE = (LoadFailure("RKNN-Toolkit2 leaves a layer on the CPU that the runtime has no kernel for."),)
+
+
+def as_built(result: Result) -> Result:
+    """A build leaves to the CPU the few operators that the rules accept but npuviz cannot write."""
+    from npuviz.results.building import unwritable_operators
+    from npuviz.results.planned import Planned
+
+    left = unwritable_operators(result.execution) if isinstance(result.execution, Planned) else {}
+    return result.recompiled(cpu=(*result.request.cpu, *left)) if left else result
 
 
 def own_needs(result: Result) -> Needs:
@@ -279,7 +298,9 @@ def _with_scratch(needs: Needs, support: Support) -> Needs:
 def _of_the_file(result: Result, own: Needs) -> Needs:
     """The runtime places whatever the file's own plan leaves out."""
     graph, compiled = result.support.graph, result.support.precompiled
-    needs = replace(own, delivered_by="file")
+    in_flash = result.target.memory.constants.name == "flash"
+    flash = (result.model.file_bytes if in_flash else None) or own.flash_bytes
+    needs = replace(own, delivered_by="file", flash_bytes=flash)
     extents = compiled.tensors if compiled else {}
     offsets = {tensor: extents[name].offset for name, tensor in graph.tensors.items() if name in extents}
     placed = result.support.runtime.tensor_bytes(graph, offsets)
@@ -298,19 +319,6 @@ def runs_as_it_is(support: Support) -> bool:
     if support.runtime.links_kernels or support.runtime.npu_kernel:
         return formats.format_of(support.model.graph).is_tflite
     return not support.target.has_npu
-
-
-def why_npuviz_cannot_build(support: Support) -> str | None:
-    file_format = formats.format_of(support.model.graph)
-    if support.precompiled:
-        return "The file is already compiled."
-    if not (support.target.npu or "").startswith(_BUILT_FOR):
-        return f"npuviz builds for Ethos-U55 and U65, not for {support.target.npu or support.target.name}."
-    if not file_format.is_tflite:
-        return f"npuviz builds from TFLite, and this model is {file_format.title}. Convert it first."
-    if support.is_synthetic:
-        return "The file itself is still float. Quantise it first."
-    return None
 
 
 def load_failures(support: Support, on_cpu: Collection[int] | None = None) -> Iterator[LoadFailure]:

@@ -1,6 +1,6 @@
 """Paragraphs and grids, laid out for a terminal or for a notebook."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from npuviz.text.escaping import NOT_TYPESET, for_html, for_terminal, wrapped
@@ -9,15 +9,15 @@ _LINE_WIDTH = 100
 
 
 class Grid(NamedTuple):
-    """Formatted cells under a header."""
+    """Formatted cells under a header, which may be empty."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    figures: range = range(0)
+    figures: Container[int] = ()
     """The columns that are aligned to the right."""
 
     def text(self) -> str:
-        lines = [[for_terminal(cell) for cell in line] for line in (self.header, *self.rows)]
+        lines = [[for_terminal(cell) for cell in line] for line in (self.header, *self.rows) if line]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join(
             "  ".join(
@@ -54,7 +54,7 @@ def page_html(parts: Iterable[str | Grid]) -> str:
     return html_block(part.html() if isinstance(part, Grid) else element("p", part) for part in parts)
 
 
-def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
+def paragraph(text: str, first: str = "", rest: str | None = None, width: int = _LINE_WIDTH) -> str:
     """`first` and `rest` start the first line and the others."""
     rest = " " * len(first) if rest is None else rest
-    return first + f"\n{rest}".join(wrapped(for_terminal(text), _LINE_WIDTH - len(rest)))
+    return first + f"\n{rest}".join(wrapped(for_terminal(text), width - len(rest)))

@@ -8,10 +8,11 @@ from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.compiler.ir import Tensor
 from npuviz.results import Model, Result, Run, Support
 from npuviz.results.records import FileOperator, VelaFigures
+from npuviz.results.verdict import Needs, figures, judge, own_needs, vela_needs
 from npuviz.text.labels import counted, operators_label, shape_label, short_name
 from npuviz.text.units import format_bytes, format_cycles, format_seconds
 
-BOOKKEEPING = "The runtime's own bookkeeping is not counted."
+BOOKKEEPING = "The runtime's own bookkeeping is an estimate, and is not among the buffers."
 NO_SCHEDULE = "The file is already compiled, so it has no schedule to draw."
 
 
@@ -42,7 +43,7 @@ def tensor_name(tensor: Tensor) -> str:
 
 def placement(support: Support) -> str:
     total = counted(len(support.operators), "operator")
-    if support.precompiled:
+    if support.precompiled and support.precompiled.operators:
         compiled = len(support.precompiled.operators)
         rest = len(support.operators) - compiled
         on_cpu = f", and {counted(rest, 'operator')} on the CPU" if rest else ""
@@ -60,28 +61,31 @@ def need(result: Result) -> str:
         return "SRAM unknown"
     if phrases.leaves_sram_unused(result):
         return "no SRAM in use"
-    return f"{_whose(result)} needs {format_bytes(result.sram_bytes)}"
+    return f"{_whose(result)} needs {format_bytes(_shown_needs(result).sram_bytes)}"
 
 
 def fit(result: Result) -> str:
-    """Whether it fits, and whose figure says so."""
+    """Whether the result's own schedule fits, and whose it is. A plan is never said to fit."""
     if result.sram_bytes is None:
         return "Unknown: the file does not say how much SRAM it needs."
     if phrases.leaves_sram_unused(result):
-        return "Nothing runs on an NPU, so npuviz's schedule keeps every tensor in DRAM and uses no SRAM."
-    limit = result.sram_limit
-    return _verdict(_whose(result), result.sram_bytes, limit) + (
-        " No budget is set." if limit is None else ""
-    )
+        return "Nothing runs on an NPU, so every tensor is in DRAM and no SRAM is used."
+    unset = " No budget is set." if result.sram_limit is None else ""
+    return _sram(_whose(result), _shown_needs(result), result) + unset
+
+
+def is_plan(result: Result) -> bool:
+    """Nothing turns the result's own schedule into a file."""
+    return not result.execution.precompiled and result.needs.delivered_by not in ("npuviz", "file")
 
 
 def cascading(result: Result) -> str | None:
-    """Set when the model fits only because it is cascaded."""
-    limit = result.sram_limit
+    """Set when the model is within the budget only because it is cascaded."""
+    limit = result.tensor_limit
     unstriped = result.unstriped if limit and result.fits and result.cascades else None
     if not (limit and unstriped and unstriped.sram_bytes > limit):
         return None
-    return f"It fits by cascading; with every operator whole it needs {format_bytes(unstriped.sram_bytes)}."
+    return f"That is by cascading; with every operator whole it needs {format_bytes(unstriped.sram_bytes)}."
 
 
 def vela_fit(result: Result) -> str | None:
@@ -91,7 +95,7 @@ def vela_fit(result: Result) -> str | None:
         return None
     if vela.sram_bytes is None:
         return f"No figure from Vela. {vela.error or ''}".strip()
-    return _verdict(f"Vela {vela.version}", vela.sram_bytes, result.sram_limit) + _vela_peak(result, vela)
+    return _sram(f"Vela {vela.version}", vela_needs(result, vela), result) + _vela_peak(result, vela)
 
 
 def can_ask_vela(result: Result) -> bool:
@@ -103,7 +107,8 @@ def vela_details(result: Result) -> list[str]:
     vela = result.vela
     if vela is None or vela.sram_bytes is None:
         return []
-    sentences = [f"It estimates {format_cycles(vela.npu_cycles)} on the NPU."]
+    flash = f"Its file takes {format_bytes(vela.flash_bytes)} of flash. " if vela.flash_bytes else ""
+    sentences = [f"{flash}It estimates {format_cycles(vela.npu_cycles)} on the NPU."]
     if vela.cpu_operators is not None:
         own = {operator.index for operator in result.support.operators if operator.placement == "cpu"}
         differing = own.symmetric_difference(vela.cpu_operators)
@@ -118,44 +123,64 @@ def memories(result: Result) -> list[str | None]:
 
 
 def other_memories(result: Result) -> str:
-    return f"{phrases.other_memories(result.dram_bytes, result.flash_bytes)}."
+    needs = _shown_needs(result)
+    return f"{phrases.other_memories(needs.dram_bytes, needs.flash_bytes)}."
 
 
 def latency(result: Result) -> str:
-    if result.latency_seconds is None:
+    return timed(_shown_needs(result), result.npu_cycles, result.target.clock_hz)
+
+
+def timed(needs: Needs, npu_cycles: int | None, clock_hz: float) -> str:
+    if needs.latency_seconds is None:
         return "Latency unknown."
-    if result.latency_is_partial and not result.latency_seconds:
+    if needs.latency_is_partial and not needs.latency_seconds:
         return "Latency unknown: no operator's time can be estimated."
-    bound = "at least " if result.latency_is_partial else ""
-    clock = f"{result.target.clock_hz / 1e6:g} MHz"
-    cycles = f", with {format_cycles(result.npu_cycles)} on the NPU at {clock}" if result.npu_cycles else ""
-    rough = "" if result.npu_cycles else ", as an order of magnitude"
-    return f"Estimated latency {bound}{format_seconds(result.latency_seconds)}{cycles}{rough}."
+    bound = "at least " if needs.latency_is_partial else ""
+    on_npu = f"with {format_cycles(npu_cycles)} on the NPU at {clock_hz / 1e6:g} MHz"
+    how = on_npu if npu_cycles else "as an order of magnitude"
+    return f"Estimated latency {bound}{format_seconds(needs.latency_seconds)}, {how}."
 
 
 def accuracy(result: Result) -> str:
-    """How far to trust the latency."""
+    """A short label on how far to trust the latency."""
     target = result.target
-    if not target.has_npu:
-        return target.accuracy
-    on_cpu = any(partition.device == "cpu" for partition in result.partitions)
-    parts = [target.accuracy] if result.npu_cycles else []
-    if on_cpu and not any(part.startswith("Times are order-of-magnitude") for part in parts):
-        parts.append("CPU times are order-of-magnitude estimates.")
-    return " ".join(parts)
+    labels = [target.accuracy] if result.npu_cycles or not target.has_npu else []
+    if target.has_npu and any(partition.device == "cpu" for partition in result.partitions):
+        labels.append("rough for the CPU")
+    return f"Accuracy: {'; '.join(labels)}." if labels else ""
+
+
+def _shown_needs(result: Result) -> Needs:
+    """Of the result's own schedule, even where another compiler's file is the one judged."""
+    return own_needs(result) if is_plan(result) else result.needs
 
 
 def _whose(result: Result) -> str:
-    return f"{result.precompiled.compiler if result.precompiled else 'npuviz'}'s schedule"
+    if compiled := result.execution.precompiled:
+        return f"{compiled.compiler}'s schedule"
+    if result.needs.delivered_by == "file":
+        return "the model"
+    return "npuviz's plan" if is_plan(result) else "npuviz's schedule"
 
 
-def _verdict(whose: str, needed: int, limit: int | None) -> str:
-    needs = f"{whose} needs {format_bytes(needed)} of SRAM"
+def _sram(whose: str, needs: Needs, result: Result) -> str:
+    total, limit = int(figures(needs, result.request)["sram"] or 0), result.sram_limit
+    parts = [f"{whose} needs {format_bytes(needs.sram_bytes)} of SRAM"]
+    if result.target.weights_in_sram:
+        parts.append(f"{format_bytes(needs.flash_bytes)} more for the weights")
+    if needs.runtime_bytes and not result.target.memory.spills:
+        parts.append(
+            f"about {format_bytes(needs.runtime_bytes)} for {result.support.runtime.name}'s bookkeeping"
+        )
+    text = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
     if limit is None:
-        return f"{needs}."
-    if needed <= limit:
-        return f"Fits in {format_bytes(limit)}: {needs}."
-    return f"Does not fit in {format_bytes(limit)}: {needs}, {format_bytes(needed - limit)} too much."
+        return f"{text[0].upper()}{text[1:]}." if whose == "the model" else f"{text}."
+    if total > limit:
+        return f"Does not fit in {format_bytes(limit)}: {text}, {format_bytes(total - limit)} too much."
+    if needs.delivered_by is None or judge(needs, result.request).check("loads"):
+        return f"Within {format_bytes(limit)}: {text}."
+    return f"Fits in {format_bytes(limit)}: {text}, with {format_bytes(limit - total)} to spare."
 
 
 def _vela_peak(result: Result, vela: VelaFigures) -> str:

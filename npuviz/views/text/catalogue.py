@@ -2,7 +2,8 @@
 
 from itertools import groupby
 
-from npuviz.compiler.targets import Target, get_target, target_names
+from npuviz.compiler.targets import Target, board_names, get_target, target_names
+from npuviz.text.units import format_bytes
 from npuviz.views.text.terminal import columns, labelled
 
 
@@ -12,7 +13,16 @@ def targets() -> str:
     for details, alike in groupby(map(get_target, target_names()), _details):
         lines += ["", *(line.lstrip() for line in columns([(t.name, t.description) for t in alike], "<<"))]
         lines += labelled(details)
-    return "\n".join(lines)
+    boards = (get_target(name) for name in board_names())
+    lines += ["", "Boards, with their NPU and the SRAM and flash that their firmware leaves to a model:"]
+    return "\n".join([*lines, *columns(map(_board, boards), "<<>><")])
+
+
+def _board(target: Target) -> tuple[str, ...]:
+    board = target.board
+    assert board
+    room = ("-" if size is None else format_bytes(size) for size in (board.arena_bytes, board.flash_bytes))
+    return (target.name, target.npu or "", *room, board.description)
 
 
 def _details(target: Target) -> list[tuple[str, str]]:

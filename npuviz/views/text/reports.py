@@ -1,16 +1,24 @@
 """A short summary of anything that users hold, and the one-screen report of a result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
+from npuviz.compiler.targets.runtime import EXECUTORCH
 from npuviz.results import Result
 from npuviz.results.records import CostedOperator, Operator
+from npuviz.results.verdict import Verdict, judge, vela_needs
 from npuviz.text.escaping import for_terminal
 from npuviz.text.labels import counted, operators_label, shape_label, short_name
+from npuviz.text.tables import page_text
 from npuviz.text.units import format_bytes, format_cycles, format_seconds
 from npuviz.views import wording
 from npuviz.views.causes import Cause, listed_causes
-from npuviz.views.facts import Fact, Subject, result_facts, summary_facts
+from npuviz.views.facts import Fact, Subject, check_facts, condition_facts, result_facts, summary_facts
 from npuviz.views.text.terminal import INDENT, columns, labelled, paragraph
+from npuviz.views.verdicts import headline, outcome
+
+if TYPE_CHECKING:
+    from npuviz.analysis.together import Together
 
 _MOST_CAUSES = 6
 _MOST_REASONS = 3
@@ -31,32 +39,59 @@ def summary(subject: Subject) -> str:
     return "\n".join([for_terminal(wording.title(subject)), *labelled(summary_facts(subject))])
 
 
-def report(result: Result) -> str:
+def report(result: Result, verdict: Verdict | None = None, command: str | None = None) -> str:
+    """`verdict` has more checks than the result's own. `command` makes the file that was judged."""
+    verdict = result.verdict if verdict is None else verdict
+    layers = result.by_layer
+    links = "TFLite Micro resolver" if result.support.runtime.links_kernels else "To link into ExecuTorch"
     sections = {
-        wording.title(result): labelled(_headline(result)),
+        wording.title(result): labelled(_facts(result, verdict)),
         "On the CPU": _causes(result),
         "Warnings": _warnings(result),
         "Peak": paragraph(" ".join(result.explanation)),
-        "Slowest operators (estimated)": _slowest(result),
-        "Cascades": _cascades(result),
+        f"Slowest {'operators' if layers is result else 'layers'} (estimated)": _slowest(layers),
+        "Cascades" if layers is result else "Cascades, by layer": _cascades(layers),
         "SRAM against estimated latency and NPU cycles": _frontier(result),
-        "TFLite Micro resolver": _resolver(result),
+        links: _resolver(result),
     }
-    return "\n\n".join(
-        "\n".join([for_terminal(heading), *lines]) for heading, lines in sections.items() if lines
+    # The first line is never wrapped, so that its command can be copied.
+    return "\n\n".join([for_terminal(headline(result, verdict, command)), *_sections(sections)])
+
+
+def joint_report(joint: "Together", verdict: Verdict, commands: Sequence[str | None]) -> str:
+    """`commands` make the models' files."""
+    what = (
+        "This is a plan only, with no files to deploy, for" if verdict.delivered_by is None else "This is for"
     )
+    first = f"{outcome(verdict)}. {what} {len(joint.results)} models on {joint.results[0].target.name}."
+    conditions = (fact for result in joint.results for fact in condition_facts(result))
+    notes = (f"{result.model.name}: {note}" for result in joint.results for note in result.notes)
+    facts = [*dict.fromkeys(conditions), *(Fact("Note", note) for note in (*verdict.notes, *notes))]
+    sections = {
+        "To make the files": [INDENT + for_terminal(each) for each in commands if each and verdict.passed],
+        "Notes": labelled(facts),
+    }
+    return "\n\n".join([for_terminal(first), page_text(joint.page(verdict)), *_sections(sections)])
 
 
-def _headline(result: Result) -> Iterator[Fact]:
+def _sections(sections: Mapping[str, list[str]]) -> Iterator[str]:
+    return ("\n".join([for_terminal(heading), *lines]) for heading, lines in sections.items() if lines)
+
+
+def _facts(result: Result, verdict: Verdict) -> Iterator[Fact]:
     for fact in result_facts(result, how_to_ask_vela="--vela"):
-        has_estimate = fact.label == "Time" and result.npu_cycles
+        has_estimate = fact.label == "Time" and result.npu_cycles and result.needs.delivered_by != "vela"
         yield Fact(fact.label, f"{fact.text} {wording.accuracy(result)}") if has_estimate else fact
-    for note in result.notes:
+    yield from check_facts(verdict)
+    yield from condition_facts(result)
+    for note in (*verdict.notes, *result.notes):
         yield Fact("Note", note)
-    vela_fits = result.vela.fits if result.vela else None
-    if vela_fits and not result.fits:
+    sram = result.verdict.check("sram")
+    if result.precompiled or not sram or sram.met is not False:
+        return
+    if result.vela and judge(vela_needs(result, result.vela), result.request).passed:
         yield Fact("Next", "Vela fits the model as it is, so nothing has to change if you deploy with Vela.")
-    elif not result.precompiled and (not result.fits or vela_fits is False):
+    else:
         yield Fact("Next", "`npuviz advise`, with the same model, target and budget, finds what to change.")
 
 
@@ -153,9 +188,10 @@ def _frontier(result: Result) -> list[str]:
 
 
 def _resolver(result: Result) -> list[str]:
-    """Only for firmware: the other targets' hosts run Linux and the vendor's own runtime."""
-    is_micro = result.target.runtime.links_kernels or result.target.host.is_microcontroller
-    return paragraph(" ".join(result.support.resolver_entries)) if is_micro else []
+    """Only for firmware: the other hosts run Linux, with a runtime that has all its kernels."""
+    runtime = result.support.runtime
+    is_linked = runtime.links_kernels or runtime is EXECUTORCH
+    return paragraph(" ".join(result.support.resolver_entries)) if is_linked else []
 
 
 def _spread(count: int) -> Sequence[int]:

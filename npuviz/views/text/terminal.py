@@ -5,7 +5,7 @@ rich is not used here: importing it takes longer than compiling a small model.
 
 from collections.abc import Iterable, Sequence
 
-from npuviz.text.escaping import for_terminal, wrapped
+from npuviz.text import tables
 
 WIDTH = 110
 INDENT = "  "
@@ -15,8 +15,7 @@ _LABEL_WIDTH = 8
 
 def paragraph(text: str, lead: str = INDENT) -> list[str]:
     """Wrapped, with `lead` before the first line and as many spaces before the others."""
-    lines = wrapped(for_terminal(text), WIDTH - len(lead))
-    return [(" " * len(lead) if number else lead) + line for number, line in enumerate(lines)]
+    return tables.paragraph(text, lead, width=WIDTH).splitlines() if text else []
 
 
 def labelled(facts: Iterable[tuple[str, str]]) -> list[str]:
@@ -25,7 +24,5 @@ def labelled(facts: Iterable[tuple[str, str]]) -> list[str]:
 
 def columns(rows: Iterable[Sequence[str]], alignments: str) -> list[str]:
     """`alignments` has "<" or ">" for each column."""
-    cells = [[for_terminal(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    formats = [f"{side}{width}" for side, width in zip(alignments, widths, strict=False)]
-    return [(INDENT + "  ".join(map(format, row, formats))).rstrip() for row in cells]
+    right = [column for column, side in enumerate(alignments) if side == ">"]
+    return [INDENT + line for line in tables.Grid((), list(rows), right).text().splitlines()]

@@ -135,7 +135,7 @@ def _refused(node: Node) -> Iterator[str]:
         yield f"{data.dtype} data"
     weights = node.optional_input(2 if isinstance(node.op, Lstm) else 1)
     if kind in _WEIGHTED and weights and data.is_float != weights.is_float:
-        yield f"{data.dtype} data and {weights.dtype} weights"
+        yield "hybrid quantisation"
     if kind == "QUANTIZE" and output not in _QUANTISES_TO.get(data.dtype, ()):
         yield f"{data.dtype} data and {output} results"
     if (kind == "CAST" and output not in _CASTS_TO) or (kind in _INDEX_OUTPUTS and output != "int32"):

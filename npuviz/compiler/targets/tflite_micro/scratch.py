@@ -53,9 +53,18 @@ def scratch_buffers(node: Node) -> Sequence[int]:
 
 def _detection_buffers(node: Node) -> Sequence[int]:
     _, boxes, classes = node.input(1).shape
-    detections = node.output.shape[1] if node.output.rank == 3 else _USUAL_DETECTIONS
+    detections = _most_detections(node.op.options)
     words_per_box = (4, classes, 1, 1, 1, *[detections] * 3, max(classes, detections), min(boxes, detections))
     return (boxes, *(boxes * words * _WORD for words in words_per_box))
+
+
+def _most_detections(options: bytes) -> int:
+    from flatbuffers import flexbuffers  # Few models need it, and a report must start quickly.
+
+    try:
+        return max(flexbuffers.GetRoot(options).AsMap["max_detections"].AsInt, 0)
+    except Exception:  # The library raises errors of many types for damaged options.
+        return _USUAL_DETECTIONS
 
 
 def optimised_scratch_bytes(node: Node) -> int:
