@@ -1,6 +1,7 @@
 """A target's answers to the passes."""
 
 from npuviz.compiler.ir import Node
+from npuviz.compiler.ops.lowered import Tabled
 from npuviz.compiler.passes.validator import Validator
 from npuviz.compiler.targets.target import Target, interpreter_runs
 from npuviz.frozen import frozen
@@ -13,6 +14,8 @@ class _TargetValidator:
     def accepts(self, node: Node) -> bool:
         if self._falls_back(node):
             return interpreter_runs(node)
+        if isinstance(node.op, Tabled):
+            return node not in self.target.lower(node)
         return self.target.is_primitive(node) and self.target.rules.judge(node).supported
 
     def shares_storage(self, node: Node) -> bool:

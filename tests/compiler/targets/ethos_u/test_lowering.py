@@ -1,5 +1,6 @@
 """The hardware operations of the U55 and U65, against LiteRT's reference kernels."""
 
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -8,10 +9,12 @@ import pytest
 import npuviz as nv
 from benchmarks.exactness import differences
 from npuviz.compiler import ops
+from npuviz.compiler.ops.running import run_node
 from npuviz.compiler.targets.ethos_u.lowering import lower_for_u55, rounding_tolerance, why_unwritable
 from npuviz.compiler.targets.ethos_u.lowering.moves import MOVERS
 from npuviz.compiler.targets.ethos_u.lowering.operators import U55 as LOWERINGS
 from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp
+from tests import single_operators as single
 from tests.compiler.ops.cases import FORMS, drawn_case
 from tests.compiler.targets.ethos_u.lowered import run_lowered
 from tests.litert import random_inputs, reference_tensors
@@ -128,6 +131,7 @@ def test_steps_trace_to_their_operator_and_compute_its_result(case, target, tmp_
     result = nv.compile(tmp_path / "case.tflite", target)
     assert sum(not node.op.only_reshapes for node in npu_nodes(result)) == counts[target == U85]
     assert {node.sources for node in npu_nodes(result)} == {(0,)}
+    assert len(pickle.loads(pickle.dumps(npu_nodes(result)))) == len(npu_nodes(result))
     assert_matches_litert(result, (tmp_path / "case.tflite").read_bytes())
 
 
@@ -160,3 +164,72 @@ def test_only_the_u85_holds_resource_variables():
         accesses = [node for node in npu_nodes(result) if node.type.endswith("_VARIABLE")]
         assert {node.type for node in accesses} == expected
         assert all(result.operators[node.sources[0]].type == node.type for node in accesses)
+
+
+def assert_exact(node):
+    """Returns the node's pieces."""
+    graph = single.model(node).graph
+    fed = dict(zip(graph.inputs, random_inputs(graph), strict=True))
+    arguments = [tensor and fed.get(tensor, tensor.data) for tensor in node.inputs]
+    outputs, pieces = run_lowered(node, arguments)
+    assert rounding_tolerance(node) == 0
+    np.testing.assert_array_equal(outputs[0], run_node(node, arguments)[0])
+    return pieces
+
+
+def noise(shape, dtype="int8", **options):
+    return single.constant(shape, dtype, np.random.default_rng(0).integers(-9, 9, shape), **options)
+
+
+def reduction(op, shape, *axes, dtype="int8"):
+    return single.node(
+        op, single.data(shape, dtype, zero_point=3 * (dtype != "int32")), single.integers(*axes)
+    )
+
+
+AWKWARD = {
+    "long-add": single.node(ops.Add(), single.data((70_000,)), single.data((70_000,), scale=0.3)),
+    "wide-convolution": single.node(
+        ops.Conv2D(), single.data((1, 1, 140_000, 1)), noise((2, 1, 3, 1)), scale=9
+    ),
+    "both-broadcast": single.node(ops.Sub(), single.data((2, 5, 1, 1)), single.data((3, 1, 1, 4, 6))),
+    "many-images": single.node(ops.Mul(), single.data((9, 2, 3, 4)), noise((4,)), scale=9),
+    "all-padding": single.node(
+        ops.Conv2D(padding=ops.Pads(4, 3, 0, 5)), single.data(zero_point=7), noise((4, 3, 3, 8)), scale=99
+    ),
+    "depth-multiplier": single.node(
+        ops.DepthwiseConv2D(),
+        single.data((1, 5, 5, 40)),
+        noise((1, 3, 3, 120)),
+        noise((120,), "int32"),
+        scale=9,
+    ),
+    "groups": single.node(ops.Conv2D(), single.data((1, 5, 5, 60)), noise((10, 3, 3, 12)), scale=99),
+    "scattered-mean": reduction(ops.Mean(), (1, 4, 3, 5), 1, 3),
+    "long-sum": reduction(ops.Sum(), (3, 5000, 2), 1),
+    "int32-sum": reduction(ops.Sum(), (3, 50, 2), 1, dtype="int32"),
+    "tall-minimum": reduction(ops.ReduceMin(), (1, 300, 2, 3), 1),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_shapes_beyond_the_hardware(case):
+    assert_exact(AWKWARD[case])
+
+
+@pytest.mark.parametrize("exponent", range(14, 52, 3))
+def test_a_product_into_a_dead_tensor_overflows_as_in_litert(exponent):
+    left, right = single.data(dtype="uint8", scale=1), single.data(dtype="uint8", scale=1, zero_point=120)
+    assert_exact(single.node(ops.Mul(), left, right, scale=0.7 * 2.0**-exponent))
+
+
+def test_any_other_overflow_is_declared():
+    layer = single.node(ops.Conv2D(), single.data(), noise((4, 3, 3, 8)), scale=1e-7)
+    arguments = [random_inputs(single.model(layer).graph)[0], layer.input(1).values]
+    assert worst_error(layer, arguments, run_node(layer, arguments)) == rounding_tolerance(layer) == 255
+
+
+def test_an_operator_without_a_lowering_stays_whole_and_says_why():
+    layer = single.node(ops.Conv2D(), single.data(), noise((4, 3, 3, 8)), scale=1e-20)
+    assert lower_for_u55(layer) == [layer]
+    assert "which the NPU cannot apply" in why_unwritable(layer)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from npuviz.compiler import ops
-from npuviz.compiler.ir import Array, Node, Tensor
+from npuviz.compiler.ir import Array, Node, Quantisation, Tensor
 from npuviz.compiler.ops.arithmetic.encoding import (
     UNBOUNDED,
     centred,
@@ -31,9 +31,7 @@ from npuviz.compiler.targets.ethos_u.lowering.steps import (
     zero_points,
 )
 from npuviz.compiler.targets.ethos_u.lowering.tables import (
-    byte_table,
-    curve_table,
-    curve_through,
+    reference_table,
     reference_values,
     rising_values,
 )
@@ -69,18 +67,13 @@ def _add_table(steps: Steps, node: Node) -> None:
     require_types(NARROW_TYPES, data)
     if output.dtype != data.dtype:
         raise Unwritable(f"The NPU has no table from {data.dtype} to {output.dtype}.")
-    if data.itemsize == 1:
-        steps.rescaled(data, output, byte_table(node))
-        return
     # Segments would be wasted where the curve is flat, so a wider input is first stretched and clamped.
     gain = 32768 * float(scale_of(data)) / _CURVE_RANGES.get(type(node.op), np.inf)
-    if gain <= 1:
-        table = curve_table(lambda: curve_through(reference_values(node, rising_values(data))))
-        steps.rescaled(data, output, table)
+    if data.itemsize == 1 or gain <= 1:
+        steps.rescaled(data, output, reference_table(node))
         return
-    finer = replace(data.quantisation, scales=(float(scale_of(data)) / gain,), zero_points=(0,))
-    stretched = node.substituted({data: replace(data, quantisation=finer)})
-    table = curve_table(lambda: curve_through(reference_values(stretched, rising_values(data))))
+    finer = Quantisation.per_tensor(float(scale_of(data)) / gain)
+    table = reference_table(node.substituted({data: replace(data, quantisation=finer)}))
     stage = {"scale": scale_for(gain), "rounding": Rounding.NATURAL, "input_zero_point": zero_point_of(data)}
     steps.rescaled(data, output, table, **stage)
 

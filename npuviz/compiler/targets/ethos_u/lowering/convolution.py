@@ -9,7 +9,12 @@ import numpy as np
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Array, Node, Tensor
-from npuviz.compiler.ops.arithmetic.encoding import channel_encoding, scale_ratio, zero_point_of
+from npuviz.compiler.ops.arithmetic.encoding import (
+    channel_encoding,
+    scale_ratio,
+    stored_bounds,
+    zero_point_of,
+)
 from npuviz.compiler.ops.arithmetic.layer import effective_scales
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH
 from npuviz.compiler.targets.ethos_u.lowering.primitives import (
@@ -128,15 +133,30 @@ def layer(node: Node, scaling: Scaling | None = None, rounding: Rounding = Round
     return WeightedOp(
         node.type,
         arithmetic,
-        scales=lambda: scaling(channel_factors(node)),
+        scales=partial(_channel_scales, scaling, node),
         weight_zero_point=zero_point_of(weights) * has_zero_point,
     )
+
+
+def _channel_scales(scaling: Scaling, node: Node) -> tuple[Array, Array]:
+    return scaling(channel_factors(node))
 
 
 def channel_factors(node: Node) -> Array:
     """Output steps per unit of a sum: one factor, or one for each output channel."""
     scales, _ = channel_encoding(node.input(1), 0, range(node.output.shape[-1]))
     return effective_scales(node.input(), scales.ravel(), node.output)
+
+
+def largest_sums(node: Node, weights: Array) -> Array:
+    """A bound for each output channel. The weights have that axis first, and no zero point."""
+    gains, bias = (
+        np.abs(weights).reshape(len(weights), -1).sum(axis=1, dtype=np.int64),
+        node.optional_input(2),
+    )
+    largest = max(abs(bound - zero_point_of(node.input())) for bound in stored_bounds(node.input()))
+    bounds: Array = gains * largest + (np.abs(bias.values.ravel().astype(np.int64)) if bias else 0)
+    return bounds
 
 
 def _check_layer(node: Node) -> None:

@@ -134,11 +134,11 @@ def squared_difference(steps: Steps, node: Node) -> None:
     *scales, output_scale = map(float, scales_of(node))
     is_byte, common = node.input().itemsize == 1, 2 * max(scales)
     gain, sides = 128 if is_byte else 1, []
-    for side, scale in zip(map(node.input, (0, 1)), scales, strict=True):
+    for side, own in zip(map(node.input, (0, 1)), scales, strict=True):
         # An int8 scalar cannot be 128, but it can be 128 above its zero point.
         points = zero_points(zero_point_of(side), -(side.dtype == "int8"), 0)
         factor = gain + points["input2_zero_point"]
-        sides.append(steps.binary(Kind.MUL, side, factor, "int16", scale=scale_for(scale / common), **points))
+        sides.append(steps.binary(Kind.MUL, side, factor, "int16", scale=scale_for(own / common), **points))
     difference = steps.binary(Kind.SUB, sides[0], sides[1], "int16" if is_byte else "int32")
     scale, zero_point = scale_for((common / gain) ** 2 / output_scale), zero_point_of(node.output)
     if is_byte:

@@ -6,6 +6,7 @@ step, so a logistic curve serves for tanh too: tanh(x) = 2 * logistic(2 * x) - 1
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,7 @@ class _Cell:
         )
         arithmetic = Arithmetic(Kind.CONVOLUTION, input_zero_point=zero_point_of(data))
         weights = self._steps.constant(f"weights_{port}", np.concatenate([each.values for each in matrices]))
-        return WeightedOp("FULLY_CONNECTED", arithmetic, scales=lambda: full_scales(factors)), weights
+        return WeightedOp("FULLY_CONNECTED", arithmetic, scales=partial(full_scales, factors)), weights
 
     def step(
         self, sequence: Tensor, origin: tuple[int, int], hidden: Tensor, cell: Tensor
@@ -106,7 +107,12 @@ class _Cell:
         )
         second = steps.add(from_state, [hidden, state_weights], "int16", sums)
         # The curve's input is half as fine as the sums. For tanh, that is the doubling.
-        halved = {"scale": Scale(1, 1), "rounding": Rounding.NATURAL, "clamp": (-_HALF, _HALF), "table": 0}
+        halved: dict[str, Any] = {
+            "scale": Scale(1, 1),
+            "rounding": Rounding.NATURAL,
+            "clamp": (-_HALF, _HALF),
+            "table": 0,
+        }
         gates = self._on_gates(Kind.ADD, (first, 0), (second, 0), count=3, **halved)
         candidate = self._on_gates(Kind.ADD, (first, 3), (second, 3), scale=Scale(), table=0)
 

@@ -2,19 +2,22 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node, Tensor
-from npuviz.compiler.ops.arithmetic.encoding import stored_bounds, zero_point_of
+from npuviz.compiler.ops.arithmetic.encoding import zero_point_of
 from npuviz.compiler.stripes import AxisMap
-from npuviz.compiler.targets.ethos_u.lowering.convolution import channel_factors, layer
+from npuviz.compiler.targets.ethos_u.lowering.convolution import channel_factors, largest_sums, layer
 from npuviz.compiler.targets.ethos_u.lowering.primitives import PixelOp, Unwritable, WeightedOp
 from npuviz.compiler.targets.ethos_u.lowering.scales import scale_for, short_scales, tie_breaking_scales
 from npuviz.compiler.targets.ethos_u.lowering.steps import Steps, fused_clamp, require_types, zero_points
 from npuviz.compiler.targets.ethos_u.operation import Arithmetic, OperationKind as Kind, Rounding, Scale
 from npuviz.compiler.targets.lowering.nodes import temporary
+
+_FRACTION_BITS = 10
 
 
 def fully_connected(node: Node) -> list[Node]:
@@ -32,12 +35,10 @@ def fully_connected(node: Node) -> list[Node]:
 
 def has_short_sums(node: Node) -> bool:
     """Whether a dense layer's sums always fit 32 bits. If not, its multipliers have only 16."""
-    data, weights, bias = node.input(), node.input(1), node.optional_input(2)
-    if data.itemsize == 1:
+    if node.input().itemsize == 1:
         return True
-    largest = max(abs(bound - zero_point_of(data)) for bound in stored_bounds(data))
-    gains = np.abs(weights.values.astype(np.int16) - zero_point_of(weights)).sum(axis=1, dtype=np.int64)
-    return bool((gains * largest + (np.abs(bias.values.ravel()) if bias else 0)).max() < 1 << 31)
+    weights = node.input(1).values.astype(np.int16) - zero_point_of(node.input(1))
+    return bool(largest_sums(node, weights).max() < 1 << 31)
 
 
 def batch_matmul(node: Node) -> list[Node]:
@@ -77,14 +78,21 @@ def _add_dense_of_activations(steps: Steps) -> None:
         sums = steps.binary(
             Kind.ADD, sums, steps.constant("bias", bias.values.astype(np.int32).reshape(-1, 1))
         )
-    # One shift serves all channels, so the smaller multipliers lose some bits.
     multipliers, shifts = tie_breaking_scales(factors)
-    shift = int(shifts.min())
-    multiplier = steps.constant(
-        "multipliers", (multipliers >> shifts - shift).astype(np.int32).reshape(-1, 1)
-    )
-    output = {"output_zero_point": zero_point_of(node.output), "clamp": fused_clamp(node)}
-    steps.product(sums, multiplier, shift, steps.result(sums.shape), rounding=Rounding.NATURAL, **output)
+    result = steps.result(sums.shape)
+    stage: dict[str, Any] = {
+        "rounding": Rounding.NATURAL,
+        "output_zero_point": zero_point_of(result),
+        "clamp": fused_clamp(node),
+    }
+    if factors.size == 1:
+        steps.unary(Kind.DEPTH_SUM, sums, result, scale=Scale(multipliers.item(), shifts.item()), **stage)
+        return
+    # Only a convolution has scale records, so here each channel's are operands.
+    common = max(int(shifts.min()) - _FRACTION_BITS, 0)
+    scaled = steps.product(sums, steps.constant("multipliers", multipliers.astype(np.int32)[:, None]), common)
+    rest = steps.constant("shifts", (shifts - common).astype(np.int32)[:, None])
+    steps.binary(Kind.SHR, scaled, rest, result, **stage)
 
 
 def _add_products(steps: Steps, rows: Tensor, columns: Tensor, result: Tensor, scale: Scale) -> None:

@@ -1,16 +1,20 @@
 """Which lowering each operator takes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
+from npuviz.compiler.ops.lowered import PointwiseTabled, Tabled
 from npuviz.compiler.ops.reads import has_constant_parameters
 from npuviz.compiler.targets.ethos_u.lowering import activations, convolution, elementwise, matrix, reductions
 from npuviz.compiler.targets.ethos_u.lowering.lstm import lstm
 from npuviz.compiler.targets.ethos_u.lowering.moves import MOVERS
-from npuviz.compiler.targets.ethos_u.lowering.primitives import Unwritable
+from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp, LookupTable, Unwritable
 from npuviz.compiler.targets.ethos_u.lowering.resize import resize
 from npuviz.compiler.targets.ethos_u.lowering.softmax import softmax
+from npuviz.compiler.targets.ethos_u.lowering.tables import rising_values
 from npuviz.compiler.targets.lowering.common import COMMON, Lowering, keep
 
 TABLED = (ops.Elu, ops.Exp, ops.Gelu, ops.HardSwish, ops.Log, ops.Logistic, ops.Rsqrt, ops.Tanh)
@@ -24,7 +28,26 @@ _SHARED: dict[type, Lowering] = {
 }
 U85: dict[type, Lowering] = {**_SHARED, ops.ArgMax: reductions.arg_max_on_u85}
 """It has a command for every other operator, so those stay as they are."""
+
+
+def _with_table(node: Node) -> list[Node]:
+    """The head's last operation writes the tail's output, through the table."""
+    head = node.op.head
+    inner = replace(head.output, name=node.output.name)
+    nodes = list(hardware_nodes(replace(node, op=head.op, outputs=(inner,))))
+    last = max(index for index, each in enumerate(nodes) if not each.op.only_reshapes)
+    op = nodes[last].op
+    if not isinstance(op, HardwareOp) or op.lookup:
+        raise Unwritable(f"{head.type} cannot look up a table too.")
+    lookup = LookupTable(256, partial(node.op.looked_up, rising_values(inner)))
+    name = node.type if op.name == head.type else op.name
+    op = replace(op, name=name, arithmetic=op.arithmetic._replace(table=0), lookup=lookup)
+    nodes[last] = replace(nodes[last], op=op)
+    return [each.substituted({inner: node.output}) for each in nodes]
+
+
 U55: dict[type, Lowering] = {
+    **dict.fromkeys((Tabled, PointwiseTabled), _with_table),
     **dict.fromkeys(MOVERS, keep),
     **_SHARED,
     **dict.fromkeys((ops.Conv2D, ops.DepthwiseConv2D), convolution.convolution),

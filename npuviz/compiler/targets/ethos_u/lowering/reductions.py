@@ -3,11 +3,12 @@
 import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from npuviz.compiler import ops
-from npuviz.compiler.ir import Node, Shape, Tensor
+from npuviz.compiler.ir import Array, Node, Shape, Tensor
 from npuviz.compiler.ops.arithmetic.encoding import is_quantised, stored_bounds, zero_point_of
 from npuviz.compiler.stripes import Propagator
 from npuviz.compiler.targets.ethos_u.lowering.primitives import (
@@ -63,6 +64,16 @@ def _reduced_sides(image: Tensor, shape: Shape) -> list[int]:
     return [before // after for before, after in zip(image.shape[1:], shape[1:], strict=True)]
 
 
+def _parts(height: int, width: int, tallest: int, largest: int) -> list[tuple[range, range]]:
+    """The rows and columns of kernels that together cover one of this size."""
+    wide = min(width, largest)
+    tall = min(tallest, largest // wide)
+    return [
+        (range(height)[top : top + tall], range(width)[left : left + wide])
+        for top, left in itertools.product(range(0, height, tall), range(0, width, wide))
+    ]
+
+
 def mean_or_sum(node: Node) -> list[Node]:
     """A kernel of ones, whose scale records divide. One that would be too large is summed in parts."""
     steps, data = Steps(node), node.input()
@@ -87,12 +98,7 @@ def mean_or_sum(node: Node) -> list[Node]:
             op, [image, steps.constant("ones", np.ones((1, *size, image.shape[3]), np.int8))], into, shape
         )
 
-    wide = min(width, _LARGEST_KERNEL)
-    tall = min(_TALLEST_KERNEL, _LARGEST_KERNEL // wide)
-    parts = [
-        (range(height)[top : top + tall], range(width)[left : left + wide])
-        for top, left in itertools.product(range(0, height, tall), range(0, width, wide))
-    ]
+    parts = _parts(height, width, _TALLEST_KERNEL, _LARGEST_KERNEL)
     if len(parts) == 1:
         add_sum(*parts[0], result, scale, zero_point)
         return steps.finish()
@@ -107,8 +113,11 @@ def uniformly_scaled(
     name: str, arithmetic: Arithmetic, scale: Scale, origin: tuple[int, int] = (0, 0)
 ) -> WeightedOp:
     """A convolution whose scale records are all alike."""
-    multiplier, shift = scale
-    return WeightedOp(name, arithmetic, origin=origin, scales=lambda: (np.array(multiplier), np.array(shift)))
+    return WeightedOp(name, arithmetic, origin=origin, scales=partial(_as_arrays, scale))
+
+
+def _as_arrays(scale: Scale) -> tuple[Array, Array]:
+    return np.array(scale.multiplier), np.array(scale.shift)
 
 
 def _plain_sum(steps: Steps) -> list[Node]:
@@ -129,22 +138,30 @@ def extreme(node: Node) -> list[Node]:
     require_types(NARROW_TYPES, node.input())
     require_types((dtype,), node.output)
     image, shape = _as_image(steps)
-    (height, width, depth), result = _reduced_sides(image, shape), steps.result(shape)
+    depth, result = _reduced_sides(image, shape)[2], steps.result(shape)
     is_minimum, mirror = isinstance(node.op, ops.ReduceMin), sum(stored_bounds(image))
     if is_minimum:
         image = steps.binary(Kind.SUB, mirror, image, dtype)
-    if depth > 1:
-        largest = steps.depth_maximum(image, dtype if is_minimum else result)
-    elif height <= _TALLEST_POOL and height * width <= LONGEST_SIDE:
-        arithmetic = Arithmetic(
-            Kind.MAX_POOL, Window((height, width)), scale=Scale(), rounding=Rounding.NATURAL
-        )
-        largest = steps.add(WindowOp("MAX_POOL", arithmetic), [image], dtype if is_minimum else result, shape)
-    else:
-        raise Unwritable(f"The NPU has no pool of {height}x{width}.")
+    into: Destination = dtype if is_minimum else result
+    largest = steps.depth_maximum(image, into) if depth > 1 else _add_maximum(steps, image, shape, into)
     if is_minimum:
         steps.binary(Kind.SUB, mirror, largest, result)
     return steps.finish()
+
+
+def _add_maximum(steps: Steps, image: Tensor, shape: Shape, into: Destination) -> Tensor:
+    """A pool that would be too large is cut into parts."""
+    height, width, _ = _reduced_sides(image, shape)
+    parts, largest = _parts(height, width, _TALLEST_POOL, LONGEST_SIDE), None
+    for rows, columns in parts:
+        window = Window((len(rows), len(columns)))
+        arithmetic = Arithmetic(Kind.MAX_POOL, window, scale=Scale(), rounding=Rounding.NATURAL)
+        pool = WindowOp("MAX_POOL", arithmetic, origin=(rows.start, columns.start))
+        own = steps.add(pool, [image], into if len(parts) == 1 else image.dtype, shape)
+        is_last = (rows, columns) == parts[-1]
+        largest = steps.binary(Kind.MAX, largest, own, into if is_last else image.dtype) if largest else own
+    assert largest is not None
+    return largest
 
 
 def arg_max(node: Node) -> list[Node]:
@@ -163,7 +180,7 @@ def arg_max(node: Node) -> list[Node]:
     positions = steps.constant("positions", np.arange(depth - 1, -1, -1, dtype=np.int32))
     tag = uniformly_scaled("DEPTHWISE_TAG", Arithmetic(Kind.DEPTHWISE), Scale())
     tagged = steps.add(tag, [image, weights, positions], "int16", image.shape)
-    untag = LookupTable(4 * SEGMENTS, lambda: np.full((SEGMENTS, 2), (depth - 1, -SEGMENT), np.int16))
+    untag = LookupTable(4 * SEGMENTS, partial(np.full, (SEGMENTS, 2), (depth - 1, -SEGMENT), np.int16))
     index = steps.depth_maximum(tagged, "int16", untag)
     widen = WidenedIndex if node.output.dtype == "int64" else PixelOp
     steps.add(widen("MUL", Arithmetic(Kind.MUL, scale=Scale(), scalar=1)), [index], steps.result(index.shape))

@@ -1,8 +1,9 @@
 """Softmax in fixed point, as LiteRT has it: a maximum, exponentials, their sum, and its reciprocal."""
 
 import math
+from functools import partial
 
-from npuviz.compiler.ir import Node, Tensor
+from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.compiler.ops.arithmetic.encoding import scale_of, stored_bounds
 from npuviz.compiler.ops.softmax import EXP_CURVE_STEP, SUM_INTEGER_BITS, exp_curve, gap_tables, inverse_curve
 from npuviz.compiler.targets.ethos_u.lowering.primitives import LookupTable, Unwritable
@@ -43,9 +44,14 @@ def _normalised_sum(steps: Steps, terms: Tensor) -> tuple[Tensor, Tensor]:
     return steps.binary(Kind.SHL, total, headroom), headroom
 
 
+def _powers(factor: float) -> Array:
+    """The last entry is that of the largest value."""
+    return gap_tables(factor)[1][::-1].astype("int32")
+
+
 def _add_8_bit(steps: Steps, data: Tensor, largest: Tensor, output: Tensor) -> None:
     factor = steps.source.op.beta * float(scale_of(data))
-    table = LookupTable(1024, lambda: gap_tables(factor)[1][::-1].astype("int32"))
+    table = LookupTable(1024, partial(_powers, factor))
     powers = steps.binary(
         Kind.SUB, data, largest, "int32", table, output_zero_point=127, forced_range="int8", clamp=(-128, 127)
     )
@@ -70,13 +76,7 @@ def _add_16_bit(steps: Steps, data: Tensor, largest: Tensor, output: Tensor) -> 
     divisor, headroom = _normalised_sum(steps, powers)
     # From 1 to 2 becomes the whole range of int16.
     inverse = steps.binary(
-        Kind.SUB,
-        divisor,
-        3 << 29,
-        "int16",
-        curve_table(inverse_curve),
-        scale=Scale(1, 14),
-        rounding=Rounding.NATURAL,
+        Kind.SUB, divisor, 3 << 29, "int16", curve_table(inverse_curve), scale=Scale(1, 14)
     )
     shift = steps.binary(Kind.SUB, 30, headroom)
     steps.binary(Kind.SHR, steps.binary(Kind.MUL, powers, inverse), shift, output, rounding=Rounding.NATURAL)

@@ -26,6 +26,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
 from npuviz.compiler.targets.lowering.nodes import derived, reshape, temporary
 
 NARROW_TYPES = ("int8", "uint8", "int16")
+_COMMUTATIVE = (Kind.MUL, Kind.MIN, Kind.MAX)
 _SCALED = (Kind.MUL, Kind.ADD, Kind.SUB)
 _NAMES = {
     Kind.MIN: "MINIMUM",
@@ -158,7 +159,7 @@ class Steps:
         if _rank_as_ifm(second) > _rank_as_ifm(first):
             first, second = second, first
             points = (fields.get(f"{port}_zero_point", 0) for port in ("input2", "input", "output"))
-            fields |= {"swapped": True, **zero_points(*points)}
+            fields |= {"swapped": kind not in _COMMUTATIVE, **zero_points(*points)}
         inputs: list[Tensor | None] = [first, second]
         if second.is_constant and second.size == 1 and second.itemsize <= 2:
             inputs, fields["scalar"] = [first], second.values.item()

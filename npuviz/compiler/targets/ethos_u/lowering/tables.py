@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -28,22 +29,26 @@ def reference_values(node: Node, values: Array) -> Array:
     return run_node(probe, [values, *others])[0]
 
 
-def byte_table(node: Node) -> LookupTable:
-    return LookupTable(256, lambda: reference_values(node, rising_values(node.input())))
+def reference_table(node: Node) -> LookupTable:
+    """For an elementwise operator on 8 or 16 bits."""
+    if node.input().itemsize == 1:
+        return LookupTable(256, partial(reference_values, node, rising_values(node.input())))
+    return curve_table(partial(_reference_points, node))
 
 
 def curve_table(make_points: Callable[[], Array]) -> LookupTable:
-    """From the 513 ends of the segments, to a base and a slope for each."""
-
-    def entries() -> Array:
-        points = make_points()
-        return np.stack([points[:-1], np.diff(points).clip(*_INT16)], axis=1).clip(*_INT16).astype(np.int16)
-
-    return LookupTable(4 * SEGMENTS, entries)
+    """`make_points` gives the 513 ends of the segments."""
+    return LookupTable(4 * SEGMENTS, partial(_bases_and_slopes, make_points))
 
 
-def curve_through(values: Array) -> Array:
-    """The ends of the segments, given all 65,536 values. The last end lies one input beyond them."""
+def _bases_and_slopes(make_points: Callable[[], Array]) -> Array:
+    points = make_points()
+    return np.stack([points[:-1], np.diff(points)], axis=1).clip(*_INT16).astype(np.int16)
+
+
+def _reference_points(node: Node) -> Array:
+    """The last lies one input beyond the range, so it is fitted to the last segment."""
+    values = reference_values(node, rising_values(node.input()))
     last = values[-SEGMENT:].astype(np.int64)
     slopes = np.arange(-2, 3) + round((last[-1] - last[0]) * SEGMENT / (SEGMENT - 1))
     errors = np.abs(last[0] + (np.outer(slopes, np.arange(SEGMENT)) + SEGMENT // 2) // SEGMENT - last).sum(
