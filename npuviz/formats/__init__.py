@@ -1,6 +1,6 @@
 """Files to and from the IR. No other package knows a file format."""
 
-from npuviz.formats.files import write_atomically
+from npuviz.formats.files import refuse_to_overwrite, write_atomically
 from npuviz.formats.input_shapes import InputShapes
 from npuviz.formats.reading import read_model
 from npuviz.formats.saving import model_bytes, save_model, tflite_bytes
@@ -12,6 +12,7 @@ __all__ = [
     "format_of",
     "model_bytes",
     "read_model",
+    "refuse_to_overwrite",
     "save_model",
     "tflite_bytes",
     "write_atomically",

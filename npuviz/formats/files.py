@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -38,6 +39,24 @@ def _about_folder(path: Path) -> str:
             "Convert it with tf.lite.TFLiteConverter.from_saved_model and load the .tflite file."
         )
     return f"{str(path)!r} is a folder. Give the path of a .tflite, .onnx or .pte file."
+
+
+def refuse_to_overwrite(path: str | PathLike[str], inputs: Iterable[str | PathLike[str]]) -> None:
+    """Under any spelling of its path, and through links of both kinds."""
+    if not isinstance(path, str | PathLike):
+        raise NpuvizError(f"A file is saved to a path, not to {type(path).__name__}.")
+    written = os.path.expanduser(path)
+    for read in map(os.path.expanduser, inputs):
+        try:
+            is_same = os.path.samefile(written, read) and os.path.isfile(written)
+        except OSError:
+            is_same = os.path.realpath(written) == os.path.realpath(read)
+        except ValueError:
+            continue  # No file has such a name, as writing it will say.
+        if is_same:
+            raise NpuvizError(
+                f"Writing {os.fspath(path)!r} would overwrite {read!r}, which is in use. Give another name."
+            )
 
 
 def write_atomically(path: str | PathLike[str], data: bytes) -> None:

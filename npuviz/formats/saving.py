@@ -35,8 +35,6 @@ def tflite_bytes(graph: Graph, *, unique_names: bool = False) -> bytes:
 
 
 def save_model(graph: Graph, path: str | PathLike[str], firmware: "Firmware | None" = None) -> None:
-    if not isinstance(path, str | PathLike):
-        raise NpuvizError(f"A model is saved to a path, not to {type(path).__name__}.")
     contents, own, suffix = model_bytes(graph), format_of(graph), PurePath(path).suffix.lower()
     if other := next((each for each in FORMATS.values() if each.suffix == suffix != own.suffix), None):
         raise NpuvizError(

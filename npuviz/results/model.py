@@ -8,6 +8,7 @@ from npuviz import examples, formats
 from npuviz.compiler.ir import Graph, Precompiled, Tensor
 from npuviz.errors import NpuvizError, choose
 from npuviz.formats import InputShapes
+from npuviz.formats.saving import C_SUFFIXES
 from npuviz.frozen import frozen
 from npuviz.results.display import Summarised
 from npuviz.results.records import FileOperator
@@ -28,6 +29,8 @@ class Model(Summarised):
     """What a build adds to the C array that `save` writes."""
     paths: tuple[str, ...] = ()
     """The file that it was loaded from, as given, and then any that hold its weights."""
+    _built_from: tuple[str, ...] = ()
+    """The files of its source model, which it must not replace."""
 
     @property
     def name(self) -> str:
@@ -73,6 +76,9 @@ class Model(Summarised):
 
         A file that is already there is replaced only by a complete one.
         """
+        formats.refuse_to_overwrite(path, self._built_from)
+        if os.path.splitext(path)[1].lower() in C_SUFFIXES:  # Such a file holds more than the model.
+            formats.refuse_to_overwrite(path, self.paths)
         formats.save_model(self.graph, path, self._firmware)
 
     def to_bytes(self) -> bytes:

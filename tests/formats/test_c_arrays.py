@@ -97,6 +97,8 @@ def test_a_program_survives_as_an_array(tmp_path):
     original = shared_path("vendors/add_u85.pte")
     nv.load(original).save(tmp_path / "add.H")
     assert nv.load(tmp_path / "add.H").to_bytes() == original.read_bytes()
+    with pytest.raises(nv.NpuvizError, match="would overwrite"):
+        nv.load(tmp_path / "add.H").save(tmp_path / "add.H")
     with pytest.raises(nv.NpuvizError, match=r"does not convert to TFLite.*ends in .pte"):
         nv.load(original).save(tmp_path / "add.tflite")
 

@@ -3,7 +3,7 @@
 from npuviz.compiler.ir import Graph, Precompiled
 from npuviz.compiler.partition.placement import Placement
 from npuviz.compiler.targets.target import Target
-from npuviz.compiler.targets.verdict import Reason, Verdict
+from npuviz.compiler.targets.verdict import Level, Reason, Verdict
 from npuviz.errors import NpuvizError
 
 
@@ -18,9 +18,6 @@ def place_precompiled(
         )
     code = {node for node in graph.nodes if set(node.sources).intersection(compiled.operators)}
     accepted = Verdict(warnings=tuple(filter(None, [why_it_does_not_run(compiled, target)])))
-    placement = Placement(
-        graph, {node: accepted if node in code else target.rules.judge(node) for node in graph.nodes}
-    )
     left = Reason(
         "precompiled",
         f"{compiled.compiler} left it on the CPU when it compiled this file.",
@@ -28,6 +25,9 @@ def place_precompiled(
         "inside the compiled code",
         "Load the model as it was before it was compiled, to see what would move it.",
     )
+    # The rules are about TFLite's operators, and know nothing of ExecuTorch's kernels.
+    judge = target.rules.judge if compiled.kernels is None else lambda node: Verdict(Level.UNSUPPORTED)
+    placement = Placement(graph, {node: accepted if node in code else judge(node) for node in graph.nodes})
     placement.keep_on_cpu([node for node in graph.nodes if node not in code], left)
     return placement
 

@@ -31,6 +31,10 @@ from npuviz.results.table import Table
 
 # With no engine or memory at work for this share of the time, the rest is the commands' overhead.
 _BOUNDING_SHARE = 0.4
+_SCRATCH_APART = (
+    "ExecuTorch keeps its planned memory apart from the NPU's scratch, so most of one lies idle while the "
+    "other is in use."
+)
 
 
 def read_execution(support: Support) -> Execution:
@@ -38,7 +42,9 @@ def read_execution(support: Support) -> Execution:
     if not (support.precompiled and support.precompiled.code):
         return Execution(support)
     recovery = Recovery(support.model, support.target)
-    return StreamExecution(support, recovery, [(layer.operator,) for layer in recovery.trace.layers])
+    numbering = [(layer.operator,) for layer in recovery.trace.layers]
+    is_apart = support.precompiled.kernels is not None and not recovery.target.memory.spills
+    return StreamExecution(support, recovery, numbering, remarks=(_SCRATCH_APART,) * is_apart)
 
 
 @frozen(eq=False)
@@ -184,7 +190,7 @@ class StreamExecution(Execution):
             replace(graph, nodes=tuple(nodes)), tuple(map(_as_own_cause, enumerate(decisions)))
         )
         support = replace(self.support, model=Model(graph), cpu=(), checked=Checked(placed, ()))
-        return StreamExecution(support, recovery, [(layer.index,) for layer in layers])
+        return StreamExecution(support, recovery, [(layer.index,) for layer in layers], remarks=self.remarks)
 
     def _require_its_npu(self) -> None:
         if self.recovery.obstacle:

@@ -25,6 +25,8 @@ values that an NPU operation wrote, which it must copy to keep."""
 
 # What a memory holds before anything is written to it, so that reading it shows in the results.
 _UNWRITTEN = 0xA5
+# Pages that nothing touches cost nothing, however large an arena a damaged file asks for.
+_MOST_MARKED_BYTES = 32 << 20
 
 
 @dataclass
@@ -73,7 +75,10 @@ class FileRunner:
         return tuple(dict.fromkeys(notes))
 
     def new_machine(self) -> Machine:
-        return Machine({area: np.full(size, _UNWRITTEN, np.uint8) for area, size in self.sizes.items()})
+        memories = {area: np.zeros(size, np.uint8) for area, size in self.sizes.items()}
+        for memory in memories.values():
+            memory[:_MOST_MARKED_BYTES] = _UNWRITTEN
+        return Machine(memories)
 
     def run(
         self,
