@@ -1,6 +1,6 @@
 """Estimated cycles beside the vendors' estimates, and estimated times beside boards.
 
-Name the parts to run (vela, fresh, ethos-n78, silicon, rockchip), or none for all.
+Name the parts to run (vela, fresh, decoded, ethos-n78, silicon, beats, cpu, rockchip), or none for all.
 """
 
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import npuviz as nv
+from benchmarks import silicon
 from benchmarks.common import SHARED, quantised_models, read_csv
 from npuviz.examples import mobilenet_v1, mobilenet_v2
 
@@ -97,15 +98,18 @@ def against_ethos_n() -> bool:
     return summarise("ethos-n78", ratios, 0.25, None)
 
 
-def against_silicon() -> bool:
-    print("ethos-u55-256, Sram_Only: milliseconds, a board's, ratio")
-    target = nv.target("ethos-u55-256", memory_mode="Sram_Only")
-    for row in read_csv("reference/silicon.csv"):
-        assert target.clock_hz == float(row["clock_mhz"]) * 1e6
-        seconds = nv.compile(model_path(row["model"]), target).latency_seconds
-        compare(f"{row['model']} on {row['board']}", seconds * 1e3, float(row["milliseconds"]), digits=3)
-    print()
-    return True
+def against_decoded_vela() -> bool:
+    """Vela's own files, timed from their command streams."""
+    verdicts = []
+    for npu in ("ethos-u55-128", "ethos-u65-256", "ethos-u85-256"):
+        print(f"{npu}: cycles of Vela's file, Vela's own estimate, ratio")
+        ratios = []
+        for path in quantised_models():
+            vela = nv.with_vela(nv.compile(path, npu)).vela
+            if vela.npu_cycles and vela.result:
+                ratios.append(compare(path.stem, vela.result.npu_cycles, vela.npu_cycles))
+        verdicts.append(summarise(npu, ratios, 0.15, None))
+    return all(verdicts)
 
 
 def resnet50(b, size):
@@ -144,7 +148,10 @@ PARTS = {
     "vela": against_vela,
     "fresh": against_fresh_vela,
     "ethos-n78": against_ethos_n,
-    "silicon": against_silicon,
+    "decoded": against_decoded_vela,
+    "silicon": silicon.against_boards,
+    "beats": silicon.against_counters,
+    "cpu": silicon.against_cpus,
     "rockchip": against_rockchip,
 }
 

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from npuviz.compiler.targets.boards import BOARD_NAMES
+from npuviz.compiler.targets.ethos_u.cost import EthosUCost
 from npuviz.compiler.targets.ethos_u.ini import Configuration, read_sections
 from npuviz.compiler.targets.ethos_u.standard import Section
+from npuviz.compiler.targets.target import Target
 from npuviz.errors import NpuvizError, choose
 
 VERSION = 1
@@ -69,3 +71,31 @@ def _check_version(path: Path, version: str | None) -> None:
             f"{path} is a board file of version {version}, and this npuviz reads version {VERSION}. "
             "Upgrade npuviz."
         )
+
+
+def board_text(target: Target, name: str) -> str:
+    """An Ethos-U target as a board file that stands alone, so that it keeps its meaning in later releases."""
+    assert isinstance(target.cost, EthosUCost)
+    board = target.board
+    settings = {
+        "version": VERSION,
+        "name": name,
+        "description": board and board.description,
+        "npu": target.npu,
+        "host": target.host.name,
+        "host_mhz": f"{target.host.clock_hz / 1e6:.10g}",
+        "arena": board and board.arena_bytes,
+        "flash": board and board.flash_bytes,
+        "dram": board and board.dram_bytes,
+        "weights": None if target.weights_in_sram else target.memory.constants.name,
+        "vela": board and board.vela_version,
+        "fitted": target.parameters.get("fitted"),
+        **{key: f"{value:.10g}" for key, value in vars(target.cost.constants).items()},
+    }
+    remarks = (board.sources, board.assumed) if board else ({}, {})
+    parts = [
+        "\n".join([f"[{title}]", *(f"{key}={value}" for key, value in values.items() if value is not None)])
+        for title, values in zip(SECTIONS, (settings, *remarks), strict=True)
+        if values
+    ]
+    return "\n\n".join([*parts, target.vela_config or ""])
