@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 
+import numpy as np
+
 from npuviz.analysis.edits.rewiring import Places, editable_graph, edited_model, find_tensors, name_text
 from npuviz.compiler import ops
-from npuviz.compiler.builder.constants import filter_axis
+from npuviz.compiler.builder.constants import constant, filter_axis
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
@@ -54,7 +56,7 @@ def channel_group(graph: Graph, start: Tensor) -> set[Tensor]:
     while waiting:
         tensor = waiting.pop()
         producer = graph.producer(tensor)
-        if producer is None or tensor in graph.outputs or not tensor.rank:
+        if producer is None or tensor in graph.outputs or not tensor.rank or tensor.stateful:
             raise NpuvizError(
                 f"The channels of {name_text(start)} are those of an input, an output or a constant. "
                 "Choose a tensor between two layers."
@@ -85,8 +87,11 @@ def _keeps_channels(node: Node) -> bool:
     if not node.inputs or not node.outputs:
         return False
     same_width = node.input().shape[-1:] == node.output.shape[-1:]
-    if isinstance(node.op, ops.DepthwiseConv2D | ops.Pad | ops.PadV2 | ops.Mean):
+    if isinstance(node.op, ops.DepthwiseConv2D | ops.Pad | ops.PadV2):
         return same_width and len(node.runtime_inputs) == 1
+    if isinstance(node.op, ops.Mean):
+        axes = node.op.axes(node)
+        return axes is not None and node.input().rank - 1 not in axes
     return isinstance(node.op, _KEEPS_CHANNELS)
 
 
@@ -95,6 +100,9 @@ def _with_narrower_constants(node: Node, widths: dict[Tensor, int], names: Names
     for port, axis, width in _constant_axes(node, widths):
         if (tensor := inputs[port]) and tensor.is_constant and tensor.rank and tensor.shape[axis] > width:
             inputs[port] = _first_channels(tensor, axis % tensor.rank, width, names)
+    if isinstance(node.op, ops.TransposeConv) and node.output in widths and (shape := node.optional_input(3)):
+        sides = np.array((*node.output.shape[:-1], widths[node.output]), shape.numpy_dtype)
+        inputs[3] = constant(names.fresh(shape.name), sides)
     return replace(node, inputs=tuple(inputs))
 
 

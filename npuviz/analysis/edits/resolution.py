@@ -25,7 +25,7 @@ def resize_input(model: ModelSource, size: Resolution) -> Model:
     """The same weights on an image of another size: 160, or height and width as (120, 160) or "120x160".
 
     Resizes, reshapes, slices and pools over the whole image follow. A model that holds constants made for
-    one size, such as anchors or a dense layer on a flattened image, is refused: cut it before them.
+    one size, such as anchors, indices or a dense layer on a flattened image, is refused: cut before them.
     """
     graph, extent = editable_graph(model), parse_resolution(size)
     old = image_extent(graph)
@@ -117,6 +117,8 @@ def _followed(node: Node, replacements: dict[Tensor, Tensor], change: SizeChange
         return node
     moved = change.fitted(node, moved)
     for old, inferred in zip(node.outputs, moved.op.infer(moved.inputs), strict=True):
+        if len(inferred.shape) != old.rank:
+            raise NpuvizError(f"{name_text(old)} would have another number of axes")
         if inferred.shape != old.shape:
             replacements[old] = _reshaped(old, inferred.shape)
             change.record(moved, old.shape, inferred.shape)

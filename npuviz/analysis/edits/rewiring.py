@@ -7,8 +7,9 @@ from numbers import Integral
 from pathlib import PurePath
 
 from npuviz.compiler.ir import Graph, Node, Shape, Tensor
-from npuviz.compiler.ops import AssignVariable, VarHandle
+from npuviz.compiler.ops import AssignVariable, Opaque, VarHandle
 from npuviz.errors import NpuvizError
+from npuviz.formats.consistency import check_node
 from npuviz.results import Model, as_model
 from npuviz.results.model import ModelSource
 
@@ -39,7 +40,18 @@ def edited_model(graph: Graph, notes: Iterable[str]) -> Model:
         inputs=tuple(tensor for tensor in graph.inputs if tensor in read),
         notes=(*graph.notes, *notes),
     )
+    for node in nodes:
+        _refuse_if_broken(node)
     return Model(graph.renumbered())
+
+
+def _refuse_if_broken(node: Node) -> None:
+    """The check that a file gets when it is read, so that no edit hands out what would not load."""
+    try:
+        if not isinstance(node.op, Opaque):
+            check_node(node)
+    except NpuvizError as error:
+        raise NpuvizError(f"That edit would break operator {node.sources[0]}, {node.type}. {error}") from None
 
 
 def _edited_name(name: str) -> str:

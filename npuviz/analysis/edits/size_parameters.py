@@ -12,11 +12,28 @@ from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import constant
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Graph, Node, Shape
+from npuviz.compiler.ops.normalisation import AcrossChannels
 from npuviz.compiler.ops.window import Windowed
 from npuviz.errors import NpuvizError
 
 Extent = tuple[int, int]
 """Height and width."""
+
+# These hold no size. What they need of their inputs, such as equal shapes, inference checks.
+_FREE_OF_SIZE = (
+    *(
+        ops.Pointwise,
+        AcrossChannels,
+        ops.Concatenation,
+        ops.Pack,
+        ops.BatchMatMul,
+        ops.Transpose,
+        ops.ShapeOf,
+    ),
+    *(ops.Pad, ops.PadV2, ops.MirrorPad, ops.Tile, ops.ReverseV2, ops.Squeeze, ops.ExpandDims, ops.Split),
+    *(ops.Mean, ops.ReduceMax, ops.ReduceMin, ops.ReduceAny, ops.ReduceAll),
+    *(ops.SpaceToDepth, ops.DepthToSpace, ops.SpaceToBatchNd, ops.BatchToSpaceNd),
+)
 
 
 class SizeChange:
@@ -41,6 +58,7 @@ class SizeChange:
             case ops.ResizeBilinear() | ops.ResizeNearest():
                 return self._with_parameter(new, 1, self._scaled(old, new))
             case ops.TransposeConv():
+                _refuse_tied_weights(old, new)
                 batch, _, _, channels = old.output.shape
                 return self._with_parameter(new, 3, (batch, *_upsampled(old, new), channels))
             case ops.MaxPool2D() | ops.AveragePool2D():
@@ -49,11 +67,7 @@ class SizeChange:
                 return self._reshape(new, self._target_shape(old, new))
             case ops.Slice() | ops.StridedSlice():
                 return self._with_parameter(new, 2, list(_slice_ends(old, new)))
-            case ops.FullyConnected() if not _same_rows(old, new):
-                raise NpuvizError("its weights are made for the flattened image at the old size")
-            case ops.Opaque() | ops.AssignVariable() | ops.Lstm():
-                raise NpuvizError("npuviz cannot tell how it depends on the size")
-        _refuse_tied_constants(old, new)
+        _refuse_what_is_tied_to_the_size(old, new)
         return new
 
     def _with_parameter(self, node: Node, port: int, values: Sequence[int]) -> Node:
@@ -134,10 +148,22 @@ def _slice_ends(old: Node, new: Node) -> Iterator[int]:
     strided = isinstance(op, ops.StridedSlice)
     if strided and (op.ellipsis_mask or op.new_axis_mask):
         raise NpuvizError("npuviz cannot follow a slice with an ellipsis or a new axis")
-    for axis, end in enumerate(old.input(2).values.tolist()):
-        if was[axis] != now[axis] and _takes_a_share(old, axis):
+    begins, ends = old.input(1).values.tolist(), old.input(2).values.tolist()
+    for axis, (begin, end) in enumerate(zip(begins, ends, strict=True)):
+        growth = now[axis] - was[axis]
+        if growth and _takes_a_share(old, axis):
             raise NpuvizError("it takes a fixed part of an axis that changes size")
-        yield end + now[axis] - was[axis] if end > 0 and end <= was[axis] else end
+        if growth and strided and _counts_from_the_far_edge(old, axis, begin):
+            raise NpuvizError("it starts from a fixed place near the far edge of an axis that changes size")
+        if 0 < end <= -growth:
+            raise NpuvizError("it would take nothing")
+        # An end past the edge means the edge.
+        yield min(end, was[axis]) + growth if growth and end > 0 else end
+
+
+def _counts_from_the_far_edge(node: Node, axis: int, begin: int) -> bool:
+    is_open, is_backwards = (node.op.begin_mask >> axis & 1), node.input(3).values[axis] < 0
+    return bool(not (is_open and node.op.end_mask >> axis & 1) if is_backwards else begin < 0 and not is_open)
 
 
 def _takes_a_share(node: Node, axis: int) -> bool:
@@ -151,14 +177,50 @@ def _takes_a_share(node: Node, axis: int) -> bool:
     return node.output.shape[axis - dropped_before] * abs(int(node.input(3).values[axis])) * 2 <= length
 
 
-def _same_rows(old: Node, new: Node) -> bool:
-    depth = old.input(1).shape[-1]
-    return old.input().shape[-1] == new.input().shape[-1] and old.input().shape[-1] % depth == 0
+def _refuse_what_is_tied_to_the_size(old: Node, new: Node) -> None:
+    """An operator is let through only if it is known not to depend on the axes that change."""
+    match old.op:
+        case ops.Conv2D() | ops.DepthwiseConv2D() | ops.FullyConnected():
+            _refuse_tied_weights(old, new)
+        case op if isinstance(op, _FREE_OF_SIZE):
+            _refuse_tied_constants(old, new)
+        case _ if (axes := _axes_counted_along(old)) is None:
+            raise NpuvizError("npuviz cannot tell how it depends on the size")
+        case _ if any(old.input().shape[axis] != new.input().shape[axis] for axis in axes):
+            raise NpuvizError("it picks, counts or sums along an axis that changes size")
+
+
+def _axes_counted_along(node: Node) -> Sequence[int] | None:
+    """The axes of the data whose length its constants, or whatever reads its result, rely on."""
+    match node.op:
+        case ops.Gather() | ops.Unpack():
+            return [node.op.axis]
+        case ops.GatherNd():
+            return range(node.input(1).shape[-1])
+        case ops.SplitV():
+            return list(node.input(2).values.ravel())
+        case ops.TopKV2():
+            return [-1]
+        case ops.Reduction():
+            return node.op.axes(node)
+    return None
+
+
+def _refuse_tied_weights(old: Node, new: Node) -> None:
+    was, now, weights = old.input().shape, new.input().shape, old.input(1).shape
+    if isinstance(old.op, ops.FullyConnected):
+        is_flattened = was[-1] != now[-1] or was[-1] % weights[-1]
+    else:
+        is_flattened = was[1:3] == weights[1:3] != (1, 1) == old.output.shape[1:3]
+    if is_flattened:
+        raise NpuvizError("its weights are made for the flattened image at the old size")
+    if was[-1] != now[-1]:
+        raise NpuvizError("its weights are made for the old number of channels")
 
 
 def _refuse_tied_constants(old: Node, new: Node) -> None:
     """Names the constant, where inference would only say that two shapes disagree."""
-    if old.op.weight_ports or old.op.parameter_ports or isinstance(old.op, ops.BatchMatMul):
+    if old.op.parameter_ports or isinstance(old.op, ops.BatchMatMul):
         return
     for was, now in zip(old.runtime_inputs, new.runtime_inputs, strict=True):
         for tensor in old.inputs:
