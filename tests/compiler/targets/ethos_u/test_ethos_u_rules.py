@@ -76,3 +76,19 @@ def test_an_operator_that_stops_vela_is_on_the_cpu_with_a_reason_and_a_warning()
     operator = judged(U55, *_padded(1, 1))
     assert (operator.placement, failed_rules(operator)) == ("cpu", ["stride-after-a-pad"])
     assert "does not compile" in operator.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("target", "added", "activation", "outcome"),
+    [
+        ("ethos-u65-256", 3, None, "error"),
+        (U85, 2, None, "error"),
+        (U55, 1, None, "npu"),
+        (U55, 3, "relu", "npu"),
+    ],
+)
+def test_padding_the_channels_of_a_multiplied_depthwise_stops_vela(target, added, activation, outcome):
+    b = nv.GraphBuilder()
+    x = b.depthwise_conv2d(b.input((1, 8, 9, 20)), multiplier=2, activation=activation)
+    contents = b.build(b.apply("PAD", x, [[0, 0], [0, 0], [0, 0], [added, 0]])).to_bytes()
+    assert _expected_of_vela(contents, target) == real_vela_words(contents, target) == outcome
