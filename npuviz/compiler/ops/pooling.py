@@ -52,7 +52,7 @@ class MaxPool2D(_Pool):
         saturate = saturator(node.output, activation_bounds(self.activation))
 
         def pool(inputs: Sequence[Array], region: Region) -> list[Array]:
-            return [saturate(windows.view(inputs[0], region, lowest, data.numpy_dtype).max(axis=(3, 4)))]
+            return [saturate(windows.reduced(np.maximum, inputs[0], region, lowest, data.numpy_dtype))]
 
         return pool
 
@@ -78,7 +78,7 @@ class AveragePool2D(_Pool):
         dtype = np.dtype(np.float64 if is_float else np.int64)
 
         def pool(inputs: Sequence[Array], region: Region) -> list[Array]:
-            sums = windows.view(inputs[0], region, 0, dtype).sum(axis=(3, 4))
+            sums = windows.reduced(np.add, inputs[0], region, 0, dtype)
             counts = all_counts[slices(region[1:3])]
             return [
                 saturate(sums / counts if is_float else np.sign(sums) * ((abs(sums) + counts // 2) // counts))

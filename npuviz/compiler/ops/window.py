@@ -11,6 +11,10 @@ from npuviz.errors import NpuvizError
 
 Pair = tuple[int, int]
 
+# Kernels hold the padded image. Past both of these, the window is damage and not design.
+_MOST_PADDED_ELEMENTS = 1 << 24
+_MOST_GROWTH = 64
+
 
 class Pads(NamedTuple):
     top: int = 0
@@ -89,6 +93,10 @@ class Windowed(Op):
         )
         if min(height, width) < 1:
             raise unsuitable(self, image, f"an image as large as its {reach[0]}x{reach[1]} window")
+        rows, columns = self._reach(window)
+        padded = ((height - 1) * self.stride[0] + rows) * ((width - 1) * self.stride[1] + columns)
+        if padded * image.shape[0] * image.shape[3] > max(_MOST_PADDED_ELEMENTS, image.size * _MOST_GROWTH):
+            raise unsuitable(self, image, f"an image that is not dwarfed by its {rows}x{columns} window")
         return image.shape[0], height, width, channels
 
     def spatial_axes(self, node: Node) -> tuple[AxisMap, AxisMap]:

@@ -5,6 +5,8 @@ import numpy as np
 from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.stripes import Region
 
+_LARGEST_DIRECT_WINDOW = 64
+
 
 class Windows:
     def __init__(self, node: Node) -> None:
@@ -30,3 +32,17 @@ class Windows:
         shape = batches, len(region[1]), len(region[2]), *self._size, channels
         strides = batch, row * down, column * across, row * row_gap, column * column_gap, channel
         return np.ndarray(shape, dtype, padded, 0, strides)
+
+    def reduced(self, fold: np.ufunc, data: Array, region: Region, fill: float, dtype: np.dtype) -> Array:
+        """Each window of a pool as one value. `fill` is the value that leaves `fold` unchanged."""
+        if self._size[0] * self._size[1] <= _LARGEST_DIRECT_WINDOW:
+            direct: Array = fold.reduce(self.view(data, region, fill, dtype), axis=(3, 4))
+            return direct
+        # Rows and then columns, without the padding: the work grows with the window's side, not its area.
+        for axis, axis_map in (1, self._rows), (2, self._columns):
+            origin = max(axis_map.reach(region[axis]).start, 0)
+            spans = (axis_map.reach(range(index, index + 1)) for index in region[axis])
+            lines = np.moveaxis(data, axis, 0)
+            parts = (lines[max(span.start - origin, 0) : max(span.stop - origin, 0)] for span in spans)
+            data = np.stack([fold.reduce(part, 0, dtype, initial=fill) for part in parts], axis)
+        return data
