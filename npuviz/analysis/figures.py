@@ -5,6 +5,7 @@ from typing import Protocol
 from npuviz.frozen import frozen
 from npuviz.results import Result
 from npuviz.results.records import VelaFigures
+from npuviz.results.verdict import Verdict, judge, vela_needs
 
 
 @frozen
@@ -49,6 +50,13 @@ def figures_of(result: Result) -> Figures:
         vela_sram_bytes=vela.sram_bytes if vela else None,
         vela_cpu_operators=len(vela.cpu_operators) if vela and vela.cpu_operators is not None else None,
     )
+
+
+def vela_verdict(result: Result) -> Verdict | None:
+    """On the file that Vela writes. None unless it has run and given figures."""
+    if result.vela is None or result.vela.sram_bytes is None:
+        return None
+    return judge(vela_needs(result, result.vela), result.request)
 
 
 def caveats(result: Result) -> tuple[str, ...]:

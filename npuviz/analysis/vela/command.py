@@ -15,14 +15,20 @@ from npuviz.analysis.vela.process import (
 from npuviz.errors import NpuvizError
 from npuviz.results import Model, Result
 
+_CACHE_SIZE = "--arena-cache-size"
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
-def vela_args(result: Result) -> tuple[str, ...]:
-    """The flags that Vela needs, beyond the target's own, to compile as `result` was compiled."""
+def vela_args(result: Result, size: int | None = None) -> tuple[str, ...]:
+    """The flags that Vela needs, beyond the target's own, to compile as `result` was compiled.
+
+    The SRAM is `size`, else what Vela was given for `result.vela`, else the budget.
+    """
     if result.target.vela_args is None:
         return ()
-    return vela_flags(result.optimise, result.budget_bytes, pinned_types(result))
+    if size is None and result.vela and _CACHE_SIZE in (ran := result.vela.args):
+        size = int(ran[ran.index(_CACHE_SIZE) + 1])
+    return vela_flags(result.optimise, size or result.budget_bytes, pinned_types(result))
 
 
 def vela_command(result: Result, path: str | None = None) -> str | None:
@@ -54,7 +60,7 @@ def file_name(model: Model) -> str:
 def vela_flags(optimise: str, budget: int | None, ignored: Sequence[str]) -> tuple[str, ...]:
     flags = ["--optimise", optimise.capitalize()]
     if budget is not None:
-        flags += ["--arena-cache-size", str(budget)]
+        flags += [_CACHE_SIZE, str(budget)]
     if ignored:
         flags += ["--ignore-ops", ",".join(ignored)]
     return tuple(flags)

@@ -14,6 +14,7 @@ from npuviz.text.units import KIB
 
 class Outputs(NamedTuple):
     sram_bytes: int
+    dram_bytes: int
     npu_cycles: int
     """Zero where Vela compiled nothing."""
     cpu_operators: tuple[int, ...] | None
@@ -29,12 +30,13 @@ def read_outputs(folder: Path, printed: str, graph: Graph) -> Outputs:
         with next(folder.glob("*_summary_*.csv")).open(encoding="utf-8", newline="") as file:
             summary = next(csv.DictReader(file))
         sram_bytes = round(float(summary["sram_memory_used"]) * KIB)
+        dram_bytes = round(float(summary.get("dram_memory_used", 0)) * KIB)
         npu_cycles = round(float(summary["cycles_total"]))
     except (StopIteration, KeyError, TypeError, ValueError):
         raise ToolError("Vela finished, but left no summary that npuviz can read.") from None
     compiled, database = (_contents(folder, pattern) for pattern in ("*_vela.tflite", "*_debug.xml"))
     cpu_operators, moments = _cpu_operators(compiled, graph), read_moments(printed, graph)
-    return Outputs(sram_bytes, npu_cycles, cpu_operators, moments, compiled, database)
+    return Outputs(sram_bytes, dram_bytes, npu_cycles, cpu_operators, moments, compiled, database)
 
 
 def _contents(folder: Path, pattern: str) -> bytes:

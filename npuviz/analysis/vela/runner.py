@@ -8,6 +8,7 @@ from pathlib import Path
 from threading import Event, Lock
 from typing import NamedTuple
 
+from npuviz.analysis.figures import vela_verdict
 from npuviz.analysis.obstacles import why_vela_cannot_compile, why_vela_does_not_apply
 from npuviz.analysis.subprocesses import Workspace, time_limit
 from npuviz.analysis.vela import process
@@ -15,6 +16,7 @@ from npuviz.analysis.vela.allocation import Moment
 from npuviz.analysis.vela.command import vela_args, vela_flags
 from npuviz.analysis.vela.configuration import with_configuration
 from npuviz.analysis.vela.outputs import Outputs, read_outputs
+from npuviz.analysis.vela.schedule import VelaSchedule
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
 from npuviz.formats import tflite_bytes
@@ -76,10 +78,34 @@ def with_vela(result: Result, timeout: float = DEFAULT_TIMEOUT) -> Result:
     return replace(result, vela=run_like(result, timeout).figures)
 
 
-def run_like(result: Result, timeout: float, cancelled: Event | None = None) -> VelaRun:
-    """Another thread can stop Vela by setting `cancelled`."""
-    obstacle, budget = why_vela_does_not_apply(result), result.budget_bytes
-    return _run(result.model, result.target, vela_args(result), budget, timeout, obstacle, cancelled)
+def run_like(
+    result: Result, timeout: float, cancelled: Event | None = None, size: int | None = None
+) -> VelaRun:
+    """Another thread can stop Vela by setting `cancelled`. `size` replaces the budget that it is given."""
+    result = replace(result, vela=None)
+    obstacle, flags = why_vela_does_not_apply(result), vela_args(result, size)
+    run = _run(result.model, result.target, flags, result.budget_bytes, timeout, obstacle, cancelled)
+    if not (run.compiled and run.debug_database):
+        return run
+    schedule = VelaSchedule(result, run.compiled, run.debug_database)
+    return run._replace(figures=replace(run.figures, _schedule=schedule))
+
+
+def run_fitting(result: Result, timeout: float, cancelled: Event | None = None) -> VelaRun:
+    """Vela spends the SRAM that it is given. If that leaves the runtime no room, it gets less."""
+    run = run_like(result, timeout, cancelled)
+    used, excess = run.figures.sram_bytes or 0, _excess(result, run.figures)
+    if result.optimise == "size" or not 0 < excess < used <= (result.budget_bytes or 0):
+        return run
+    tighter = run_like(result, timeout, cancelled, used - excess)
+    return tighter if tighter.figures.sram_bytes and not _excess(result, tighter.figures) else run
+
+
+def _excess(result: Result, figures: VelaFigures) -> int:
+    """By how much Vela's file, with all that lies beside it, is over the SRAM."""
+    verdict = vela_verdict(replace(result, vela=figures))
+    check = None if verdict is None else verdict.check("sram")
+    return max(-int(check.margin or 0), 0) if check else 0
 
 
 def _run(
@@ -107,12 +133,15 @@ def _run(
     figures = replace(figures, cpu_operators=outputs.cpu_operators)
     if outputs.npu_cycles == 0:
         return VelaRun(replace(figures, error="Vela compiled nothing for the NPU, so it gives no figures."))
+    flash_bytes = 0 if target.memory.constants.name == "dram" else len(outputs.compiled)
     peak = max(outputs.moments, key=lambda moment: moment.live_bytes, default=None)
     figures = replace(
         figures,
         sram_bytes=outputs.sram_bytes,
         npu_cycles=outputs.npu_cycles,
-        fits=budget is None or outputs.sram_bytes <= budget,
+        dram_bytes=outputs.dram_bytes,
+        flash_bytes=flash_bytes,
+        fits=budget is None or outputs.sram_bytes + flash_bytes * target.weights_in_sram <= budget,
         peak_operator=peak.operator if peak else None,
     )
     return VelaRun(figures, outputs.moments, outputs.compiled, outputs.debug_database)

@@ -30,10 +30,6 @@ class Sample(NamedTuple):
     """What was assumed on the way."""
 
 
-def checked_inputs(tensors: Sequence[Tensor], given: Inputs, quantise: bool, seed: int) -> list[Array]:
-    return one_sample(Graph("The model", (), tuple(tensors), ()), given, quantise, seed).stored
-
-
 def one_sample(
     graph: Graph, given: Inputs, quantise: bool, seed: int, pixel_range: PixelRange = None
 ) -> Sample:
