@@ -1,7 +1,4 @@
-"""Whether everything builds and verifies: `models`, operator `cases` or `random` graphs, on the named NPUs.
-
-Also lists the register modes that the built files use and Vela's output for the same inputs does not.
-"""
+"""Whether the shared `models`, operator `cases` or `random` graphs build and verify on each NPU."""
 
 import argparse
 from collections import Counter

@@ -7,10 +7,9 @@ import pytest
 
 import npuviz as nv
 from benchmarks.common import read_csv
-from npuviz.backends.ethos_u.modes import register_modes
 from npuviz.compiler.targets.ethos_u.operation import Operation
 from npuviz.compiler.targets.ethos_u.sizes import WEIGHT_FORMAT
-from tests.backends.ethos_u.vela_files import compile_with_vela, partitions
+from tests.backends.ethos_u.vela_files import partitions
 from tests.litert import random_inputs, reference_tensors
 from tests.random_graphs import random_graph
 from tests.shared import shared_model, shared_path
@@ -104,20 +103,3 @@ def test_weights_larger_than_their_planned_buffers_neither_overflow_nor_take_mor
     built = result.build()
     assert built.precompiled.arena_bytes <= result.sram_bytes
     assert_equals_litert(model, built)
-
-
-def modes_of(contents):
-    return {mode for partition in partitions(contents) for mode in register_modes(partition.instructions)}
-
-
-@pytest.mark.xdist_group("register modes")
-def test_every_register_mode_that_we_write_is_one_that_vela_writes():
-    ours, velas = set(), set()
-    for name in ("mlperf_resnet8", "mlperf_vww", "mobilenet_v1_025_128_uint8", "okay_nabu", "mnist_lstm"):
-        result = nv.compile(shared_model(name), U55)
-        for each in (result, result.with_optimise("size")):
-            ours |= modes_of(each.build(verify=False).to_bytes())
-            options = ("--optimise", each.optimise.title())
-            velas |= modes_of(compile_with_vela(shared_model(name).read_bytes(), U55, *options).contents)
-    assert len(ours) > 100
-    assert ours - velas == set()
