@@ -1,7 +1,7 @@
 """What each of the file's operators costs, and what the whole model's latency is made of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
@@ -78,7 +78,7 @@ def costed_operators(
             seconds=None if row.index in unknown else seconds,
             macs=macs[row.index],
             mac_use=macs[row.index] / (cycles * target.cost.macs_per_cycle) if cycles else None,
-            bound="cpu" if row.placement == "cpu" else _bound(own, cycles),
+            bound="cpu" if row.placement == "cpu" else bound_of((share.busy for share in own), cycles),
             block=max(own, key=lambda share: share.cycles).block if own else None,
             sram_bytes=max((step.live_bytes for step in steps_of[row.index]), default=0),
             cascade=next((step.cascade for step in steps_of[row.index] if step.cascade is not None), None),
@@ -95,10 +95,10 @@ def _macs(support: Support) -> Counter[int]:
     return macs
 
 
-def _bound(shares: Sequence[Share], cycles: int) -> str | None:
+def bound_of(busy_cycles: Iterable[Counter[str]], cycles: int) -> str | None:
     if not cycles:
         return None
-    busy = sum((share.busy for share in shares), Counter[str]())
+    busy = sum(busy_cycles, Counter[str]())
     return next((name for name, most in busy.most_common(1) if most >= _BOUNDING_SHARE * cycles), "overhead")
 
 

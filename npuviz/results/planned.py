@@ -127,8 +127,16 @@ class Planned(Execution):
     def _beyond_constants(self, schedule: Schedule) -> int:
         return self.file_sizes.beyond_constants(schedule) if self.file_sizes else 0
 
+    @cached_property
+    def _vendor_arena_bytes(self) -> int:
+        estimate = self.support.target.memory.vendor_arena
+        return estimate(self.compiled.graph) if estimate else 0
+
     def _memory_bytes(self, schedule: Schedule, name: MemoryName) -> int:
-        holds_file = name == self.support.target.memory.constants.name
+        memory = self.support.target.memory
+        if name == "dram" and memory.vendor_arena:
+            return max(schedule.memory_bytes(name), schedule.arena_start + self._vendor_arena_bytes)
+        holds_file = name == memory.constants.name
         return schedule.memory_bytes(name) + (self._beyond_constants(schedule) if holds_file else 0)
 
     def _point_of(self, schedule: Schedule) -> records.FrontierPoint:

@@ -276,8 +276,8 @@ class Homes:
 def home_choices(sequence: PartSequence, memory: MemorySystem) -> Iterator[Homes]:
     """From nothing in SRAM to everything, without repeats."""
     sizes = sorted({storage.size for storage in sequence.storages if storage.private}) or [0]
-    if not memory.spills:
-        yield Homes(sequence, memory, sizes[-1])
+    if not (memory.spills and memory.keeps_tensors_in_sram):
+        yield Homes(sequence, memory, 0 if memory.spills else sizes[-1])
         return
     room = min(memory.capacity or memory.default_budget or sizes[-1], 2 * sizes[-1])
     limits = [*(room * share for share in _SHARES_OF_SRAM), memory.capacity or sizes[-1]]

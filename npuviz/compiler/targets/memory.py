@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from npuviz.compiler.ir import Node, Tensor
+from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.compiler.ops import Transpose
 from npuviz.compiler.program.layout import MemoryName as MemoryName
 from npuviz.compiler.program.weights import WeightFormat as WeightFormat
@@ -40,6 +40,10 @@ class MemorySystem:
     staged: bool = False
     """The engines reach only SRAM: DMA brings in every other operand, weights too, and takes results out."""
     weights: WeightFormat = WeightFormat()
+    keeps_tensors_in_sram: bool = True
+    """Where tensors spill, small ones may stay in the SRAM between two operations."""
+    vendor_arena: Callable[[Graph], int] | None = None
+    """The DRAM that the vendor's compiler gives a graph's tensors, where that is more than a plan needs."""
 
     @property
     def spills(self) -> bool:
