@@ -53,7 +53,7 @@ def window(node):
     """Stride, height and top padding."""
     if node.type == "ADD":
         return 1, 1, 0
-    return node.op.stride[0], node.op.window_size(node)[0], node.op.pads(node).top
+    return node.op.arithmetic.window.stride[0], node.op.arithmetic.window.size[0], -node.op.origin[0]
 
 
 class PlainPlanner:

@@ -125,7 +125,7 @@ class CostTables:
         accesses = [
             Access(sram if self.memory.staged else memory, brick != LINEAR) for memory, brick in operands
         ]
-        by_port = {read.port: at for read, at in zip(part.reads, accesses, strict=False) if not read.free}
+        by_port = {read.port: at for read, at in zip(part.reads, accesses, strict=False)}
         weights = part.weights
         query = StripeQuery(
             node=part.node,
@@ -152,11 +152,7 @@ class CostTables:
     def _transfer(self, part: Part, query: StripeQuery, position: int, operand: Location) -> Transfer | None:
         sram = self.memory.sram
         is_read = position < len(part.reads)
-        if (
-            not self.memory.staged
-            or operand.memory.name == sram.name
-            or (is_read and part.reads[position].free)
-        ):
+        if not self.memory.staged or operand.memory.name == sram.name:
             return None
         tensor = part.operands[position]
         extents: list[int | Array] = list(tensor.shape)

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from npuviz.compiler.ir import Node, Shape, Tensor
-from npuviz.compiler.ops import Step, Work
+from npuviz.compiler.ops import Work
 from npuviz.compiler.program.commands import Action
 from npuviz.compiler.program.layout import DEPTH, HEIGHT, is_image, live_totals, takes_memory
 from npuviz.compiler.program.weights import WeightInput, WeightStream
@@ -30,8 +30,6 @@ class Read(NamedTuple):
     port: int
     tensor: Tensor
     propagator: Propagator | None
-    free: bool
-    """It serves only the reference arithmetic of a lowered step, and so costs no traffic."""
 
     def region(self, output: Region) -> Region:
         shape = self.tensor.shape
@@ -140,7 +138,7 @@ def _make_part(node: Node, target: Target, streams: dict[tuple[WeightInput, ...]
     in_command = {port for port in op.parameter_ports if (t := node.optional_input(port)) and t.is_constant}
     not_read = in_command | {source.port for source in encoded}
     reads = tuple(
-        Read(port, tensor, propagators.get(port), free=isinstance(op, Step) and port in op.unread_ports)
+        Read(port, tensor, propagators.get(port))
         for port, tensor in enumerate(node.inputs)
         if tensor is not None and takes_memory(tensor) and port not in not_read
     )

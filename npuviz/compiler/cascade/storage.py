@@ -195,7 +195,8 @@ def make_sequences(graph: Graph, networks: Sequence[Network], target: Target) ->
     """
     nodes = [node for network in networks for node in _in_run_order(network, graph)]
     parts, memory = make_parts(nodes, target), target.memory
-    views = {**graph.views, **_variables_read_in_place(parts, graph)}
+    lowered = {tensor: view for network in networks for tensor, view in network.views.items()}
+    views = {**graph.views, **lowered, **_variables_read_in_place(parts, graph)}
     yield make_sequence(parts, graph, views, memory)
     joined = {
         tensor

@@ -9,6 +9,7 @@ from npuviz.compiler.passes.batch_norm import fold_batch_norm
 from npuviz.compiler.passes.pairs import merge_pairs
 from npuviz.compiler.passes.records import Outcome
 from npuviz.compiler.passes.storage import same_encoding
+from npuviz.compiler.passes.table_fusion import table_fusion
 from npuviz.compiler.passes.validator import Validator
 
 _CLAMPS = (ops.Relu, ops.Relu6, ops.ReluN1To1)
@@ -25,7 +26,9 @@ def node_fusion(graph: Graph, validator: Validator) -> Outcome:
         )
         return fused if fused and validator.accepts(fused) else None
 
-    return merge_pairs(graph, fuse)
+    graph, merged = merge_pairs(graph, fuse)
+    graph, tabled = table_fusion(graph, validator)
+    return graph, [*merged, *tabled]
 
 
 def _fuse_pad(pad: Node, convolution: Node) -> Node | None:

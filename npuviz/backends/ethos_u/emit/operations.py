@@ -14,7 +14,13 @@ from npuviz.compiler.stripes import Region
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW
 from npuviz.compiler.targets.ethos_u.lowering.moves import Fill, Move, moves
 from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp, Patch
-from npuviz.compiler.targets.ethos_u.operation import ELEMENTWISE, FeatureMap, Operation
+from npuviz.compiler.targets.ethos_u.operation import (
+    ELEMENTWISE,
+    FeatureMap,
+    Operation,
+    OperationKind,
+    Window,
+)
 
 
 class Translator:
@@ -101,7 +107,9 @@ def _reshaping(node: Node, source: Stored, output: Stored) -> Iterator[Operation
 def _flattened(operation: Operation) -> Operation:
     """Elementwise work on few channels leaves most of the output unit idle, so regroup the elements."""
     height, width, depth = shape = operation.ofm.shape
-    if operation.arithmetic.kind not in ELEMENTWISE or depth >= FLATTENS_BELOW:
+    kind, window = operation.arithmetic[:2]
+    only_rescales = kind is OperationKind.AVERAGE_POOL and window == Window()
+    if not (kind in ELEMENTWISE or only_rescales) or depth >= FLATTENS_BELOW:
         return operation
     maps = [each for each in (operation.ofm, *operation.inputs) if each.shape != (1, 1, 1)]
     if not maps or not all(_has_unbroken_rows(each, shape) for each in maps):
