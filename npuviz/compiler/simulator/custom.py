@@ -29,8 +29,9 @@ def custom_kernels(nodes: Iterable[Node], functions: Functions) -> dict[Node, Ke
 
 def refusal(node: Node) -> NpuvizError:
     name = node.op.name
+    doubt = "" if node.op.custom else ", or is damaged (the model's notes then say how)"
     return NpuvizError(
-        f"Operator #{node.sources[0]}, {name!r}, has no kernel in npuviz. Supply one with "
+        f"Operator #{node.sources[0]}, {name!r}, has no kernel in npuviz{doubt}. Supply one with "
         f"custom={{{name!r}: function}}, or stop at its inputs with stop_at_custom=True."
     )
 
