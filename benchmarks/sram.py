@@ -17,7 +17,9 @@ def main() -> None:
     vela, ratios, excesses = vela_sizes(), [], []
     print(f"{'model':28}{'npuviz':>11}{'Vela':>12}  ratio")
     for path in quantised_models():
-        ours, theirs = nv.compile(path, TARGET, optimise="size").sram_bytes, vela[path.stem]
+        # Vela leaves out the scratch of CPU kernels.
+        schedule = nv.compile(path, TARGET, optimise="size").execution.schedule
+        ours, theirs = schedule.planned_bytes("sram"), vela[path.stem]
         print(f"{path.stem:28}{ours:11,}{theirs:12,}  {ours / theirs:.3f}")
         if theirs > LARGE:
             ratios.append(ours / theirs)

@@ -5,7 +5,7 @@ import json
 from pathlib import PurePath
 
 import npuviz as nv
-from npuviz.cli.arguments import AddCommand, add_compile_arguments, compile_as_asked
+from npuviz.cli.arguments import AddCommand, add_compile_arguments, compile_as_asked, input_paths
 from npuviz.cli.output import DOES_NOT_FIT, FITS, complain, show
 from npuviz.errors import NpuvizError
 
@@ -20,6 +20,7 @@ def add_commands(add_command: AddCommand) -> None:
 
 
 def _build(arguments: argparse.Namespace) -> int:
+    from npuviz.formats import refuse_to_overwrite
     from npuviz.formats.saving import C_SUFFIXES
     from npuviz.results.building import DoesNotFit, why_not_buildable
 
@@ -28,6 +29,7 @@ def _build(arguments: argparse.Namespace) -> int:
             "--self-test goes into C source. Give an --output that ends in .h, .c, .cc or .cpp."
         )
     result = compile_as_asked(arguments)
+    refuse_to_overwrite(arguments.output, input_paths(arguments, [result]))
     if reason := why_not_buildable(result.support):
         raise NpuvizError(reason)
     try:

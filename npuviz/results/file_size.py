@@ -1,6 +1,6 @@
 """An estimate of the file that a planned schedule would be built into."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 from npuviz.compiler.cascade.overlap import move_copies
 from npuviz.compiler.cascade.plan import Plan
@@ -19,7 +19,7 @@ class FileSizes:
     def __init__(self, graph: Graph, networks: tuple[Network, ...]) -> None:
         self._graph = graph
         self._networks = networks
-        self._operations = cache(sizes.operation_count)
+        self._operations: dict[Node, int] = {}
         self._plan_bytes: dict[tuple, int] = {}
 
     def beyond_constants(self, schedule: Schedule) -> int:
@@ -59,7 +59,9 @@ class FileSizes:
             part, bands = plan.part(index), len(plan.bands(index))
             stripes = len(plan.heights(index)) * bands
             changes = stripes if len(working) > 1 else 1
-            operations = max(self._operations(part.node), stripes)
+            if part.node not in self._operations:
+                self._operations[part.node] = sizes.operation_count(part.node)
+            operations = max(self._operations[part.node], stripes)
             total += changes * (sizes.NEW_OPERATION_BYTES + sizes.WEIGHT_REGISTER_BYTES * bool(part.weights))
             total += (operations - changes) * sizes.REPEATED_OPERATION_BYTES
             if part.weights and plan.weights != "streamed":

@@ -66,7 +66,15 @@ class Planned(Execution):
 
     @cached_property
     def buffers(self) -> Table[records.Buffer]:
-        return memory_map.list_buffers(self.schedule, self.compiled.graph)
+        listed, name = memory_map.list_buffers(self.schedule, self.compiled.graph), self._file_memory
+        start = self.schedule.memory_bytes(name)
+        if rest := self._memory_bytes(self.schedule, name) - start:
+            label = "command streams and file structure" if self.file_sizes else "padding and gaps"
+            last_step = len(self.schedule.plans) - 1
+            return Table(
+                [*listed, records.Buffer((label,), name, start, rest, 0, last_step, "constants", (), 0)]
+            )
+        return listed
 
     @cached_property
     def steps(self) -> Table[records.Step]:
@@ -124,6 +132,10 @@ class Planned(Execution):
         schedule = fix_cascade(self.schedule, step, shape, buffering, weights)
         return replace(self, schedule=schedule, fixed_steps=self.fixed_steps | {step})
 
+    @property
+    def _file_memory(self) -> MemoryName:
+        return self.support.target.memory.constants.name
+
     def _beyond_constants(self, schedule: Schedule) -> int:
         return self.file_sizes.beyond_constants(schedule) if self.file_sizes else 0
 
@@ -136,7 +148,7 @@ class Planned(Execution):
         memory = self.support.target.memory
         if name == "dram" and memory.vendor_arena:
             return max(schedule.memory_bytes(name), schedule.arena_start + self._vendor_arena_bytes)
-        holds_file = name == memory.constants.name
+        holds_file = name == self._file_memory
         return schedule.memory_bytes(name) + (self._beyond_constants(schedule) if holds_file else 0)
 
     def _point_of(self, schedule: Schedule) -> records.FrontierPoint:

@@ -196,8 +196,6 @@ class PlanBuilder:
             if self.striping.rolls(storage, self.first):
                 self._roll(storage)
         self._inputs += [sequence.storage(read.tensor) for read in part.reads if not read.tensor.is_constant]
-        if not self.costs.memory.spills:
-            self.whole_bytes += sequence.scratch_among_tensors(self.first)
         if part.on_npu:
             self._price(self.first)
         if part.weights:

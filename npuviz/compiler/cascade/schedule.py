@@ -148,15 +148,9 @@ class Schedule:
 
     @cached_property
     def _scratch_above(self) -> dict[int, int]:
-        parts = self.sequence.parts[: max(self.sequence.last_on_npu, 0)]
-        return {index: part.scratch_bytes for index, part in enumerate(parts) if part.scratch_bytes}
-
-    def _scratch_claims(self) -> list[list[Claim]]:
-        return [
-            [Claim("scratch", plan.last, LiveRange(0, size, step, step))]
-            for step, plan in enumerate(self.plans)
-            if (size := self.sequence.scratch_among_tensors(plan.last))
-        ]
+        """By part. The runtime places a CPU kernel's scratch itself, at worst above all that was planned."""
+        parts = enumerate(self.sequence.parts)
+        return {index: part.scratch_bytes for index, part in parts if part.scratch_bytes}
 
     @cached_property
     def _sram(self) -> tuple[list[list[Claim]], Allocation]:
@@ -169,13 +163,12 @@ class Schedule:
             for step, plan in enumerate(self.plans)
             for claim in _working_claims(plan, step, self.weight_buffers(plan), alignment)
         ]
-        return self._allocated(groups + ([] if self.costs.memory.spills else self._scratch_claims()))
+        return self._allocated(groups)
 
     @cached_property
     def _spilled(self) -> tuple[list[list[Claim]], Allocation]:
         spilled = {s: steps for s, steps in self._lifetimes.items() if not self.homes.holds(s)}
-        scratch = self._scratch_claims() if self.costs.memory.spills else []
-        return self._allocated(_tensor_claims((), spilled) + scratch)
+        return self._allocated(_tensor_claims((), spilled))
 
     def _allocated(self, groups: list[list[Claim]]) -> tuple[list[list[Claim]], Allocation]:
         return groups, allocate([[claim.live_range for claim in group] for group in groups], self.effort)

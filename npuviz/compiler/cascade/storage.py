@@ -8,7 +8,6 @@ whole. Only the NPU touches it, so it may lie in bricks or in a rolling buffer. 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 from npuviz.compiler.cascade.parts import Part, make_parts, order_for_memory
@@ -70,18 +69,6 @@ class PartSequence:
     storages: tuple[Storage, ...]
     placements: Mapping[Tensor, StoredAs]
     overwrites: Mapping[Tensor, Tensor]
-
-    @cached_property
-    def last_on_npu(self) -> int:
-        return max((index for index, part in enumerate(self.parts) if part.on_npu), default=-1)
-
-    def scratch_among_tensors(self, index: int) -> int:
-        """A CPU kernel's scratch, where it can lie in any bytes that are free while the kernel runs.
-
-        Until the last NPU operator has run, the runtime takes all the planned bytes to be in use. Scratch
-        then lies above them.
-        """
-        return self.parts[index].scratch_bytes if index > self.last_on_npu else 0
 
     def storage(self, tensor: Tensor) -> Storage:
         return self.placements[tensor].storage

@@ -46,7 +46,7 @@ def build(result: "Result", verify: bool, self_test: bool) -> Model:
         caveats=(*notes, *_about_memory(result, assembled)),
         self_test=_self_test(graph) if self_test else None,
     )
-    return Model(replace(graph, notes=(*graph.notes, *notes)), firmware)
+    return Model(replace(graph, notes=(*graph.notes, *notes)), firmware, _built_from=result.input_paths)
 
 
 def _planned(result: "Result") -> Planned:

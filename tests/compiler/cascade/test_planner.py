@@ -103,7 +103,10 @@ def test_what_does_not_fit_on_chip_spills_to_dram(target):
     ["mcunet_vww", "mlperf_kws", "mlperf_vww", "mobilenet_v2_224_int8", "movenet_lightning", "okay_nabu"],
 )
 def test_sram_is_within_two_per_cent_of_vela_or_below(name):
-    ours, vela = smallest(shared_model(name)).sram_bytes, sram.vela_sizes()[name]
+    ours, vela = (
+        smallest(shared_model(name)).execution.schedule.planned_bytes("sram"),
+        sram.vela_sizes()[name],
+    )
     assert ours <= (vela * 1.02 if vela > sram.LARGE else vela + 2048)
 
 
