@@ -28,6 +28,10 @@ def check_node(node: Node) -> None:
         return
     if not node.outputs:
         raise NpuvizError("It has no output.")
+    if state := next((tensor for tensor in node.outputs if tensor.stateful), None):
+        raise NpuvizError(f"Its output {state.name!r} is marked as a variable, which only an input can be.")
+    if isinstance(node.op, ops.Add | ops.Sub):
+        _check_summands(node)
     _check_surplus_inputs(node)
     for tensor in (*node.inputs, *node.outputs):
         if tensor is not None:
@@ -54,6 +58,13 @@ def _check_variable_operator(node: Node) -> None:
     outputs = 1 if isinstance(node.op, ops.VarHandle | ops.ReadVariable) else 0
     if (len(node.inputs), len(node.outputs)) != (node.op.required_inputs, outputs):
         raise NpuvizError(f"It has {len(node.inputs)} inputs and {len(node.outputs)} outputs.")
+
+
+def _check_summands(node: Node) -> None:
+    """Weights of zeros may have the scale 0. A summand may not: LiteRT aborts on it."""
+    for tensor in filter(None, node.inputs):
+        if tensor.quantisation and not tensor.is_float and not all(tensor.quantisation.scales):
+            raise NpuvizError(f"Tensor {tensor.name!r} has a scale that is not a positive number.")
 
 
 def _check_surplus_inputs(node: Node) -> None:

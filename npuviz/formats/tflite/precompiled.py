@@ -124,4 +124,4 @@ def _code(
         if tensor.name in places:
             regions[region] = places[tensor.name]
     tensors = {tensor.name: places[tensor.name] for tensor in ends if tensor.name in places}
-    return NpuCode(node.sources[0], payload, constants, regions | own_regions, tensors)
+    return NpuCode(node.sources[0], payload, constants, {**regions, **own_regions}, tensors)

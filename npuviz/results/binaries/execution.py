@@ -222,7 +222,7 @@ class StreamExecution(Execution):
         return round(work.macs * layer.node.output.size) if work else 0
 
     def _layer(self, layer: StreamLayer, cascade: int | None) -> Layer:
-        op, (time,) = self.recovery.described[layer.index], self._times([layer]) or [None]
+        op, time = self.recovery.described[layer.index], next(iter(self._times([layer])), None)
         assert op is not None
         return Layer(
             index=layer.index,
@@ -240,10 +240,10 @@ class StreamExecution(Execution):
             operations=len(layer.portions),
             stripes=op.stripes,
             cascade=cascade,
-            npu_cycles=time and time.cycles,
-            bound=time and _bound([time]),
-            read_bytes=time and dict(time.read_bytes),
-            written_bytes=time and dict(time.written_bytes),
+            npu_cycles=time.cycles if time else None,
+            bound=_bound([time]) if time else None,
+            read_bytes=dict(time.read_bytes) if time else None,
+            written_bytes=dict(time.written_bytes) if time else None,
         )
 
     def _operator(

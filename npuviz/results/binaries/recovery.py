@@ -93,7 +93,7 @@ class Recovery:
     def places(self) -> dict[Area, tuple[MemoryName, int]]:
         """The memory of each area, and its address there. Areas that share one follow each other."""
         places, ends = {}, dict[MemoryName, int]()
-        for area in ("arena", "fast", "constants"):
+        for area in self.area_bytes:
             name = memories_of(self.target)[area].name
             places[area] = name, ends.get(name, 0)
             ends[name] = places[area][1] + self.area_bytes[area]

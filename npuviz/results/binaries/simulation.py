@@ -126,7 +126,7 @@ class _Watcher:
             self._moment = bisect_left(self._operators, operator)
         if values is not None and self._moment in self._portions:
             array, (_, corner, shape, _) = self._portions[self._moment]
-            array[(0, *(slice(at, at + size) for at, size in zip(corner, shape, strict=True)))] = values
+            array[0][tuple(slice(at, at + size) for at, size in zip(corner, shape, strict=True))] = values
         if self._moment in self._step_ending:
             is_last = self._moment == len(self._operators) - 1
             self._debug.after_step(self._step_ending[self._moment], self.memories(), is_last)

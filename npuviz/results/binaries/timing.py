@@ -87,7 +87,7 @@ class Timing:
 
     def _action(self, moment: int) -> Action:
         layer, operator = self._trace.owners[moment], self._trace.operators[moment]
-        key = layer and layer.index, operator
+        key = layer.index if layer else None, operator
         if key not in self._actions:
             node = layer.node if layer else None
             sources = (layer.index,) if layer else ()

@@ -202,9 +202,9 @@ class _Tracer:
             load.last, load.readers[layer] = moment, None
             self._owners[load.first] = self._owners[load.first] or layer
         if self._tables and any(operation.arithmetic.table is not None for operation in chain):
-            for loaded_at, span in self._tables:
+            for loaded_at, table in self._tables:
                 self._owners[loaded_at] = layer
-                layer.constants.add(span)
+                layer.constants.add(table)
             self._tables = []
 
     def _dma(self, dma: Dma, moment: int, operator: int) -> None:
