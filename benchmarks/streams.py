@@ -52,6 +52,10 @@ def _causes(node: Node, u85: bool) -> Iterator[str]:
         yield "Vela misreads new_axis_mask"
     if node.type == "PRELU" and node.input(1).dtype == "int16":
         yield "the kernel reads an int16 slope as bytes"
+    elif node.type == "PRELU" and node.input(1).is_constant:
+        slope = node.input(1)
+        if (int(slope.values.max()) - slope.quantisation.zero_points[0]) * slope.quantisation.scale > 1:
+            yield "old versions of Vela take the larger of x and slope * x even for a slope above 1"
     if node.type == "RESIZE_NEAREST_NEIGHBOR" and not (node.op.align_corners or node.op.half_pixel_centers):
         yield "on the U85, Vela samples at half-pixel centres although the operator does not"
     if node.type == "MUL":

@@ -98,8 +98,10 @@ def _kernel_faults(accelerator: Accelerator, operation: Operation) -> Iterator[s
 def _dma_faults(accelerator: Accelerator, dma: Dma) -> Iterator[str]:
     for name, span in (("source", dma.source), ("destination", dma.destination)):
         aligned = accelerator.family == "u55" or span.region == SHRAM
-        if aligned and (span.address % ALIGNMENT or span.length % ALIGNMENT):
-            yield f"the DMA's {name} {span.address:#x} or length {span.length} is not a multiple of 16"
+        if aligned and span.address % ALIGNMENT:
+            yield f"the DMA's {name} {span.address:#x} is not a multiple of 16"
+        if span.region == SHRAM and span.length % ALIGNMENT:
+            yield f"the length {span.length} of a DMA with SHRAM is not a multiple of 16"
         yield from _range_faults(accelerator, f"DMA's {name}", span)
 
 

@@ -23,6 +23,7 @@ from npuviz.backends.ethos_u.registers import (
     Opcode,
     Registers,
 )
+from npuviz.backends.ethos_u.weights import ALIGNMENT
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
 from npuviz.compiler.targets.ethos_u.operation import (
     ACROSS_DEPTH,
@@ -133,6 +134,9 @@ class _Writer:
             0 < source.length == destination.length,
             "its source and destination differ in length, or are empty",
         )
+        # Vela's C++ core does write other lengths, but its Python core says that the U55 cannot take them.
+        whole = self._accelerator.family != "u55" or source.length % ALIGNMENT == 0
+        require(whole, f"its length {source.length} is not a multiple of 16")
         for side, span in enumerate((source, destination)):
             self._set(reg.DMA_REGIONS[side], _BOTH_CORES if span.region == SHRAM else span.region)
             self._set(reg.DMA_IN_SHRAM[side], span.region == SHRAM)
