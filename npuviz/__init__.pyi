@@ -13,6 +13,7 @@ from .analysis.quantisation import (
     QuantisationReport as QuantisationReport,
     quantisation_error as quantisation_error,
 )
+from .analysis.measurements import Fit as Fit, Measurement as Measurement, measure as measure
 from .analysis.sweeps import Sweep as Sweep, sweep as sweep
 from .analysis.together import Together as Together, together as together
 from .analysis.vela import run_vela as run_vela, vela_available as vela_available, with_vela as with_vela

@@ -1,4 +1,6 @@
 import json
+import os
+import shlex
 import subprocess
 import sys
 
@@ -8,6 +10,8 @@ import npuviz as nv
 from npuviz.cli import main
 
 U55 = ["--target", "ethos-u55-128"]
+U85 = ["--target", "ethos-u85-256"]
+PROGRAM = [sys.executable, "-m", "npuviz"]
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +101,124 @@ def test_a_report_imports_no_heavy_library():
 def test_a_size_with_a_space_needs_no_quotes(capsys):
     assert main(["report", "--sram", "64", "KiB", "my model.tflite", *U55]) == 0
     assert "Fits in 64 KiB" in capsys.readouterr().out
+
+
+def first_command(capsys):
+    return shlex.split(capsys.readouterr().out.splitlines()[0].rpartition(": ")[2])
+
+
+def test_the_first_line_ends_in_a_command_that_builds_what_was_judged(capsys):
+    flags = [
+        *U55,
+        "--sram",
+        "20 K",
+        "--cpu",
+        "softmax",
+        "--memory-mode",
+        "Sram_Only",
+        "--option",
+        "weights=flash",
+    ]
+    assert main(["report", "my model.tflite", *flags, "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert main(["report", "my model.tflite", *flags]) == 0
+    program, *words = first_command(capsys)
+    assert (program, main([*words, "--no-verify"])) == ("npuviz", 0)
+    built = nv.compile(words[-1], sram="20K")
+    assert built.verdict.tick and built.sram_bytes <= report["sram_bytes"]
+    assert built.support.resolver_entries == tuple(report["resolver_entries"])
+
+
+def test_where_npuviz_cannot_build_vela_runs_and_its_command_is_given(capsys):
+    assert main(["report", "my model.tflite", *U85, "--sram", "64K"]) == 0
+    assert first_command(capsys)[:2] == ["vela", "my model.tflite"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [([*U85, "--sram", "1M"], 1), (U85, 0), ([*U55, "--vela"], 1), ([*U55, "--sram", "1M"], 0)],
+)
+def test_exit_codes_without_vela(monkeypatch, flags, code):
+    monkeypatch.setattr("npuviz.analysis.vela.process.find_vela", lambda: None)
+    assert main(["report", "my model.tflite", *flags]) == code
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (["--flash", "1", "MiB", "--max-latency", "30", "fps", "--max-cpu-operators", "0"], 0),
+        (["--flash", "1K"], 1),
+        (["--max-latency", "1us"], 1),
+        (["--max-cpu-operators", "0", "--cpu", "0"], 1),
+        (["--max-cpu-operators", "-1"], 2),
+        (["--max-latency", "20"], 2),
+        (["--tolerance", "2%"], 2),
+    ],
+)
+def test_limits_decide_the_exit_code(flags, code):
+    assert main(["report", "my model.tflite", *U55, *flags]) == code
+
+
+def test_several_models_and_their_baseline(capsys, tmp_path):
+    command, stored = ["report", "my model.tflite", "ds_cnn", *U55], tmp_path / "last.json"
+    assert main([*command, "--json"]) == 0
+    stored.write_text(capsys.readouterr().out)
+    assert main([*command, "--baseline", str(stored)]) == 0
+    assert "frames a second" in capsys.readouterr().out
+    assert main([*command, "--baseline", str(stored), "--cpu", "1"]) == 1
+
+
+@pytest.mark.parametrize("output", ["own.tflite", "./sub/../own.tflite", "soft", "hard", "system.ini"])
+def test_no_output_overwrites_an_input(tmp_path, monkeypatch, output):
+    monkeypatch.chdir(tmp_path)
+    nv.example("ds_cnn").save("own.tflite")
+    (tmp_path / "system.ini").write_text("[Memory_Mode.Own]\ninherit=Memory_Mode.Shared_Sram\n")
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "soft").symlink_to("own.tflite")
+    (tmp_path / "hard").hardlink_to("own.tflite")
+    before = (tmp_path / output).read_bytes()
+    for command, flag in (("report", "--html"), ("report", "--trace"), ("build", "--output")):
+        assert main([command, "own.tflite", *U55, "--config", "system.ini", flag, output]) == 2
+    result = nv.compile("own.tflite", nv.target("ethos-u55-128", config="system.ini"))
+    for save in (result.save_html, result.save_json, result.save_csv, result.save_trace):
+        with pytest.raises(nv.NpuvizError, match="overwrite"):
+            save(output)
+    assert (tmp_path / output).read_bytes() == before
+
+
+def test_two_outputs_need_two_names():
+    assert main(["report", "ds_cnn", *U55, "--html", "both", "--trace", "./both"]) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_output_is_not_a_verdict():
+    with open("/dev/full", "w") as full:
+        ended = subprocess.run([*PROGRAM, "targets"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (ended.returncode, ended.stderr) == (
+        2,
+        "npuviz: Cannot write the output: no space left on device.\n",
+    )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_sigterm_stops_vela_and_removes_its_folder(tmp_path):
+    vela, work = tmp_path / "vela", tmp_path / "work"
+    vela.write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && echo 5.2.0 && exit\nkill -TERM $NPUVIZ_PID\nexec sleep 60\n'
+    )
+    vela.chmod(0o755)
+    work.mkdir()
+    environment = os.environ | {"NPUVIZ_VELA": str(vela), "TMPDIR": str(work)}
+    command = [
+        "sh",
+        "-c",
+        'NPUVIZ_PID=$$ exec "$@"',
+        "sh",
+        *PROGRAM,
+        "report",
+        "my model.tflite",
+        *U55,
+        "--vela",
+    ]
+    ended = subprocess.run(command, env=environment, capture_output=True, timeout=50)
+    assert (ended.returncode, ended.stderr, list(work.iterdir())) == (143, b"", [])

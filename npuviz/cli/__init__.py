@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import npuviz as nv
-from npuviz.cli import advise, build, report, servers, sweep, targets, values
+from npuviz.cli import advise, build, measure, report, servers, sweep, targets, values
 from npuviz.cli.arguments import (
     with_units_joined,
 )
 from npuviz.cli.output import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, complain
 from npuviz.errors import NpuvizError
 
-_COMMANDS = (report, build, advise, sweep, values, targets, servers)
+_COMMANDS = (report, build, advise, sweep, values, measure, targets, servers)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -75,7 +75,7 @@ def _check_flags(arguments: argparse.Namespace) -> None:
 
 def _check_outputs(arguments: argparse.Namespace, results: Sequence["nv.Result"]) -> None:
     """Before anything is written."""
-    from npuviz.results.result import refuse_to_overwrite
+    from npuviz.formats import refuse_to_overwrite
 
     taken = input_paths(arguments, results)
     for path in filter(None, (arguments.html, arguments.trace)):
@@ -131,10 +131,11 @@ def _text(subject: "nv.Result | Together", verdict: "nv.Verdict", arguments: arg
 
 def _command(result: "nv.Result", source: str, arguments: argparse.Namespace) -> str | None:
     """The one that makes the file which was judged."""
-    from npuviz.analysis.delivery import delivering_command
-
     if result.verdict.delivered_by == "npuviz":
         return build_command(source, arguments)
     # Vela needs a .tflite file, which an example or a C array is not.
-    is_velas = result.verdict.delivered_by == "vela" and source.endswith(".tflite")
-    return delivering_command(result, source) if is_velas else None
+    if result.verdict.delivered_by != "vela" or not source.endswith(".tflite"):
+        return None
+    from npuviz.analysis.vela import vela_command
+
+    return vela_command(result, source)

@@ -1,6 +1,5 @@
 """A compiled model: one schedule, picked from the frontier."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,8 +14,8 @@ from npuviz.compiler.program.timeline import Timeline
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.inputs import Inputs
 from npuviz.compiler.targets.target import Target
-from npuviz.errors import NpuvizError, choose
-from npuviz.formats import write_atomically
+from npuviz.errors import choose
+from npuviz.formats import refuse_to_overwrite, write_atomically
 from npuviz.frozen import frozen
 from npuviz.results import display, memory_map, records
 from npuviz.results.binaries.targets import target_for
@@ -331,24 +330,6 @@ class Result(display.Explorable):
         is_a_point = isinstance(sram, Integral) and any(point.sram_bytes == sram for point in self.frontier)
         limit = request.sram_limit if is_a_point else unpicked.tensor_limit
         return replace(unpicked, execution=self.execution.picked(limit, smallest))
-
-
-def refuse_to_overwrite(path: Path, inputs: Iterable[Path]) -> None:
-    """Under any spelling of its path, and through links of both kinds."""
-    if not isinstance(path, str | os.PathLike):
-        raise NpuvizError(f"A file is saved to a path, not to {type(path).__name__}.")
-    written = os.path.expanduser(path)
-    for read in map(os.path.expanduser, inputs):
-        try:
-            is_same = os.path.samefile(written, read) and os.path.isfile(written)
-        except OSError:
-            is_same = os.path.realpath(written) == os.path.realpath(read)
-        except ValueError:
-            continue  # No file has such a name, as writing it will say.
-        if is_same:
-            raise NpuvizError(
-                f"Writing {os.fspath(path)!r} would overwrite {read!r}, which is in use. Give another name."
-            )
 
 
 def compile(

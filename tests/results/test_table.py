@@ -5,7 +5,7 @@ import npuviz as nv
 
 @pytest.fixture(scope="module")
 def result():
-    return nv.compile(nv.example("detector", size=64), "ethos-u55-128", optimise="size")
+    return nv.compile(nv.example("mobilenet_v2", size=64), "ethos-u55-128", optimise="size")
 
 
 @pytest.mark.parametrize("name", ["operators", "partitions", "cascades", "steps", "buffers", "frontier"])

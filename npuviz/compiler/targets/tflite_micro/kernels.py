@@ -1,6 +1,6 @@
 """Which operators TFLite Micro has a kernel for, and what each kernel accepts.
 
-It follows the source of August 2026. The tests try every operator and type in the real interpreter.
+It follows the release of October 2026. The tests try the operators and types in the real interpreter.
 """
 
 import json
@@ -60,7 +60,6 @@ _QUANTISES_TO = {
     "int8": ("int8", "uint8", "int16", "int32"),
     "uint8": ("int8",),
 }
-_CASTS_TO = (*_INT32, "uint32")
 # Every shape is fixed when the model is loaded, so what decides one must be a constant.
 _CONSTANT_PORTS = {
     **dict.fromkeys(("BROADCAST_TO", "EXPAND_DIMS", "PAD", "PADV2", "SPLIT", "TRANSPOSE"), (1,)),
@@ -69,7 +68,15 @@ _CONSTANT_PORTS = {
     "SPLIT_V": (2,),
     "STRIDED_SLICE": (1, 2, 3),
 }
-_MOST_AXES = {"CONCATENATION": 6, "PAD": 5, "PADV2": 5, "SLICE": 5, "STRIDED_SLICE": 4, "TRANSPOSE": 5}
+_MOST_AXES = {
+    "PRELU": 4,
+    "CONCATENATION": 6,
+    "PAD": 5,
+    "PADV2": 5,
+    "SLICE": 5,
+    "STRIDED_SLICE": 4,
+    "TRANSPOSE": 5,
+}
 _MOST_JOINED = 10
 _LSTM_PORTS = {*range(9), *range(12, 16), 18, 19}
 
@@ -138,7 +145,7 @@ def _refused(node: Node) -> Iterator[str]:
         yield "hybrid quantisation"
     if kind == "QUANTIZE" and output not in _QUANTISES_TO.get(data.dtype, ()):
         yield f"{data.dtype} data and {output} results"
-    if (kind == "CAST" and output not in _CASTS_TO) or (kind in _INDEX_OUTPUTS and output != "int32"):
+    if (kind == "CAST" and output not in _TYPES[kind]) or (kind in _INDEX_OUTPUTS and output != "int32"):
         yield f"{output} results"
     indices = node.optional_input(_INDEX_PORTS[kind]) if kind in _INDEX_PORTS else None
     if indices and indices.dtype != "int32":
@@ -150,16 +157,19 @@ def _refused(node: Node) -> Iterator[str]:
         yield f"more than {_MOST_AXES[kind]} dimensions"
     if isinstance(node.op, Concatenation):
         yield from _refused_concatenation(node)
-    if isinstance(node.op, StridedSlice) and node.output.rank != _sliced_rank(node):
-        yield "new axes"
+    if isinstance(node.op, StridedSlice) and not _slices_each_axis(node):
+        yield "new axes, an ellipsis, or axes that it does not name"
     if isinstance(node.op, Lstm):
         present = {port for port, tensor in enumerate(node.inputs) if tensor}
         if present != _LSTM_PORTS:
             yield "coupled gates, peepholes, a projection or layer normalisation"
 
 
-def _sliced_rank(node: Node[StridedSlice]) -> int:
-    return node.input().rank - node.op.shrink_axis_mask.bit_count()
+def _slices_each_axis(node: Node[StridedSlice]) -> bool:
+    """The kernel ignores an ellipsis, which is harmless only where the masks say the same."""
+    op = node.op
+    misread = op.new_axis_mask or op.ellipsis_mask & ~(op.begin_mask & op.end_mask)
+    return not misread and node.input(1).size == node.input().rank
 
 
 def _refused_concatenation(node: Node[Concatenation]) -> Iterator[str]:
