@@ -73,7 +73,8 @@ def against_baseline(
     by_name = {summary.model: summary for summary in stored}
     if len(by_name) == len(stored) and set(by_name) == {result.model.name for result in results}:
         stored = [by_name[result.model.name] for result in results]
-    checks, notes = [], []
+    checks: list[Check] = []
+    notes: list[str] = []
     for old, result in zip(stored, results, strict=True):
         new, prefix = _summary(result.to_dict()), f"{result.model.name}: " * (len(results) > 1)
         found = _checks(*_like_for_like(old, new, result.verdict.delivered_by == "vela"), allowed)
@@ -93,8 +94,9 @@ def _parse_tolerance(tolerance: object) -> float:
 def _read(baseline: object) -> list[_Summary]:
     name = repr(os.fspath(baseline)) if isinstance(baseline, str | os.PathLike) else "The baseline"
     try:
-        is_path = isinstance(baseline, str | os.PathLike)
-        report: Any = json.loads(Path(baseline).expanduser().read_bytes()) if is_path else baseline  # type: ignore[arg-type]
+        report: Any = baseline
+        if isinstance(baseline, str | os.PathLike):
+            report = json.loads(Path(baseline).expanduser().read_bytes())
         if report["format_version"] > FORMAT_VERSION:
             raise NpuvizError(f"{name} is in a later report format than this npuviz reads. Upgrade npuviz.")
         return [_summary(each) for each in report.get("models", [report])]

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.results import Result
-from npuviz.results.verdict import Check, judge, vela_needs
+from npuviz.results.needs import vela_needs
+from npuviz.results.verdict import Check, judge
 
 
 def waits_for_vela(result: Result) -> bool:

@@ -9,8 +9,9 @@ from npuviz import __version__
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Result, Table
+from npuviz.results.needs import LoadFailure, Needs
 from npuviz.results.support import FORMAT_VERSION
-from npuviz.results.verdict import LoadFailure, Needs, Verdict, figures, judge
+from npuviz.results.verdict import Verdict, figures, judge
 from npuviz.text.tables import Grid, page_html, page_text
 from npuviz.text.units import format_bytes, format_seconds
 

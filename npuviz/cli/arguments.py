@@ -39,7 +39,9 @@ def request_as_asked(arguments: argparse.Namespace) -> "Request":
     from npuviz.compiler.passes import PassManager
     from npuviz.results.request import make_request
 
-    return make_request(**_keywords(arguments) | {"skip_passes": PassManager(arguments.skip_pass).skip})
+    keywords = _keywords(arguments)
+    keywords["skip_passes"] = PassManager(arguments.skip_pass).skip
+    return make_request(**keywords)
 
 
 def _keywords(arguments: argparse.Namespace, compiled_for: str | None = None) -> dict[str, Any]:

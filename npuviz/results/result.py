@@ -21,13 +21,14 @@ from npuviz.results import display, memory_map, records
 from npuviz.results.binaries.targets import target_for
 from npuviz.results.explanation import explain
 from npuviz.results.model import Model, ModelSource, Path, as_model
+from npuviz.results.needs import Needs, needs_of, own_needs
 from npuviz.results.planned import plan
 from npuviz.results.request import Pins, Request, Size, make_request, parse_goal
 from npuviz.results.schedules import Execution, Layer
 from npuviz.results.simulation import Run, Simulator
 from npuviz.results.support import Support, check_request
 from npuviz.results.table import Table, plain
-from npuviz.results.verdict import MEMORIES, Needs, Verdict, figures, judge, needs_of, own_needs
+from npuviz.results.verdict import MEMORIES, Verdict, figures, judge
 from npuviz.text.units import parse_size
 
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ from npuviz.frozen import frozen
 from npuviz.results.binaries.targets import target_for
 from npuviz.results.display import Explorable, figure
 from npuviz.results.model import Model, ModelSource, as_model
+from npuviz.results.needs import LoadFailure, load_failures
 from npuviz.results.records import Operator, Partition
 from npuviz.results.request import Pins, Request, make_request
 from npuviz.results.table import Table, plain
-from npuviz.results.verdict import LoadFailure, load_failures
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

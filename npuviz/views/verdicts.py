@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from npuviz.results import Result
 from npuviz.results.building import why_not_buildable
-from npuviz.results.verdict import FORMATS, MEMORIES, TITLES, Check, Verdict, judge, vela_needs
+from npuviz.results.needs import vela_needs
+from npuviz.results.verdict import FORMATS, MEMORIES, TITLES, Check, Verdict, judge
 from npuviz.text.units import format_bytes
 from npuviz.views import wording
 

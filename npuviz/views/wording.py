@@ -7,8 +7,9 @@ from npuviz.analysis import phrases
 from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.compiler.ir import Tensor
 from npuviz.results import Model, Result, Run, Support
+from npuviz.results.needs import Needs, own_needs, vela_needs
 from npuviz.results.records import FileOperator, VelaFigures
-from npuviz.results.verdict import Needs, figures, judge, own_needs, vela_needs
+from npuviz.results.verdict import figures, judge
 from npuviz.text.labels import counted, operators_label, shape_label, short_name
 from npuviz.text.units import format_bytes, format_cycles, format_seconds
 

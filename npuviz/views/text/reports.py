@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from npuviz.compiler.targets.runtime import EXECUTORCH
 from npuviz.results import Result
+from npuviz.results.needs import vela_needs
 from npuviz.results.records import CostedOperator, Operator
-from npuviz.results.verdict import Verdict, judge, vela_needs
+from npuviz.results.verdict import Verdict, judge
 from npuviz.text.escaping import for_terminal
 from npuviz.text.labels import counted, operators_label, shape_label, short_name
 from npuviz.text.tables import page_text

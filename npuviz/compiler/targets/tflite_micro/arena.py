@@ -29,6 +29,7 @@ _OPERATOR = 32
 _END_TENSOR = 64
 """An input or output, with its quantisation."""
 _SCRATCH_HANDLE = 4
+_VARIABLE = 32
 _NPU_TENSORS = 4
 """The command stream, the weights, and the two scratch tensors."""
 _MOST_TABLES = 512
@@ -65,7 +66,9 @@ def bookkeeping_bytes(graph: Graph) -> int:
     npu = len(partitions) * (
         _OPERATOR + _KERNELS["ethos-u"] + 2 * _SCRATCH_HANDLE + _NPU_TENSORS * _TENSOR
     ) + min(tables, _MOST_TABLES)
-    return round_up(records + npu + sum(map(_kernel_bytes, nodes)), ALIGNMENT)
+    assigned = (node.optional_input(1) for node in own if node.type == "ASSIGN_VARIABLE")
+    variables = sum(round_up(value.nbytes, ALIGNMENT) + _VARIABLE for value in assigned if value)
+    return round_up(records + npu + variables + sum(map(_kernel_bytes, nodes)), ALIGNMENT)
 
 
 def optimised_kernel_bytes(nodes: Iterable[Node]) -> int:
@@ -91,8 +94,6 @@ def _kernel_bytes(node: Node) -> int:
     kind = custom_name(node) or node.type
     size = _OPERATOR + _KERNELS.get(kind, _USUAL_KERNEL) + len(scratch_buffers(node)) * _SCRATCH_HANDLE
     data, weights = node.optional_input(0), node.optional_input(1)
-    if kind == "ASSIGN_VARIABLE" and weights:
-        size += round_up(weights.nbytes, ALIGNMENT)
     if data is None or not node.outputs:
         return size
     is_per_channel = weights and weights.quantisation and weights.quantisation.per_channel

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from npuviz.compiler.ir import Node
+from npuviz.compiler.ops import Opaque
 from npuviz.compiler.targets.tflite_micro.kernels import custom_name
 from npuviz.text.units import round_up
 
@@ -13,6 +14,7 @@ _WORD = 4
 _USUAL_DETECTIONS = 100
 # CMSIS-NN's depthwise convolution with Helium copies four windows of this many channels at a time.
 _DEPTHWISE_CHANNELS = 124
+_SHALLOW_CHANNELS = 16
 
 
 def scratch_bytes(node: Node) -> int:
@@ -70,7 +72,7 @@ def _most_detections(options: bytes) -> int:
 def optimised_scratch_bytes(node: Node) -> int:
     """At most what CMSIS-NN's kernel takes with Helium. Most firmware links these in place of the others."""
     data, weights = node.optional_input(0), node.optional_input(1)
-    if data is None or weights is None or data.is_float or weights.rank != 4:
+    if isinstance(node.op, Opaque) or data is None or weights is None or data.is_float or weights.rank != 4:
         return 0
     _, height, width, depth = weights.shape
     columns = 4 * round_up(height * width * depth * data.itemsize, ALIGNMENT)
@@ -83,7 +85,9 @@ def optimised_scratch_bytes(node: Node) -> int:
             return 4 * _DEPTHWISE_CHANNELS * height * width
         case "DEPTHWISE_CONV_2D" if data.shape[-1:] == (1,):
             return 4 * round_up(height * width, ALIGNMENT) + weights.size
+        case "TRANSPOSE_CONV" if max(node.op.stride) <= 2 and depth > _SHALLOW_CHANNELS:
+            return columns + weights.size  # It runs as a convolution, with the weights reversed.
         case "TRANSPOSE_CONV" if node.output.rank == 4:
-            rows = (node.output.shape[2] + width) * node.output.shape[3] * height * _WORD
-            return max(rows, columns + weights.size)
+            rows, row = max(height, *node.op.stride), node.output.shape[2] + max(width, *node.op.stride)
+            return rows * row * node.output.shape[3] * _WORD
     return 0
