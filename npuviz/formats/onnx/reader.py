@@ -58,7 +58,7 @@ class _Reader:
             )
         self.order = run_order(body.node, set(given))
         self.emitter = Emitter(Names([*given, *self._producers]))
-        constants = ConstantReader(path)
+        constants = self._constants = ConstantReader(path)
         self._walker = Walker(model, inputs, self.emitter, constants)
         self._scope = {tensor.name: Value.of(tensor) for tensor in inputs.tensors}
         self._walker.add_constants(body, self._scope)
@@ -86,7 +86,8 @@ class _Reader:
                 SourceOperator(text(each.op_type), next(filter(None, names_of(each.output))))
                 for each in body.node
             ),
-            signatures=tuple(signature_of(each, self._scope) for each in body.node),
+            external_files=tuple(self._constants.external_files),
+            signatures=tuple(signature_of(each, self._scope, self._producers) for each in body.node),
         )
         graph = tidying.without_unused(graph)
         if body.node and not graph.nodes:

@@ -16,7 +16,9 @@ _LONGEST_PARAMETER = 16
 _PARAMETERS = {"Pad": {1: "pads", 2: "value"}, "Pow": {1: "exponent"}, "Reduce": {1: "axes"}}
 
 
-def signature_of(operator: onnx.NodeProto, scope: Mapping[str, Value]) -> Signature:
+def signature_of(
+    operator: onnx.NodeProto, scope: Mapping[str, Value], producers: Mapping[str, int]
+) -> Signature:
     inputs = [scope.get(name) for name in names_of(operator.input)]
     attributes = {
         text(each.name): value for each in operator.attribute if (value := _plain(each)) is not None
@@ -32,6 +34,10 @@ def signature_of(operator: onnx.NodeProto, scope: Mapping[str, Value]) -> Signat
         constant_ports=tuple(port for port, value in enumerate(inputs) if value and value.is_constant),
         output=scope[next(filter(None, names_of(operator.output)))].shape,
         attributes=attributes,
+        producers=tuple(
+            None if not value or value.is_constant else producers.get(name)
+            for name, value in zip(names_of(operator.input), inputs, strict=True)
+        ),
     )
 
 

@@ -39,6 +39,7 @@ class ConstantReader:
     def __init__(self, path: Path | None) -> None:
         self._path = path
         self.external_bytes = 0
+        self.external_files: dict[str, None] = {}
 
     def read(self, proto: onnx.TensorProto, name: str) -> Tensor:
         bare = Tensor(name, tuple(proto.dims), type_name(proto.data_type))
@@ -68,6 +69,7 @@ class ConstantReader:
             return proto
         entries = {text(entry.key): text(entry.value) for entry in proto.external_data}
         path = self._external_path(entries.get("location", ""), name)
+        self.external_files[str(path)] = None
         try:
             available = path.stat().st_size
             offset = int(entries.get("offset", 0))
