@@ -60,7 +60,7 @@ def synthetic_quantisation(
     folded, changes = fold_floats(graph)
     if dtype == "float16":
         changes += [Change(node.sources, f"{node.type} computes in float16.") for node in _floating(folded)]
-        return replace(_in_float16(folded), notes=(*graph.notes, _FLOAT16_NOTE)), changes
+        return replace(in_float16(folded), notes=(*graph.notes, _FLOAT16_NOTE)), changes
     quantiser = _Quantiser(folded, dtype, per_channel, everything)
     note = (
         f"The quantisation is synthetic: the model is costed as if it were {dtype}, with made-up "
@@ -73,7 +73,7 @@ def _floating(graph: Graph) -> list[Node]:
     return [node for node in graph.nodes if any(tensor.is_float for tensor in node.outputs)]
 
 
-def _in_float16(graph: Graph) -> Graph:
+def in_float16(graph: Graph) -> Graph:
     """Constants saturate, so that a mask of -3e38 stays finite. A hybrid layer's weights become real."""
     hybrid = {
         node.input(1) for node in _floating(graph) if node.op.weight_ports and node.input(1).quantisation

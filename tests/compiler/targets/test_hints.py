@@ -11,7 +11,7 @@ from tests.single_operators import data, judged, layer, node
 INDICES = data((1, 8), "int32")
 
 
-@pytest.mark.parametrize("target", ["ethos-u55-128", "ethos-n78", "rk1808", "rk3588"])
+@pytest.mark.parametrize("target", ["ethos-u55-128", "ethos-n78", "rk1808"])
 @pytest.mark.parametrize(
     ("operator", "advice"),
     [

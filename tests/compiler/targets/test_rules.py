@@ -11,7 +11,7 @@ from npuviz.compiler import ops
 from npuviz.compiler.targets.verdict import Level, Reason
 from tests.single_operators import data, layer, model, node
 
-NPUS = ("ethos-u55-128", "ethos-u85-256", "ethos-n78", "rk1808", "rk3566", "rk3588")
+NPUS = ("ethos-u55-128", "ethos-u85-256", "ethos-n78", "rk1808", "rk3566", "rk3588", "rv1106")
 WINDOW = nv.Rule(
     "pool window", lambda pool: pool.op.window, nv.Between(1, 7), "Chain.", operators="MaxPool2D"
 )
@@ -117,3 +117,8 @@ def test_rule_sets_and_results_pickle(name):
 def test_rewording_a_rule_keeps_its_id():
     reworded = replace(WINDOW, what="size of the window", id="pool-window")
     assert reworded.name == reworded.check(_pool(8)).rule == "pool-window"
+
+
+@pytest.mark.parametrize("target", NPUS)
+def test_every_built_in_rule_has_an_id(target):
+    assert [rule.what for rule in nv.target(target).rules.rules if not rule.id] == []

@@ -1,12 +1,11 @@
-"""RK3566 and RK3588: the operator list of the RKNN compiler 1.6.0.
+"""The second generation: the operator list of RKNN-Toolkit2 2.3.2, and the toolkit's rewrites."""
 
-That list is written for NCHW. The rules measure the same axes on npuviz's NHWC tensors.
-"""
+from dataclasses import replace
 
-from npuviz.compiler.ir import Node
+from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.targets import common_rules, measures
-from npuviz.compiler.targets.allowed import Between, OneOf, Where, only, shown
 from npuviz.compiler.targets.operator_types import (
+    FORWARD_CONVOLUTIONS,
     POOLS,
     RELUS,
     RESHAPES,
@@ -14,226 +13,128 @@ from npuviz.compiler.targets.operator_types import (
     SLICES,
     SPLITS,
     WEIGHTED,
-    replacement_hint,
     without,
 )
-from npuviz.compiler.targets.rknpu.rules_layers import SIDE, layer_rules
-from npuviz.compiler.targets.rules import Caveat, Rule, RuleSet
-
-_WIDTH = 8176
-_PADS = ("PAD", "PADV2")
-_SIZED = (*RESHAPES, *RESIZES, "TRANSPOSE")
-_LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-_OPERATORS = (
-    *(*WEIGHTED, *POOLS, *RELUS, *_SIZED, *SPLITS, *SLICES, *_PADS, _LSTM),
-    *("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM", "MEAN", "BATCH_NORM", "CONCATENATION", "QUANTIZE"),
-    *("LEAKY_RELU", "PRELU", "LOGISTIC", "TANH", "HARD_SWISH", "ELU", "GELU"),
+from npuviz.compiler.targets.rknpu.chips import Abilities
+from npuviz.compiler.targets.rknpu.importing import (
+    floats_as_float16,
+    with_constants_beside,
+    with_every_movement,
 )
-_TYPE_HINT = common_rules.QUANTISE + " RKNN-Toolkit2 can also convert float32 to float16, which is slower."
-_HINTS = {"SUM": "Over height and width, use an average pool and scale the result."}
+from npuviz.compiler.targets.rknpu.rules_arithmetic import FLOAT_ONLY, UPSAMPLINGS, arithmetic_rules
+from npuviz.compiler.targets.rknpu.rules_movement import PADS, movement_rules
+from npuviz.compiler.targets.rknpu.stand_ins import ADAPTERS, LAYER_NORM, stand_ins
+from npuviz.compiler.targets.rules import Caveat, Rule, RuleSet
+from npuviz.compiler.targets.verdict import Verdict
+
+_RECURRENT = ("UNIDIRECTIONAL_SEQUENCE_LSTM", "LSTM")
+_CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
+_UNLISTED = ("PACK", "UNPACK", "ADD_N", "SQUARE", "SQUARED_DIFFERENCE")
+_SELECTIONS = ("SELECT", "SELECT_V2")
+_ON_EVERY_CHIP = (
+    *(*WEIGHTED, *UPSAMPLINGS, *POOLS, *RELUS, *RESHAPES, *RESIZES, *SPLITS, *SLICES, *PADS, *_RECURRENT),
+    *(*_CONVERSIONS, *_UNLISTED, *_SELECTIONS, "BATCH_MATMUL", "BATCH_NORM", "MEAN", "SUM"),
+    *("ADD", "SUB", "MUL", "MAXIMUM", "POW", "ABS", "NEG"),
+    *("LEAKY_RELU", "PRELU", "LOGISTIC", "TANH", "HARD_SWISH", "ELU", "GELU", "SOFTPLUS"),
+    *("CONCATENATION", "TRANSPOSE", "GATHER", "TILE", "BROADCAST_TO", "DEPTH_TO_SPACE"),
+)
+_NORMALISATIONS = (LAYER_NORM, "L2_NORMALIZATION")
+_INTEGERS, _FLOATS = ("int8", "uint8"), ("float16", "float32")
+_HINTS = {
+    "MINIMUM": "Against a constant, use Clip or RELU6; otherwise compute a - RELU(a - b).",
+    "REDUCE_MAX": "Over height and width, use a max pool.",
+    LAYER_NORM: "This chip has no float16 to normalise in. Retrain with batch normalisation.",
+}
 
 
-def second_generation_rules(rk3588: bool) -> RuleSet:
-    operators = (*_OPERATORS, "SOFTMAX", "BATCH_MATMUL") if rk3588 else _OPERATORS
-    rules = [
-        common_rules.activation_type(("int8", "uint8", "float16"), without(operators, "DIV"), _TYPE_HINT),
-        common_rules.activation_type(("float16",), "DIV", replacement_hint("DIV")),
-        common_rules.weight_type("int8", "uint8", "float16"),
+class SecondGenerationRules(RuleSet):
+    quantises_all = True
+
+    def __init__(self, chip: Abilities) -> None:
+        operators = _operators(chip)
+        rules = [*_type_rules(chip, operators), *arithmetic_rules(chip), *movement_rules(chip)]
+        super().__init__(operators, rules, caveats=_caveats(chip), hints=_HINTS)
+        self._chip = chip
+
+    def as_imported(self, graph: Graph) -> Graph:
+        graph = floats_as_float16(graph) if self._chip.floats else graph
+        if not graph.signatures:
+            return graph
+        graph = with_every_movement(graph)
+        verdicts = self.judge_graph(graph)
+        return with_constants_beside(graph, {node for node in graph.nodes if verdicts[node].supported})
+
+    def judge_graph(self, graph: Graph) -> dict[Node, Verdict]:
+        judged = stand_ins(graph)
+        verdicts = {node: self.judge(judged.get(node, node), graph) for node in graph.nodes}
+        # An adapter is no work for the toolkit, so it follows its operator.
+        leaders = {node.sources[0]: node for node in graph.nodes if not isinstance(node.op, ADAPTERS)}
+        for node in graph.nodes:
+            if isinstance(node.op, ADAPTERS) and node not in judged and node.sources[0] in leaders:
+                verdicts[node] = verdicts[leaders[node.sources[0]]]
+        return verdicts
+
+
+def _operators(chip: Abilities) -> tuple[str, ...]:
+    return (
+        *_ON_EVERY_CHIP,
+        *((*FLOAT_ONLY, *_NORMALISATIONS) if chip.floats else ()),
+        *(("GRU",) if chip.floats and not chip.newest else ()),
+        *(("SOFTMAX",) if chip.softmax else ()),
+        *(("GREATER",) if chip.newest else ()),
+    )
+
+
+def _type_rules(chip: Abilities, operators: tuple[str, ...]) -> list[Rule]:
+    types = (*_INTEGERS, *_FLOATS) if chip.floats else (*_INTEGERS, "int16")
+    ordinary = without(operators, *FLOAT_ONLY, *_CONVERSIONS, *_SELECTIONS, "GREATER", "GATHER", *_RECURRENT)
+    in_float = "Leave this step in float16, with the toolkit's hybrid quantisation."
+    return [
+        common_rules.activation_type(types, ordinary),
+        *([common_rules.activation_type(_FLOATS, FLOAT_ONLY, in_float)] if chip.floats else []),
+        replace(common_rules.activation_type(types, "GATHER"), measure=lambda node: node.output.dtype),
+        common_rules.weight_type(*types),
         common_rules.QUANTISED,
         common_rules.ONE_ACTIVATION_SCALE,
         common_rules.CONSTANT_WEIGHTS,
-        common_rules.constant_parameters(("MEAN", "TRANSPOSE", *_PADS, *SLICES, *SPLITS)),
-        *layer_rules(rk3588),
-        *_ELEMENTWISE_RULES,
-        *_CHANNEL_RULES,
-        *_SIZE_RULES,
-    ]
-    return RuleSet(operators, rules, caveats=_CAVEATS, hints=_HINTS)
-
-
-def _odd_operands(node: Node) -> list[str]:
-    operands = node.inputs[1:] if node.type == "PRELU" else node.inputs
-    whole = 1 if node.type == "PRELU" else node.output.size
-    return [
-        shown(tensor.shape)
-        for tensor in filter(None, operands)
-        if tensor.size != whole and tensor.size != measures.nhwc(tensor.shape)[3]
+        common_rules.constant_parameters(("MEAN", "SUM", "TRANSPOSE", "TILE", *PADS, *SLICES, *SPLITS)),
     ]
 
 
-_ELEMENTWISE_RULES = [
-    Rule(
-        "operand shape",
-        _odd_operands,
-        only("the output's, one value per channel, or a scalar"),
-        "Expand the operand first; for SUB, use ADD, which takes any broadcast.",
-        operators=("SUB", "MAXIMUM", "MINIMUM"),
-        id="operand-shape",
-    ),
-    Rule(
-        "slope shape",
-        _odd_operands,
-        only("one value per channel, or a scalar"),
-        "Retrain with the slope shared over height and width.",
-        operators="PRELU",
-        id="slope-shape",
-    ),
-    Rule(
-        "rank of a broadcast",
-        lambda node: node.output.rank if node.input(0).shape != node.input(1).shape else None,
-        Between(None, 4),
-        "Merge neighbouring axes, so that no tensor has more than four.",
-        operators=("ADD", "MUL"),
-        id="rank-of-a-broadcast",
-    ),
-]
+def _is_past_the_hardware(node: Node) -> bool:
+    if node.type in POOLS:
+        return max(node.op.window) > 7 or max(node.op.stride) > 8
+    longest = 8 if node.type == "DEPTHWISE_CONV_2D" else 31
+    return max(measures.window(node)) > longest or max(node.op.stride) > 7 or max(node.op.dilation) > 31
 
 
-def _channel_cuts(node: Node) -> list[int]:
-    """Where an image's channels are joined or cut, but for the two ends."""
-    whole = node.output if node.type == "CONCATENATION" else node.input()
-    if whole.rank != 4:
-        return []
-    if node.type in SLICES:
-        start = _first_sliced_channel(node)
-        cuts = [start, start + measures.nhwc(node.output.shape)[3]]
-    else:
-        parts = measures.data_inputs(node) if node.type == "CONCATENATION" else node.outputs
-        cuts = [measures.nhwc(part.shape)[3] for part in parts[:-1]]
-    return [cut for cut in cuts if cut != whole.shape[3]]
-
-
-def _first_sliced_channel(node: Node) -> int:
-    begin = measures.integers(node, 1) or []
-    if len(begin) != 4 or getattr(node.op, "begin_mask", 0) >> 3 & 1:
-        return 0
-    return begin[3] % max(node.input().shape[3], 1)
-
-
-_CHANNEL_RULES = [
-    Rule(
-        "channel boundary",
-        lambda node: [cut for cut in _channel_cuts(node) if cut * node.output.itemsize % 8],
-        only("a multiple of 8 (8-bit) or 4 (16-bit)"),
-        "Give every part but the last a multiple of 8 channels, or put the odd part last.",
-        operators=("CONCATENATION", *SPLITS, *SLICES),
-        id="channel-boundary",
-    ),
-    Rule(
-        "slice step",
-        measures.slice_strides,
-        OneOf(1),
-        "Subsample with a 1x1 pool or convolution of that stride.",
-        operators="STRIDED_SLICE",
-        id="slice-step",
-    ),
-]
-
-
-def _resize_factors(node: Node) -> list[float]:
+def _is_unlisted_resize(node: Node) -> bool:
     sides = zip(measures.nhwc(node.input().shape)[1:3], measures.nhwc(node.output.shape)[1:3], strict=True)
-    return [after / max(before, 1) for before, after in sides]
+    return not all(old == 1 or (new % old == 0 and new <= 8 * old) for old, new in sides)
 
 
-def _resize_span(node: Node) -> int:
-    factor = int(_resize_factors(node)[1])
-    return measures.nhwc(node.input().shape)[2] * factor * (factor - 1)
-
-
-def _image_sides(node: Node, *axes: int) -> list[int]:
-    """The list's limits are for rank 4; a resize is limited by its input alone."""
-    ends = (node.input(),) if node.type in RESIZES else (node.input(), node.output)
-    return [tensor.shape[axis] for tensor in ends if tensor.rank == 4 for axis in axes]
-
-
-_SIZE_RULES = [
-    Rule(
-        "height or channels",
-        lambda node: _image_sides(node, 1, 3),
-        Between(None, SIDE),
-        "Split the tensor, or spread the long axis over two.",
-        operators=_SIZED,
-        id="height-or-channels",
-    ),
-    Rule(
-        "width",
-        lambda node: _image_sides(node, 2),
-        Between(None, _WIDTH),
-        "Split the tensor, or spread the width over two axes.",
-        operators=(*_SIZED, *_PADS),
-        id="width",
-    ),
-    Rule(
-        "batch",
-        lambda node: _image_sides(node, 0),
-        Between(None, 1024),
-        common_rules.BATCH_OF_ONE,
-        operators="TRANSPOSE",
-        id="batch",
-    ),
-    Rule(
-        "batch",
-        lambda node: _image_sides(node, 0),
-        OneOf(1),
-        common_rules.BATCH_OF_ONE,
-        operators=(*_PADS, *POOLS, "MEAN", "BATCH_NORM"),
-        id="batch",
-    ),
-    Rule(
-        "resize factor",
-        _resize_factors,
-        Where("a whole number from 1 to 8", lambda factor: factor in range(1, 9)),
-        "Chain resizes by whole factors of at most 8, and slice any excess.",
-        operators=RESIZES,
-        id="resize-factor",
-    ),
-    Rule(
-        "input width x factor x (factor - 1)",
-        _resize_span,
-        Between(None, SIDE),
-        "Chain two smaller resizes.",
-        operators=RESIZES,
-        id="input-width-x-factor-x-factor-1",
-    ),
-]
-
-_CAVEATS = [
-    Caveat(
-        "Unverified: the list has int8; the toolkit is taken to convert uint8 to it.",
-        applies=lambda node: "uint8" in measures.activation_types(node),
-    ),
-    Caveat(
-        "Unverified: the list leaves Gemm to the CPU; the toolkit is taken to rewrite it as a convolution.",
-        ("FULLY_CONNECTED",),
-    ),
-    Caveat(
-        "Unverified: the list leaves ReduceMean to the CPU; this one is taken to be a global pool.",
-        ("MEAN",),
-    ),
-    Caveat(
-        "Unverified: the NPU takes only some aligned permutations, which are not checked.", ("TRANSPOSE",)
-    ),
-    Caveat("Unverified: the list gives this operator as partly supported.", (_LSTM, "BATCH_NORM")),
-    Caveat("Unverified: no published list has this operator; it is taken to be a rescale.", ("QUANTIZE",)),
-    Caveat("Unverified: the list's condition on the output size is not checked.", ("TRANSPOSE_CONV",)),
-    Caveat(
-        "Unverified: the list is unclear about padding of the batch and the channels.",
-        _PADS,
-        lambda node: node.input().shape[-1:] != node.output.shape[-1:],
-    ),
-    Caveat(
-        "Unverified: some reshapes that change the batch run on the CPU.",
-        RESHAPES,
-        lambda node: node.input().shape[:1] != node.output.shape[:1],
-    ),
-    Caveat(
-        "Unverified: the list's limits are for tensors of rank 4.",
-        (*RESHAPES, *SPLITS, *SLICES, *_PADS, "CONCATENATION"),
-        lambda node: node.input().rank != 4 or node.output.rank != 4,
-    ),
-    Caveat(
-        "Unverified: the list contradicts itself on a constant operand.",
-        ("BATCH_MATMUL",),
-        lambda node: len(node.runtime_inputs) < 2,
-    ),
-]
+def _caveats(chip: Abilities) -> list[Caveat]:
+    added = "The toolkit may add a transpose or a reshape around it, which this chip runs on the CPU."
+    return [
+        Caveat(
+            "It is past the hardware's limits, so the toolkit splits it into several layers.",
+            (*FORWARD_CONVOLUTIONS, *POOLS),
+            _is_past_the_hardware,
+        ),
+        Caveat(
+            "Unverified: the list has only whole factors up to 8; the toolkit is taken to rewrite others.",
+            RESIZES,
+            _is_unlisted_resize,
+        ),
+        Caveat("Unverified: no published list has this operator; it is taken to be rewritten.", _UNLISTED),
+        Caveat(
+            "Unverified: the list's conditions on the batch and the variant are not checked.",
+            (*_RECURRENT, "GRU"),
+        ),
+        Caveat(
+            "Unverified: the list's limits are for tensors of rank 4.",
+            (*RESHAPES, *SPLITS, *SLICES, *PADS, "CONCATENATION", "TRANSPOSE", "ADD", "SUB", "MUL"),
+            lambda node: max(node.input().rank, node.output.rank) > 4,
+        ),
+        *([] if chip.transposes else [Caveat(added, ("BATCH_MATMUL", *_NORMALISATIONS))]),
+    ]

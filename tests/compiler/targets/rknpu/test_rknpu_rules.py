@@ -5,23 +5,27 @@ import pytest
 from npuviz.compiler import ops
 from tests.single_operators import constant, data, failed_rules, integers, judged, layer, node
 
-FIRST, SECOND = ("rk1808", "rv1126"), ("rk3566", "rk3588")
+FIRST, SECOND = ("rk1808", "rv1109", "rv1126"), ("rk3566", "rk3588", "rk3576", "rv1106")
 
 
-def _pool(window, side=16):
-    return node(ops.MaxPool2D(window=(window, window), padding="VALID"), data((1, side, side, 8)))
+def _pool(window):
+    return node(ops.MaxPool2D(window=(window, window), stride=(2, 2), padding="VALID"), data())
 
 
-def _joined(first_channels):
-    return node(ops.Concatenation(3), data((1, 4, 4, first_channels)), data((1, 4, 4, 3)))
+def _average(padding):
+    return node(ops.AveragePool2D(window=(3, 3), padding=padding), data())
 
 
-def _resize(side):
-    return node(ops.ResizeNearest(), data(), integers(side, side))
+def _resize(side, **flags):
+    return node(ops.ResizeBilinear(**flags), data(), integers(side, side))
 
 
-def _product(rows):
-    return node(ops.BatchMatMul(), data((1, rows, 32)), data((1, 32, 8)))
+def _root(dtype):
+    return node(ops.Sqrt(), data(dtype=dtype))
+
+
+def _swap(length):
+    return node(ops.Transpose(), data((1, 8, length)), integers(0, 2, 1))
 
 
 # The chips, the rule, an operator at its limit, and one past it.
@@ -32,33 +36,15 @@ LIMITS = [
     (FIRST, "dilation", layer(ops.Conv2D(dilation=(1, 3))), layer(ops.Conv2D(dilation=(2, 3)))),
     (FIRST, "input-rank", node(ops.Softmax(), data((1, 8))), node(ops.Softmax(), data((8,)))),
     (FIRST, "pair-of-input-shapes", node(ops.Div(), data(), data()), node(ops.Div(), data(), constant((8,)))),
-    (
-        SECOND,
-        "kernel",
-        layer(ops.Conv2D(), (31, 31)),
-        layer(ops.Conv2D(padding="VALID"), (32, 1), data((1, 32, 1, 8))),
-    ),
-    (SECOND, "kernel", layer(ops.DepthwiseConv2D(), (8, 8)), layer(ops.DepthwiseConv2D(), (9, 9))),
-    (SECOND, "stride", layer(ops.Conv2D(stride=(7, 7))), layer(ops.Conv2D(stride=(8, 7)))),
     (SECOND, "pool-window", _pool(7), _pool(8)),
-    (SECOND, "input-size-of-a-global-pool", _pool(343, side=343), _pool(344, side=344)),
-    (SECOND, "channel-boundary", _joined(8), _joined(4)),
-    (SECOND, "resize-factor", _resize(128), _resize(144)),
-    (SECOND, "resize-factor", _resize(16), _resize(24)),
-    (SECOND, "operand-shape", node(ops.Sub(), data(), data((8,))), node(ops.Sub(), data(), data((16, 1)))),
-    (
-        SECOND,
-        "activation-type",
-        node(ops.Relu(), data(dtype="float16")),
-        node(ops.Relu(), data(dtype="int16")),
-    ),
-    (("rk3588",), "number-of-rows", _product(16), _product(17)),
-    (
-        ("rk3588",),
-        "length-of-the-softmax-axis",
-        node(ops.Softmax(), data((1, 8192))),
-        node(ops.Softmax(), data((1, 8193))),
-    ),
+    (SECOND, "resize-factor", _resize(32), _resize(24)),
+    (SECOND, "aligned-corners", _resize(31, align_corners=True), _resize(32, align_corners=True)),
+    (SECOND, "activation-type", node(ops.Relu(), data()), node(ops.Relu(), data(dtype="int32"))),
+    (("rk3566", "rk3588"), "activation-type", _root("float16"), _root("int8")),
+    (("rk3566", "rk3588", "rv1106"), "uncounted-padding", _average("VALID"), _average("SAME")),
+    (("rv1106",), "padding", layer(ops.Conv2D(dilation=(15, 15))), layer(ops.Conv2D(dilation=(16, 16)))),
+    (("rk3588", "rv1106"), "transposed-length", _swap(8191), _swap(8192)),
+    (("rk3566",), "transpose", _swap(16), _swap(20)),
 ]
 
 
@@ -75,14 +61,14 @@ def test_the_second_generation_takes_per_channel_weights_and_knows_a_convolution
     assert (operator.supported, operator.warnings) == (True, ())
 
 
-@pytest.mark.parametrize("operator", [node(ops.Softmax(), data()), _product(16)], ids=lambda each: each.type)
-def test_what_only_the_rk3588_runs(operator):
-    assert [judged(chip, operator).placement for chip in SECOND] == ["cpu", "npu"]
+def test_softmax_is_on_the_cpu_only_on_the_rk3566():
+    placements = [judged(chip, node(ops.Softmax(), data())).placement for chip in SECOND]
+    assert placements == ["cpu", "npu", "npu", "npu"]
 
 
 @pytest.mark.parametrize(
     ("chip", "operator"),
-    [("rk1808", layer(ops.Conv2D())), ("rk3588", node(ops.Transpose(), data(), integers(0, 2, 1, 3)))],
+    [("rk1808", layer(ops.Conv2D())), ("rk3588", node(ops.ResizeNearest(), data(), integers(24, 24)))],
 )
 def test_an_unpublished_limit_is_called_unverified(chip, operator):
     assert judged(chip, operator).warnings[0].startswith("Unverified:")
