@@ -1,6 +1,6 @@
 """A slow, plain planner for small networks of windows and additions, for the real one to agree with.
 
-It tries every way to group the operators, at every pace, and counts rows one tick at a time. It
+It tries every way to group the operators, at every stripe height, and counts rows one iteration at a time. It
 shares with the real planner only the order of the operators, the size of their encoded weights and
 the target's cost model.
 """
@@ -14,9 +14,10 @@ import numpy as np
 
 from npuviz.compiler.targets.cost import Access, StripeQuery
 
-PACES = [Fraction(1, 8), Fraction(1, 4), Fraction(1, 2), 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48]
+HEIGHTS = [Fraction(1, 8), Fraction(1, 4), Fraction(1, 2), 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48]
 BRICK = ALIGNMENT = 16
-MOST_SLIDE_COPIES = 32
+MOST_MOVE_COPIES = 32
+WEIGHT_MARGIN = 0.05
 
 
 def pareto(points):
@@ -71,59 +72,60 @@ class PlainPlanner:
         ]
         weights = [self.weight_bytes[index] for index in run if self.weight_bytes[index]]
         loads = sum(self.copy_cycles(size, self.target.memory.constants) for size in weights)
+        buffers = sum(aligned(size + int(size * WEIGHT_MARGIN)) for size in weights)
         rows = self.nodes[run[-1]].output.shape[1]
         points = []
-        for pace in [None, *(pace for pace in PACES if pace < rows)]:
-            ticks = self.ticks(run, pace)
-            size = sum(map(self.size, whole)) + sum(self.ring_size(tensor, run, ticks) for tensor in inner)
+        for stripe in [None, *(stripe for stripe in HEIGHTS if stripe < rows)]:
+            turns = self.turns(run, stripe)
+            size = sum(map(self.size, whole)) + sum(self.ring_size(tensor, run, turns) for tensor in inner)
             for buffered in (False, True):
-                heights = ((i, len(tick[i])) for tick in ticks for i in run if tick[i])
+                heights = ((i, len(turn[i])) for turn in turns for i in run if turn[i])
                 cycles = sum(self.stripe_cycles(*stripe, buffered) for stripe in heights) + loads * buffered
-                for saved, sliding in self.overlaps(run, ticks):
-                    points.append((size + sum(weights) * buffered - saved, cycles + sliding))
+                for saved, moving in self.overlaps(run, turns):
+                    points.append((size + buffers * buffered - saved, cycles + moving))
         return pareto(points)
 
-    def ticks(self, run, pace):
-        """For each tick, the rows that each operator computes."""
+    def turns(self, run, stripe):
+        """For each iteration, the rows that each operator computes."""
         rows = {index: self.nodes[index].output.shape[1] for index in run}
-        if pace is None:
+        if stripe is None:
             return [{index: range(rows[index]) for index in run}]
-        done, ticks = dict.fromkeys(run, 0), []
-        for tick in itertools.count(-math.ceil(rows[run[-1]] / pace)):
+        done, turns = dict.fromkeys(run, 0), []
+        for turn in itertools.count(-math.ceil(rows[run[-1]] / stripe)):
             progress = {}
             for index in reversed(run):
                 wanted = []
                 for reader in self.readers(self.nodes[index].output, run):
                     stride, height, top = window(self.nodes[reader])
                     wanted.append((progress[reader] - 1) * stride + height - top)
-                progress[index] = max(wanted, default=tick * pace * Fraction(rows[index], rows[run[-1]]))
+                progress[index] = max(wanted, default=turn * stripe * Fraction(rows[index], rows[run[-1]]))
             reached = {index: min(max(math.floor(progress[index]), 0), rows[index]) for index in run}
-            ticks.append({index: range(done[index], reached[index]) for index in run})
+            turns.append({index: range(done[index], reached[index]) for index in run})
             done = reached
             if done == rows:
                 break
-        return ticks
+        return turns
 
     def readers(self, tensor, run):
         return [index for index in run if tensor in self.nodes[index].runtime_inputs]
 
-    def oldest_needed(self, index, tick):
-        """The first input row that an operator has yet to use as a tick begins."""
+    def oldest_needed(self, index, turn):
+        """The first input row that an operator has yet to use as an iteration begins."""
         node = self.nodes[index]
         stride, _, top = window(node)
         return (
             math.inf
-            if tick[index].start == node.output.shape[1]
-            else max(tick[index].start * stride - top, 0)
+            if turn[index].start == node.output.shape[1]
+            else max(turn[index].start * stride - top, 0)
         )
 
-    def ring_size(self, tensor, run, ticks):
-        written = [tick[self.born[tensor]] for tick in ticks]
-        needed = [min(self.oldest_needed(i, tick) for i in self.readers(tensor, run)) for tick in ticks]
+    def ring_size(self, tensor, run, turns):
+        written = [turn[self.born[tensor]] for turn in turns]
+        needed = [min(self.oldest_needed(i, turn) for i in self.readers(tensor, run)) for turn in turns]
         rows = max(new.stop - min(new.start, old) for new, old in zip(written, needed, strict=True))
         return aligned(rows * self.row_size(tensor))
 
-    def overlaps(self, run, ticks):
+    def overlaps(self, run, turns):
         """Bytes saved and cycles added, without and with the output written over the largest dying input."""
         yield 0, 0
         inputs = [t for index in reversed(run) for t in self.nodes[index].runtime_inputs]
@@ -131,15 +133,15 @@ class PlainPlanner:
         if not dying:
             return
         source, output, shift = max(dying, key=self.size), self.nodes[run[-1]].output, 0
-        for tick, following in itertools.zip_longest(ticks, ticks[1:]):
+        for turn, following in itertools.zip_longest(turns, turns[1:]):
             for reader in self.readers(source, run):
-                if moment := tick if reader == run[-1] else following:
+                if moment := turn if reader == run[-1] else following:
                     needed = self.oldest_needed(reader, moment) * self.row_size(source)
-                    shift = max(shift, tick[run[-1]].stop * self.row_size(output) - needed)
+                    shift = max(shift, turn[run[-1]].stop * self.row_size(output) - needed)
         cycles = 0
-        slides = shift and self.born[source] >= 0
-        shift = aligned(max(shift, self.size(source) // MOST_SLIDE_COPIES) if slides else shift)
-        if slides:
+        moves = shift and self.born[source] >= 0
+        shift = aligned(max(shift, self.size(source) // MOST_MOVE_COPIES) if moves else shift)
+        if moves:
             pieces = [min(shift, left) for left in range(self.size(source), 0, -shift)]
             cycles = sum(self.copy_cycles(piece, self.target.memory.sram) for piece in pieces)
         yield min(self.size(output) - shift, self.size(source)), cycles

@@ -46,7 +46,7 @@ class FileSizes:
         )
 
     def _stream_bytes(self, plan: Plan) -> int:
-        key = plan.striping, plan.first, plan.height_index, plan.banding.cut, plan.weights, plan.overlap
+        key = plan.identity, plan.overlap
         if key not in self._plan_bytes:
             self._plan_bytes[key] = self._count(plan)
         return self._plan_bytes[key]

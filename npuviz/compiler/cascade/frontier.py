@@ -130,8 +130,10 @@ def plan_frontier(graph: Graph, networks: Sequence[Network], target: Target) -> 
     tables = make_budget_tables(sequences, costs, likely_budgets)
     points = _usable(pareto(point for table in tables for point in table.points()), memory.capacity)
 
+    working_buffers: dict = {}
+
     def place(table: BudgetTable, effort: PackingEffort, plans: tuple[Plan, ...]) -> Schedule:
-        return Schedule(plans, tables[table], costs, constants, effort)
+        return Schedule(plans, tables[table], costs, constants, effort, working_buffers)
 
     schedules = _allocate_points(points, likely_budgets, is_small(sequences[0]), place, costs)
     allocated = pareto((schedule.sram_bytes, schedule.cycles, schedule) for schedule in schedules)

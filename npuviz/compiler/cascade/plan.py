@@ -6,7 +6,7 @@ takes more commands, and so more cycles.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import reduce
 from operator import itemgetter
 from typing import Literal, NamedTuple, TypeVar
@@ -59,6 +59,11 @@ class Plan(NamedTuple):
     @property
     def cuts_depth(self) -> bool:
         return self.banding.cut is not None and self.banding.cut.axis == DEPTH
+
+    @property
+    def identity(self) -> Hashable:
+        """Plans that share it have the same stripes, rolling buffers and weight buffers."""
+        return self.striping, self.first, self.height_index, self.banding.cut, self.weights
 
     @property
     def weight_copies(self) -> int:

@@ -84,6 +84,8 @@ class Schedule:
     costs: CostTables
     constants: Constants
     effort: PackingEffort
+    working_buffers: dict[Hashable, list[tuple[Use, Hashable, int]]] = field(default_factory=dict)
+    """A cache that the schedules of a frontier share, as they share most of their plans."""
     encoded_bytes: Mapping[Action, int] = field(default_factory=dict)
     """The sizes of weight buffers, where a real encoder has replaced the plans' estimates."""
 
@@ -157,13 +159,26 @@ class Schedule:
         groups = _tensor_claims(
             self.plans, {s: steps for s, steps in self._lifetimes.items() if self.homes.holds(s)}
         )
-        alignment = self.costs.memory.alignment
         groups += [
-            [claim]
+            [Claim(use, holds, LiveRange(0, size, step, step))]
             for step, plan in enumerate(self.plans)
-            for claim in _working_claims(plan, step, self.weight_buffers(plan), alignment)
+            for use, holds, size in self._working_buffers(plan)
         ]
         return self._allocated(groups)
+
+    def _working_buffers(self, plan: Plan) -> list[tuple[Use, Hashable, int]]:
+        """Those that live only in the plan's own step, with their sizes."""
+        known, key = {} if self.encoded_bytes else self.working_buffers, (plan.identity, plan.staging_bytes)
+        if key not in known:
+            alignment, rings = self.costs.memory.alignment, plan.rings().items()
+            known[key] = [
+                ("rolling", storage, ring_bytes(storage, shape, alignment)) for storage, shape in rings
+            ]
+            for index, size in self.weight_buffers(plan).items():
+                known[key] += [("weights", index, size)] * plan.weight_copies
+            if plan.staging_bytes:
+                known[key].append(("staging", plan.last, plan.staging_bytes))
+        return known[key]
 
     @cached_property
     def _spilled(self) -> tuple[list[list[Claim]], Allocation]:
@@ -215,18 +230,6 @@ def _tensor_claims(plans: Sequence[Plan], lifetimes: Mapping[Storage, tuple[int,
 
 def _raised(claim: Claim, by: int) -> Claim:
     return claim._replace(live_range=claim.live_range._replace(offset=claim.live_range.offset + by))
-
-
-def _working_claims(plan: Plan, step: int, weight_buffers: Mapping[int, int], alignment: int) -> list[Claim]:
-    sizes: list[tuple[Use, Hashable, int]] = [
-        ("rolling", storage, ring_bytes(storage, shape, alignment)) for storage, shape in plan.rings().items()
-    ]
-    sizes += [
-        ("weights", index, size) for index, size in weight_buffers.items() for _ in range(plan.weight_copies)
-    ]
-    if plan.staging_bytes:
-        sizes.append(("staging", plan.last, plan.staging_bytes))
-    return [Claim(use, holds, LiveRange(0, size, step, step)) for use, holds, size in sizes]
 
 
 def stripe_shape(plan: Plan) -> Shape:
