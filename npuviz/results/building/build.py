@@ -13,8 +13,9 @@ from npuviz.formats.c_arrays.writer import Firmware, SelfTest
 from npuviz.results.building import UNTESTED_ON_HARDWARE, DoesNotFit, unwritable_operators, why_not_buildable
 from npuviz.results.building.assembly import Assembled, assemble
 from npuviz.results.model import Model
+from npuviz.results.needs import Needs, own_needs
 from npuviz.results.planned import Planned
-from npuviz.results.verdict import MEMORIES, Check, Needs, judge, own_needs
+from npuviz.results.verdict import MEMORIES, Check, judge
 
 if TYPE_CHECKING:
     from npuviz.results.result import Result
