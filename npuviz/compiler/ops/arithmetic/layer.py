@@ -18,6 +18,7 @@ from npuviz.compiler.ops.arithmetic.encoding import (
 from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid, quantise_batches
 from npuviz.compiler.ops.arithmetic.output_stage import Stage
 from npuviz.compiler.stripes import Region, region_shape
+from npuviz.errors import NpuvizError
 
 _FLOAT32_EXACT_BELOW = 0.99 * 2**24
 """With room for the rounding of the bound that is compared with it."""
@@ -40,6 +41,9 @@ class Layer:
     """How float data is quantised for integer weights."""
 
     def __init__(self, node: Node) -> None:
+        data, output = node.input(), node.output
+        if not data.is_float and (output.numpy_dtype.kind not in "iu" or output.itemsize > 4):
+            raise NpuvizError(f"npuviz has no kernel for {node.type} from {data.dtype} to {output.dtype}.")
         self.node = node
         self.zero_point = zero_point_of(node.input())
         self._hybrid = is_hybrid(node)
