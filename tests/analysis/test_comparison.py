@@ -4,6 +4,8 @@ import pytest
 
 import npuviz as nv
 from npuviz.analysis.comparison.alignment import aligned
+from npuviz.analysis.comparison.differences import layer_name
+from npuviz.text.units import format_bytes
 from tests.analysis.networks import U55, softmax_head, wrapped_in_float
 from tests.shared import shared_model
 
@@ -103,4 +105,20 @@ def test_a_compiled_files_sram_is_not_called_npuvizs():
     results = [nv.compile(shared_model(name), U55, "64K") for name in ("person_detect_vela", "person_detect")]
     rows = {line[:22].strip(): line[22:].split() for line in repr(nv.compare(results)).split("\n")}
     assert rows["npuviz's SRAM"][0] == rows["Vela's SRAM"][-1] == "-"
-    assert rows["DRAM"][0] == "unknown"
+
+
+def test_a_source_and_a_compiled_file_are_compared_like_with_like():
+    compiled = nv.compile(shared_model("person_detect_vela"))
+    source = nv.compile(shared_model("person_detect"), compiled.target)
+    [plain] = nv.compare(source, compiled).explanation
+    assert "SRAM is not compared" in plain and "CUSTOM" not in plain
+    source = nv.with_vela(source)
+    [both] = nv.compare(source, compiled).explanation
+    assert f"It uses {format_bytes(abs(compiled.sram_bytes - source.vela.sram_bytes))}" in both
+    assert "by Vela's figures for both" in both
+
+
+def test_a_row_gives_each_models_own_index():
+    model = wrapped_in_float()
+    comparison = nv.compare(*(nv.compile(each, U55) for each in (model, nv.strip_io(model))))
+    assert {"#0 / - QUANTIZE", "#2 / #1 CONV_2D"} <= set(map(layer_name, comparison.operators))

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from npuviz.analysis.comparison.alignment import aligned
 from npuviz.analysis.phrases import peak_text
@@ -32,7 +33,7 @@ class ComparedOperator:
 
 def compared_operators(results: Sequence[Result]) -> list[ComparedOperator]:
     """The largest difference first."""
-    layers = []
+    layers, results = [], [by_layer(result) for result in results]
     for indices in aligned([result.model.graph for result in results]):
         pairs = zip(results, indices, strict=True)
         rows = [None if index is None else result.operators[index] for result, index in pairs]
@@ -53,8 +54,20 @@ def compared_operators(results: Sequence[Result]) -> list[ComparedOperator]:
 
 
 def layer_name(layer: ComparedOperator) -> str:
-    """By its index in the first result that has it."""
-    return f"#{next(index for index in layer.indices if index is not None)} {layer.type}"
+    """With its index in each result, where they differ: "#3 / - / #5 CONV_2D" is absent from the second."""
+    indices = ["-" if index is None else f"#{index}" for index in layer.indices]
+    return f"{indices[0] if len(set(indices)) == 1 else ' / '.join(indices)} {layer.type}"
+
+
+def scheduler(result: Result) -> str:
+    """The compiler whose schedule the result's figures are."""
+    compiled = result.execution.precompiled or result.precompiled
+    return compiled.compiler if compiled else "npuviz"
+
+
+def by_layer(result: Result) -> Result:
+    """A compiled file is one operator, so it is compared by the layers that were found in it."""
+    return replace(result, execution=result.execution.by_layer) if result.precompiled else result
 
 
 def explain(
@@ -80,6 +93,8 @@ def _time(
     gap = after - before
     change = f"{format_seconds(abs(gap))} {'more' if gap > 0 else 'less'} than" if gap else "as long as"
     yield f"{names[column]} takes {change} {names[0]}."
+    if (whose := scheduler(results[column])) != scheduler(results[0]):
+        yield f"That is {whose}'s schedule against {scheduler(results[0])}'s, both timed by npuviz."
     gaps = {layer: (layer.seconds[column] or 0) - (layer.seconds[0] or 0) for layer in layers}
     by_type: dict[str, float] = defaultdict(float)
     for layer, seconds in gaps.items():
@@ -122,8 +137,29 @@ def _placement(names: Sequence[str], layers: Sequence[ComparedOperator], column:
 
 
 def _memory(names: Sequence[str], results: Sequence[Result], column: int) -> Iterator[str]:
-    before, after = results[0].sram_bytes, results[column].sram_bytes
-    if before is not None and after is not None and before != after:
-        text = f"It uses {format_bytes(abs(after - before))} {'more' if after > before else 'less'} SRAM"
+    """Two compilers need different SRAM for one model, so only one compiler's figures are subtracted."""
+    pair = results[0], results[column]
+    first, second = map(sram_by_compiler, pair)
+    if (compiler := next((each for each in first if each in second), None)) is None:
+        if first and second:
+            yield (
+                f"Their SRAM is not compared: one figure is {scheduler(pair[0])}'s and the other "
+                f"{scheduler(pair[1])}'s."
+            )
+        if "Vela" in (*first, *second) and first and second:
+            yield "nv.with_vela gives Vela's for a source model."
+    elif gap := second[compiler] - first[compiler]:
+        is_own = scheduler(pair[0]) == scheduler(pair[1])
+        text = f"It uses {format_bytes(abs(gap))} {'more' if gap > 0 else 'less'} SRAM"
         peaks = [f"{place} in {names[each]}" for each in (0, column) if (place := peak_text(results[each]))]
-        yield f"{text}; the peak is at {' and at '.join(peaks)}." if peaks else f"{text}."
+        if not is_own:
+            yield f"{text}, by {compiler}'s figures for both."
+        else:
+            yield f"{text}; the peak is at {' and at '.join(peaks)}." if peaks else f"{text}."
+
+
+def sram_by_compiler(result: Result) -> dict[str, int]:
+    sizes = {scheduler(result): result.sram_bytes}
+    if result.vela and result.vela.sram_bytes:
+        sizes["Vela"] = result.vela.sram_bytes
+    return {compiler: size for compiler, size in sizes.items() if size is not None}

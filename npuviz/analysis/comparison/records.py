@@ -4,9 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from npuviz.analysis.comparison.differences import ComparedOperator, compared_operators, explain, layer_name
+from npuviz.analysis.commands import target_label
+from npuviz.analysis.comparison.differences import (
+    ComparedOperator,
+    compared_operators,
+    explain,
+    layer_name,
+    scheduler,
+)
 from npuviz.analysis.figures import caveats, figures_of
-from npuviz.analysis.phrases import ESTIMATES, distinct, fit_text, latency_text, target_label
+from npuviz.analysis.phrases import ESTIMATES, distinct, fit_text, latency_text
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Result, Table, display
@@ -119,7 +126,7 @@ def _totals(result: Result) -> dict[str, str]:
     """Empty where there is nothing to say, so that such a row can be left out."""
     figures = figures_of(result)
     # Of a file that is already compiled, only the figure of its own compiler is known.
-    whose = result.precompiled.compiler if result.precompiled else "npuviz"
+    whose = scheduler(result)
     own = {"npuviz": (None, None), "Vela": (figures.vela_fits, figures.vela_sram_bytes)}
     own[whose] = result.fits, result.sram_bytes
     others = {"DRAM": result.dram_bytes, "flash": result.flash_bytes}
