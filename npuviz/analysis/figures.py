@@ -1,11 +1,13 @@
 """The headline figures of a result, which advice and comparisons set side by side."""
 
+from dataclasses import replace
 from typing import Protocol
 
 from npuviz.frozen import frozen
 from npuviz.results import Result
+from npuviz.results.needs import vela_needs
 from npuviz.results.records import VelaFigures
-from npuviz.results.verdict import Verdict, judge, vela_needs
+from npuviz.results.verdict import Verdict, judge
 
 
 @frozen
@@ -50,6 +52,32 @@ def figures_of(result: Result) -> Figures:
         vela_sram_bytes=vela.sram_bytes if vela else None,
         vela_cpu_operators=len(vela.cpu_operators) if vela and vela.cpu_operators is not None else None,
     )
+
+
+def own_verdict(result: Result) -> Verdict:
+    """On what there is without Vela: the file that npuviz builds, the file as it is, or a plan."""
+    stands_on_vela = result.vela and result.verdict.delivered_by == "vela"
+    return replace(result, vela=None).verdict if stands_on_vela else result.verdict
+
+
+def schedule_fits(result: Result) -> bool:
+    """Whether npuviz's own schedule meets every limit, be there a file for it or not."""
+    verdict = own_verdict(result)
+    is_plan = verdict.delivered_by is None
+    return all(
+        check.met or (is_plan and check.name == "sram" and check.met is None) for check in verdict.checks
+    )
+
+
+def makers(result: Result) -> tuple[str, ...]:
+    """Who makes a file that meets every limit: "npuviz", "vela", or "file" for the file as it is."""
+    verdicts = (own_verdict(result), vela_verdict(result))
+    return tuple(each.delivered_by for each in verdicts if each and each.delivered_by and each.passed)
+
+
+def vela_failed(result: Result) -> bool:
+    """It was asked, and is missing, stopped or ran out of time. Finding nothing to compile is no failure."""
+    return bool(result.vela and result.vela.error and result.vela.cpu_operators is None)
 
 
 def vela_verdict(result: Result) -> Verdict | None:

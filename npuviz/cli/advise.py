@@ -21,6 +21,12 @@ def add_commands(add_command: AddCommand) -> None:
 
 def _advise(arguments: argparse.Namespace) -> int:
     vela, timeout = not arguments.no_vela, arguments.vela_timeout
-    advice = nv.advise(compile_as_asked(arguments), vela=vela, timeout=timeout, progress=sys.stderr.isatty())
+    result = compile_as_asked(arguments)
+    if arguments.input_shape and result.model.format == "tflite" and not result.precompiled:
+        from npuviz.analysis.edits.rewiring import edited_model
+
+        # The file has other shapes, so the printed commands must name a saved copy.
+        result = result.recompiled(model=edited_model(result.model.graph, ()))
+    advice = nv.advise(result, vela=vela, timeout=timeout, progress=sys.stderr.isatty())
     show(json.dumps(advice.to_dict(), indent=2) if arguments.json else str(advice))
     return FITS if advice.fits else DOES_NOT_FIT

@@ -51,3 +51,11 @@ def assert_same_outputs(edited, inputs, expected):
     for tensor in edited.outputs:
         assert len(np.unique(expected[tensor.name])) > 1
         np.testing.assert_array_equal(values[tensor.name], expected[tensor.name])
+
+
+SLOW_FLASH = """[System_Config.Slow]
+core_clock=200e6
+axi0_port=Sram
+axi1_port=OffChipFlash
+OffChipFlash_clock_scale=0.05
+"""

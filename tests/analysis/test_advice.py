@@ -12,6 +12,7 @@ from benchmarks import detectors
 from npuviz.cli import main
 from npuviz.views import text
 from tests.analysis.networks import (
+    SLOW_FLASH,
     U55,
     assert_same_outputs,
     litert_values,
@@ -21,7 +22,7 @@ from tests.analysis.networks import (
     wrapped_in_float,
 )
 from tests.awkward import synthetic_result
-from tests.shared import shared_model
+from tests.shared import shared_model, shared_path
 
 KIB = 1024
 
@@ -173,7 +174,7 @@ def test_pre_processing_on_the_cpu_moves_to_the_application():
 
 
 @pytest.mark.parametrize(
-    "target", ["ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk1808", "rk3588", "neon"]
+    "target", ["ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk1808", "rv1126", "neon"]
 )
 def test_advice_is_sound_on_every_family(target):
     model = wrapped_in_float(32)
@@ -224,8 +225,9 @@ def test_the_command_exits_by_whether_anything_fits(tmp_path, capsys):
 
 
 def test_a_model_that_only_vela_fits_is_told_that_nothing_has_to_change():
-    advice = nv.advise(shared_model("okay_nabu"), U55, "6KiB")
-    assert (advice.before.fits, advice.before.vela_fits) == (False, True)
+    model = shared_model("okay_nabu")
+    advice = nv.advise(model, U55, 6 * KIB + nv.check(model, U55).bookkeeping_bytes)
+    assert (advice.baseline.verdict.passed, advice.before.vela_fits) == (False, True)
     assert advice.notes[0].startswith("Vela fits the model as it is")
     assert (advice.fits, advice.floor_bytes) == (True, None)
     assert "nothing has to change" in " ".join(text.report(advice.baseline).split())
@@ -242,3 +244,59 @@ def test_advice_shows_the_other_memories_and_how_rough_a_target_is():
     assert "DRAM" in repr(advice).split("\n\n")[0]
     assert "order-of-magnitude" in advice.notes[0]
     assert "flash" in repr(nv.advise(wrapped_in_float(), U55, vela=False)[0])
+
+
+def test_a_larger_npu_keeps_the_users_system(tmp_path):
+    (tmp_path / "slow.ini").write_text(SLOW_FLASH)
+    options, model = {"config": tmp_path / "slow.ini", "host": "cortex-m85"}, two_convolutions(16, side=32)
+    advice = nv.advise(model, nv.target("ethos-u55-64", **options), vela=False)
+    larger = next(each for each in advice if each.title == f"Use {U55}")
+    assert larger.after.latency_seconds == nv.compile(model, nv.target(U55, **options)).latency_seconds
+    assert_sound(model, advice)
+
+
+def test_what_only_npuviz_fits_is_offered_as_a_build_that_works_as_printed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "slow.ini").write_text(SLOW_FLASH)
+    softmax_head(16).save("my head.tflite")
+    advice = nv.advise("my head.tflite", nv.target(U55, config="slow.ini"), "40KiB")
+    assert (advice.fits, advice.before.vela_fits) == (True, False)
+    assert f"Build:  {advice.build_command}" in repr(advice)
+    assert "not yet on hardware" in " ".join(repr(advice).split())
+    assert advice[0].fits_with == ("npuviz", "vela")
+    assert main(shlex.split(advice.build_command)[1:]) == 0
+    assert nv.compile("my head_npu.tflite", U55, "40KiB").verdict.tick
+
+
+def test_a_plan_that_nothing_delivers_gets_no_tick():
+    advice = nv.advise(wrapped_in_float(), "ethos-u85-256", "1M", vela=False)
+    assert (advice.fits, advice.build_command, advice[0].fits_with) == (None, None, ())
+    assert "fits" not in repr(advice)
+
+
+def test_a_stop_of_vela_is_no_fit():
+    advice = nv.advise(shared_path("faults/vela_stops.tflite"), "ethos-u65-256")
+    assert not advice.fits and "could not run on NPU" in advice.notes[0]
+
+
+def test_a_kernel_that_the_runtime_lacks_is_no_fit():
+    advice = nv.advise(shared_path("faults/cpu_uint8_conv.tflite"), U55, "1M", vela=False)
+    assert (advice.fits, advice.floor_bytes) == (False, None) and "no CPU kernel" in " ".join(
+        repr(advice).split()
+    )
+
+
+def test_a_board_without_room_is_offered_another():
+    model = two_convolutions(16, side=32)
+    advice = nv.advise(model, nv.target("grove-vision-ai-v2", flash=1024), vela=False)
+    [other] = advice
+    assert not advice.fits and other.target.board and other.result.verdict.tick
+    assert_sound(model, advice)
+
+
+def test_a_latency_limit_is_met_by_a_smaller_input_or_a_larger_npu():
+    model = two_convolutions(32, side=64)
+    limit = nv.compile(model, "ethos-u55-64").latency_seconds * 0.7
+    advice = nv.advise(model, "ethos-u55-64", max_latency=limit, vela=False)
+    assert {each.changes[-1] for each in advice if each.fits} == {"resize", "hardware"}
+    assert all(each.after.latency_seconds <= limit for each in advice if each.fits)

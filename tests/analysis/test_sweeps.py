@@ -7,10 +7,11 @@ import pytest
 
 import npuviz as nv
 from npuviz.analysis.sweeps import cases
-from npuviz.analysis.sweeps.deadline import parse_latency
 from npuviz.cli import main
-from tests.analysis.networks import U55, segmenter, softmax_head, two_convolutions
+from npuviz.text.units import parse_latency
+from tests.analysis.networks import SLOW_FLASH, U55, segmenter, softmax_head, two_convolutions
 from tests.awkward import synthetic_result
+from tests.shared import shared_model, shared_path
 
 TARGETS = ["ethos-u55-256", "ethos-u55-32", U55]
 
@@ -187,3 +188,51 @@ def test_a_verdict_says_whose_fit_it_is_and_that_the_quantisation_is_synthetic()
         sweep = nv.sweep(synthetic_result().model, U55, sram, quantise="int8")
         verdict = " ".join(sweep.verdict("1s").split())
         assert all(part in verdict for part in ("npuviz's schedule", "flash", "quantisation is synthetic"))
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "sram", "reason"),
+    [
+        ("models/mlperf_vww", nv.target(U55, memory_mode="Sram_Only"), "96K", "SRAM: 1"),
+        ("models/person_detect_vela", "ethos-u85-256", None, "ethos-u55-256"),
+        ("faults/cpu_uint8_conv", U55, None, "no CPU kernel"),
+        ("models/mlperf_kws", nv.target("grove-vision-ai-v2", flash="8K"), None, "Flash: "),
+        ("models/mlperf_kws", "ethos-u85-256", "1M", "run Vela"),
+    ],
+)
+def test_no_winner_is_named_that_the_verdict_does_not_pass(model, target, sram, reason):
+    sweep = nv.sweep(shared_path(f"{model}.tflite"), target, sram)
+    assert sweep.smallest_npu("10s") is None and reason in sweep.table[0].reason
+
+
+def test_a_sweep_over_boards_says_which_run_it_at_a_frame_rate(capsys):
+    path = shared_model("mlperf_kws")
+    alone = {name: nv.compile(path, name) for name in ("grove-vision-ai-v2", "imx93")}
+    rate = 2 / sum(result.latency_seconds for result in alone.values())
+    assert main(["sweep", str(path), "--target", "boards", "--latency", f"{rate:.0f}fps", "--json"]) == 0
+    answer = json.loads(capsys.readouterr().out)
+    assert [row["target"] for row in answer["rows"]] == nv.board_names()
+    assert "imx93" in answer["meeting"] and "grove-vision-ai-v2" not in answer["meeting"]
+
+
+def test_the_command_takes_the_users_system_and_says_which_it_used(tmp_path, capsys):
+    (tmp_path / "slow.ini").write_text(SLOW_FLASH)
+    command = ["sweep", "ds_cnn", "--target", f"{U55},ethos-n78"]
+    assert main(command) == 0
+    assert "Ethos_U55_High_End_Embedded at 500 MHz" in (text := capsys.readouterr().out) and "assumed" in text
+    assert main([*command, "--config", str(tmp_path / "slow.ini"), "--json"]) == 0
+    answer = json.loads(capsys.readouterr().out)
+    own = nv.compile("ds_cnn", nv.target(U55, config=tmp_path / "slow.ini"))
+    assert (answer["rows"][0]["latency_seconds"], answer["targets"][U55]["system_config"]) == (
+        own.latency_seconds,
+        "Slow",
+    )
+
+
+@pytest.mark.parametrize("command", [["sweep", "--vela"], ["sweep", "--vela", "--latency", "1s"], ["advise"]])
+def test_the_exit_code_is_1_when_vela_gives_no_figure(command, tmp_path, monkeypatch):
+    two_convolutions(8, side=8).save(path := tmp_path / "model.tflite")
+    command = [*command, str(path), "--target", U55]
+    assert main([*command, "--vela-timeout", "0.001"]) == 1
+    monkeypatch.setenv("NPUVIZ_VELA", str(tmp_path / "absent"))
+    assert main(command) == 1

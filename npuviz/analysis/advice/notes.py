@@ -32,17 +32,25 @@ def input_too_large(trial: Trial) -> str | None:
     )
 
 
-def floor(trial: Trial) -> str:
-    """`trial` is the one that came closest to fitting."""
+def at_full_size(trial: Trial) -> str:
+    if trial.lacks_sram:
+        return f"At full size it needs at least {format_bytes(trial.needed_bytes + trial.other_bytes)}."
+    return f"At full size it misses a limit. {trial.misses[0].message}"
+
+
+def floor(trial: Trial, with_vela: bool) -> str:
+    """`trial` is the one that came closest to fitting. `with_vela` says that it is only Vela that misses."""
     steps = trial.recipe.title[0].lower() + trial.recipe.title[1:]
     how = f"if you {steps}" if trial.recipe.changes else "with the model as it is"
     limited_by_vela = (trial.vela_bytes or 0) > trial.least_bytes
     figures = f"npuviz's smallest schedule needs {format_bytes(trial.least_bytes)}"
     if trial.vela_bytes is not None:
         figures += f" and Vela {format_bytes(trial.vela_bytes)}"
+    what = "the weights and the runtime" if trial.result.target.weights_in_sram else "the runtime"
+    beside = f", and {format_bytes(trial.other_bytes)} more for {what}" * bool(trial.other_bytes)
     return (
-        "Nothing that was tried fits with the same layers and input size. "
-        f"The floor is {format_bytes(trial.needed_bytes)}, {how}. "
+        f"Nothing that was tried fits{' in Vela' * with_vela} with the same layers and input size. "
+        f"The floor is {format_bytes(trial.needed_bytes)}{beside}, {how}. "
         f"There, {figures}. {velas_peak(trial) if limited_by_vela else _own_peak(trial)}"
     ).strip()
 

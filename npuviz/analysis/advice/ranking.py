@@ -60,7 +60,7 @@ def ranked(trials: Sequence[Trial], baseline: Trial) -> list[Trial]:
             kept.append(trial)
     order = sorted(kept[1:], key=lambda trial: _rank(trial, baseline))
     if not baseline.fits:
-        order = _without_half_measures(order, baseline)
+        order = _with_a_build(_without_half_measures(order, baseline), trials, baseline)
     here = [trial for trial in order if trial.recipe.effort is not Effort.HARDWARE]
     return here[:_MOST_ON_THIS_HARDWARE] + order[len(here) :]
 
@@ -78,6 +78,17 @@ def _without_half_measures(order: Sequence[Trial], baseline: Trial) -> list[Tria
     return [trial for trial in order if trial.fits or trial in wanted]
 
 
+def _with_a_build(order: list[Trial], trials: Sequence[Trial], baseline: Trial) -> list[Trial]:
+    """The least change that npuviz can build, if that asks less of the user than what Vela needs."""
+    built = [trial for trial in trials if trial.builds and trial.recipe.effort is not Effort.HARDWARE]
+    least = min(built, key=burden, default=None)
+    if least is None or least is baseline or least.fits:
+        return order
+    fitting = [trial for trial in order if trial.fits and trial.recipe.effort is not Effort.HARDWARE]
+    others = [trial for trial in order if trial is not least]
+    return [*others[: len(fitting[:1])], least, *others[len(fitting[:1]) :]]
+
+
 def _is_another_way(trial: Trial, rival: Trial) -> bool:
     """Fitting by quite other means gives the user a choice, even at a higher price."""
     return trial.fits and not set(rival.recipe.kinds) <= set(trial.recipe.kinds)
@@ -90,7 +101,7 @@ def burden(trial: Trial) -> tuple[int, int, int]:
 def _rank(trial: Trial, baseline: Trial) -> tuple[float, ...]:
     other_hardware = trial.recipe.effort is Effort.HARDWARE
     if other_hardware:
-        return other_hardware, not trial.fits, trial.result.target.name != baseline.result.target.name
+        return other_hardware, not trial.fits, _chip(trial) != _chip(baseline)
     if baseline.fits:
         # It fits already, so speed matters more than SRAM.
         frees_cpu = trial.cpu_operators < baseline.cpu_operators and not _is_slowed_for_size(trial, baseline)
@@ -99,3 +110,7 @@ def _rank(trial: Trial, baseline: Trial) -> tuple[float, ...]:
     if trial.fits:
         return other_hardware, 0, trial.recipe.effort, len(trial.recipe.changes), -saving(trial, baseline)
     return other_hardware, 1, trial.needed_bytes, trial.recipe.effort
+
+
+def _chip(trial: Trial) -> tuple[str, str | None]:
+    return trial.result.target.name, trial.result.target.npu

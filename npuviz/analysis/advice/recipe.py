@@ -5,9 +5,8 @@ from dataclasses import field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from npuviz.analysis.phrases import changed_options
+from npuviz.analysis.commands import target_code
 from npuviz.compiler.partition.pins import Pins, pinned_operators
-from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Model, Result
@@ -111,21 +110,13 @@ class Recipe:
         model = "model"
         for change in self.changes:
             model = change.edit.code(model) if change.edit else model
-        arguments = [model, _target_code(self.options["target"])]
+        arguments = [model, target_code(self.options["target"])]
         for key, value in self.options.items():
-            if key == "sram" and value:
-                arguments.append(f"sram={value if value % KIB else f'{value // KIB}KiB'!r}")
-            elif key != "target" and value and value != "performance":
+            if key in ("sram", "flash") and value:
+                arguments.append(f"{key}={value if value % KIB else f'{value // KIB}KiB'!r}")
+            elif key != "target" and value not in (None, (), "performance"):
                 arguments.append(f"{key}={list(value) if isinstance(value, tuple) else value!r}")
         return f"result = nv.compile({', '.join(arguments)})"
-
-
-def _target_code(target: Target) -> str:
-    options = changed_options(target)
-    if options is None:
-        return "target"
-    keywords = "".join(f", {key}={value!r}" for key, value in options.items())
-    return f"nv.target({target.name!r}{keywords})" if keywords else repr(target.name)
 
 
 def _carried_pins(pins: Pins, before: Model, after: Model) -> tuple[int | str, ...]:

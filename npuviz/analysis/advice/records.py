@@ -5,8 +5,19 @@ from typing import Any, overload
 
 from npuviz.analysis.advice import presentation
 from npuviz.analysis.advice.recipe import Effort, Recipe
-from npuviz.analysis.figures import Figures, both_fit, caveats, figures_of
+from npuviz.analysis.commands import build_command
+from npuviz.analysis.figures import (
+    Figures,
+    caveats,
+    figures_of,
+    makers,
+    own_verdict,
+    schedule_fits,
+    vela_failed,
+    vela_verdict,
+)
 from npuviz.analysis.vela import vela_args, vela_command
+from npuviz.analysis.vela.command import file_name
 from npuviz.compiler.targets import Target
 from npuviz.frozen import frozen
 from npuviz.results import Model, Result
@@ -14,7 +25,7 @@ from npuviz.results.table import plain
 
 _ADVICE_KEYS = (
     *("title", "why", "changes", "costs", "code", "fits", "needs_other_hardware", "notes"),
-    *("before", "after", "vela_args", "vela_command"),
+    *("before", "after", "vela_args", "vela_command", "build_command", "fits_with"),
 )
 
 
@@ -45,8 +56,16 @@ class Advice:
 
     @property
     def fits(self) -> bool | None:
-        """By npuviz's schedule and, where it gave a figure, by Vela's."""
-        return both_fit(self.after)
+        """By npuviz's schedule and, where it gave a figure, by Vela's. `fits_with` is about files."""
+        vela = vela_verdict(self.result)
+        if not schedule_fits(self.result) or (vela is not None and not vela.passed):
+            return False
+        return None if vela_failed(self.result) and not self.fits_with else True
+
+    @property
+    def fits_with(self) -> tuple[str, ...]:
+        """Who makes a file that meets every limit: "npuviz", "vela", or "file" if it runs as it is."""
+        return makers(self.result)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -64,8 +83,9 @@ class Advice:
         return vela_command(self.result)
 
     @property
-    def _edits_the_model(self) -> bool:
-        return not {"io", "cut", "shapes", "resize", "channels"}.isdisjoint(self.changes)
+    def build_command(self) -> str | None:
+        """As `vela_command`, for `npuviz build`. None where npuviz does not build."""
+        return build_command(self.result, file_name(self.model))
 
     def to_dict(self) -> dict[str, Any]:
         return {key: plain(getattr(self, key)) for key in _ADVICE_KEYS} | _subject(self.result)
@@ -90,12 +110,26 @@ class AdviceList(Sequence[Advice]):
 
     @property
     def fits(self) -> bool | None:
-        """Whether the model fits this hardware: after some advice, or as it is, where Vela's word counts."""
-        as_it_is = self.before.vela_fits or both_fit(self.before)
-        return any(each.fits for each in self if not each.needs_other_hardware) or as_it_is
+        """Whether the model meets every limit on this hardware, as it is or after some advice.
+
+        None where only npuviz's schedule does, and no file is known to: Vela failed, or it is a plan.
+        """
+        results = [self.baseline, *(each.result for each in self if not each.needs_other_hardware)]
+        unopposed = [each for each in results if vela_verdict(each) is None or makers(each)]
+        if any("vela" in makers(each) for each in results):
+            return True
+        if not any(map(vela_failed, results)) and any(own_verdict(each).passed for each in unopposed):
+            return True
+        return None if any(map(schedule_fits, unopposed)) else False
+
+    @property
+    def build_command(self) -> str | None:
+        """The `npuviz build` that makes the model fit as it is, if one does."""
+        builds = "npuviz" in makers(self.baseline)
+        return build_command(self.baseline, file_name(self.baseline.model)) if builds else None
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("fits", "before", "floor_bytes", "notes")
+        keys = ("fits", "build_command", "before", "floor_bytes", "notes")
         figures = {key: plain(getattr(self, key)) for key in keys}
         return _subject(self.baseline) | figures | {"advice": [each.to_dict() for each in self]}
 

@@ -9,7 +9,7 @@ from npuviz.analysis.advice.hardware import hardware_recipes
 from npuviz.analysis.advice.ranking import WORTHWHILE, burden, improves, needs_less, ranked
 from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.advice.records import AdviceList, advice_from
-from npuviz.analysis.advice.smaller_input import shrink_until_it_fits, smaller_extents
+from npuviz.analysis.advice.smaller_input import SHRINKING, shrink_until_it_fits, smaller_extents
 from npuviz.analysis.advice.trials import Bench, Trial
 from npuviz.analysis.figures import caveats, figures_of
 from npuviz.analysis.obstacles import why_vela_does_not_apply
@@ -20,7 +20,6 @@ from npuviz.results import Result, compile
 from npuviz.results.model import ModelSource
 from npuviz.results.request import Pins
 from npuviz.text.progress import Progress, reporting
-from npuviz.text.units import format_bytes
 
 # Each edit that is taken further costs up to three more compilations.
 _MOST_EDITS_PURSUED = 2
@@ -37,16 +36,20 @@ def advise(
     *,
     cpu: Pins | None = None,
     quantise: str | None = None,
+    flash: int | str | None = None,
+    max_latency: float | str | None = None,
+    max_cpu_operators: int | None = None,
     vela: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress | bool | None = None,
 ) -> AdviceList:
     """Changes that make the model fit or run better, best first. Each has been applied and compiled.
 
-    Given a result, its target, budget and options are the defaults. On Ethos-U, "fits" means that the real
-    Vela's result fits too, unless it is not installed or `vela` is false. `timeout` limits each of its runs.
+    Given a result, its target, budget and options are the defaults. On Ethos-U, the search goes on until
+    the real Vela's result fits too, unless `vela` is false. `timeout` limits each of its runs.
     """
     given = {"target": target, "sram": sram, "optimise": optimise, "cpu": cpu, "quantise": quantise}
+    given |= {"flash": flash, "max_latency": max_latency, "max_cpu_operators": max_cpu_operators}
     with reporting(progress) as report:
         report(0, 1, "Compiling the model as it is")
         baseline = _baseline(model, {key: value for key, value in given.items() if value is not None})
@@ -105,7 +108,7 @@ class _Search:
         """Vela is asked only about what could be better than `rival`."""
         trials = [trial for recipe in recipes if (trial := self._bench.attempt(recipe))]
         for trial in trials:
-            fits = trial.result.fits
+            fits = trial.fits_alone
             if (fits and improves(trial, rival)) or (not rival.fits and (fits or needs_less(trial, rival))):
                 self._bench.ask_vela(trial)
         return trials
@@ -123,7 +126,7 @@ class _Search:
         """Moving the worst operators to the CPU can bare others, so this goes more than one round."""
         for _ in range(_MOST_ROUNDS_OF_PINS):
             # This is for SRAM alone: the CPU's times are too rough to promise a gain in speed.
-            wanting = [trial for trial in trials if not trial.fits or trial.result.budget_bytes is None]
+            wanting = [trial for trial in trials if trial.lacks_sram or trial.result.budget_bytes is None]
             trials = [
                 pinned
                 for trial in wanting
@@ -151,7 +154,7 @@ class _Search:
         trials = sorted(self._bench.trials, key=burden)
         cheaper = takewhile(lambda trial: not trial.fits, trials)
         # Those that only Vela misses: npuviz's own result is already its smallest when it does not fit.
-        missed = [trial for trial in cheaper if trial.result.fits]
+        missed = [trial for trial in cheaper if trial.fits_alone and trial.lacks_sram]
         near = [trial for trial in missed if trial.needed_bytes <= budget * _NEAR_MISS]
         for trial in dict.fromkeys([*near[:_MOST_EDITS_PURSUED], *sorted(missed, key=_by_need)[:1]]):
             self._try([trial.recipe.then(changes.OPTIMISE_SIZE)], trial)
@@ -166,14 +169,17 @@ class _Search:
 
     def _find_floor(self, trials: list[Trial]) -> Trial:
         closest = self._closest(trials)
-        self._floor_bytes = closest.needed_bytes
-        self._notes += filter(None, [notes.input_too_large(closest), notes.floor(closest)])
+        if closest.lacks_sram:
+            self._floor_bytes = closest.needed_bytes
+            floor = notes.floor(closest, with_vela=any(trial.builds for trial in trials))
+            self._notes += filter(None, [notes.input_too_large(closest), floor])
         return closest
 
     def _shrink(self, closest: Trial, trials: list[Trial]) -> Trial | None:
         """The largest input that fits, on the closest trial whose graph allows another size."""
-        why = notes.input_too_large(closest)
-        why = why or f"At full size it needs at least {format_bytes(closest.needed_bytes)}."
+        if not closest.misses or any(check.name not in SHRINKING for check in closest.misses):
+            return None
+        why = notes.input_too_large(closest) or notes.at_full_size(closest)
         for trial in dict.fromkeys([closest, *sorted(trials, key=_by_need)]):
             if extents := smaller_extents(trial.recipe.model.graph):
                 resized = shrink_until_it_fits(self._bench, trial, extents, why)
@@ -218,17 +224,23 @@ class _Search:
         if baseline.only_vela_fits:
             return [notes.ONLY_VELA_FITS]
         # The note on the floor names the peak too.
-        only_vela_misses = baseline.result.fits and not baseline.fits and self._floor_bytes is None
+        only_vela_misses = baseline.fits_alone and baseline.lacks_sram and self._floor_bytes is None
         return list(filter(None, [notes.velas_peak(baseline)])) if only_vela_misses else []
 
 
 def _by_need(trial: Trial) -> tuple[int, ...]:
-    return trial.needed_bytes, trial.least_bytes, *burden(trial)
+    return _lasting_misses(trial), trial.needed_bytes, trial.least_bytes, *burden(trial)
+
+
+def _lasting_misses(trial: Trial) -> int:
+    """Those that neither more SRAM nor a smaller input would cure."""
+    return len({check.name for check in trial.misses} - SHRINKING)
 
 
 def _is_as_small(trial: Trial, closest: Trial) -> bool:
     as_well_known = trial.vela_bytes is not None or closest.vela_bytes is None
-    return as_well_known and closest.needed_bytes > trial.needed_bytes * (1 - WORTHWHILE)
+    is_as_curable = _lasting_misses(trial) <= _lasting_misses(closest)
+    return as_well_known and is_as_curable and closest.needed_bytes > trial.needed_bytes * (1 - WORTHWHILE)
 
 
 def _may_fit(recipe: Recipe, trial: Trial) -> bool:
@@ -243,5 +255,5 @@ def _may_fit(recipe: Recipe, trial: Trial) -> bool:
     return all(
         any(buffer.first_step <= step.index <= buffer.last_step for buffer in freed)
         for step in result.steps
-        if step.live_bytes > (result.budget_bytes or step.live_bytes)
+        if step.live_bytes > (result.tensor_limit or step.live_bytes)
     )

@@ -14,6 +14,9 @@ from npuviz.compiler.ir import Graph
 from npuviz.compiler.ops import Windowed
 from npuviz.errors import NpuvizError
 
+SHRINKING = {"sram", "dram", "latency"}
+"""The checks whose figures fall with the size of the input."""
+
 _MOST_TRIALS = 5
 _OVERSHOOT = 1.1
 _STEPS = range(8, 33)
@@ -49,13 +52,13 @@ def _allows(graph: Graph, extent: Extent) -> bool:
 def shrink_until_it_fits(bench: Bench, start: Trial, extents: Sequence[Extent], why: str) -> Trial | None:
     """The largest of `extents` found to fit; if none does, the smallest tried."""
     old = image_extent(start.recipe.model.graph)
-    misses, best, last = [(old, start.needed_bytes)], None, None
+    misses, best, last = [(old, _overshoot(start))], None, None
     # The answer lies in extents[low:high], unless it is `best`.
     low, high = 0, len(extents)
     for _ in range(_MOST_TRIALS):
         if low >= high:
             break
-        area = _area_expected_to_fit(misses, start.result.budget_bytes or start.needed_bytes)
+        area = _area_expected_to_fit(misses)
         index = next((index for index in range(low, high) if math.prod(extents[index]) <= area), high - 1)
         last = bench.attempt(start.recipe.then(_resize(old, extents[index], why)))
         if last is None:
@@ -64,14 +67,14 @@ def shrink_until_it_fits(bench: Bench, start: Trial, extents: Sequence[Extent], 
         if last.fits:
             best, high = last, index
         else:
-            misses.append((extents[index], last.needed_bytes))
+            misses.append((extents[index], _overshoot(last)))
             low = index + 1
     return best or last
 
 
 def _confirmed(bench: Bench, trial: Trial) -> Trial:
     """Vela can overshoot its arena by a little, and a slower schedule is better than a smaller image."""
-    if trial.fits and bench.ask_vela(trial):
+    if trial.fits_alone and bench.ask_vela(trial):
         bench.finish(trial)
         near = trial.needed_bytes <= (trial.result.budget_bytes or 0) * _OVERSHOOT
         if near and not trial.fits and (smallest := bench.attempt(trial.recipe.then(OPTIMISE_SIZE))):
@@ -79,14 +82,24 @@ def _confirmed(bench: Bench, trial: Trial) -> Trial:
     return trial
 
 
-def _area_expected_to_fit(misses: Sequence[tuple[Extent, int]], budget: int) -> float:
+def _overshoot(trial: Trial) -> float:
+    """How many times its limit the worst figure is, of the part that a smaller input can reduce."""
+    room = max((trial.result.sram_limit or 0) - trial.other_bytes, 1)
+    ratios = (
+        trial.needed_bytes / room if check.name == "sram" else (check.figure or 1) / (check.limit or 1)
+        for check in trial.misses
+    )
+    return max(ratios, default=1)
+
+
+def _area_expected_to_fit(misses: Sequence[tuple[Extent, float]]) -> float:
     """Whole tensors shrink with the area, and stripes only with the width: the last two misses say which."""
     area, needed = math.prod(misses[-1][0]), misses[-1][1]
     power = 1.0
     if len(misses) > 1:
         earlier_area, earlier_needed = math.prod(misses[-2][0]), misses[-2][1]
         power = min(max(math.log(earlier_needed / needed) / math.log(earlier_area / area), 0.3), 1.0)
-    return area * (budget / needed) ** (1 / power)
+    return float(area / needed ** (1 / power))
 
 
 def _resize(old: Extent, new: Extent, why: str) -> Change:

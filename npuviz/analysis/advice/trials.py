@@ -8,12 +8,14 @@ from functools import cached_property
 from threading import Event
 
 from npuviz.analysis.advice.recipe import Recipe
+from npuviz.analysis.figures import makers, own_verdict, schedule_fits, vela_verdict
 from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.analysis.vela.allocation import Moment
-from npuviz.analysis.vela.runner import VelaRun, run_like
+from npuviz.analysis.vela.runner import VelaRun, run_fitting
 from npuviz.compiler.ir import Node
 from npuviz.errors import NpuvizError
 from npuviz.results import Result, compile
+from npuviz.results.verdict import Check, figures
 from npuviz.text.progress import Progress
 
 _MOST_VELA_PROCESSES = 4
@@ -32,14 +34,41 @@ class Trial:
     def vela_bytes(self) -> int | None:
         return self.result.vela.sram_bytes if self.result.vela else None
 
+    @cached_property
+    def fits_alone(self) -> bool:
+        """By npuviz's schedule."""
+        return schedule_fits(self.result)
+
     @property
     def fits(self) -> bool:
         """By npuviz's schedule, and by Vela's if there is one."""
-        return bool(self.result.fits) and (self.result.vela is None or self.result.vela.fits is not False)
+        vela = vela_verdict(self.result)
+        return self.fits_alone and (vela is None or vela.passed)
 
     @property
     def only_vela_fits(self) -> bool:
-        return not self.result.fits and bool(self.result.vela and self.result.vela.fits)
+        return not self.fits_alone and "vela" in makers(self.result)
+
+    @property
+    def builds(self) -> bool:
+        """Whether the file that npuviz builds meets every limit."""
+        return "npuviz" in makers(self.result)
+
+    @property
+    def misses(self) -> list[Check]:
+        """In npuviz's schedule or in Vela's."""
+        verdicts = (own_verdict(self.result), vela_verdict(self.result))
+        return [check for each in verdicts if each is not None for check in each.checks if check.met is False]
+
+    @property
+    def lacks_sram(self) -> bool:
+        return any(check.name == "sram" for check in self.misses)
+
+    @property
+    def other_bytes(self) -> int:
+        """What the SRAM holds beside the schedule: the runtime's own data, and maybe the weights."""
+        needed = figures(replace(self.result.needs, sram_bytes=0), self.result.request)["sram"]
+        return int(needed or 0)
 
     @cached_property
     def least_bytes(self) -> int:
@@ -49,7 +78,8 @@ class Trial:
     @property
     def needed_bytes(self) -> int:
         """The least SRAM known to do. Within the budget Vela spends what it is given, which says nothing."""
-        over = self.result.vela is not None and self.result.vela.fits is False
+        vela = vela_verdict(self.result)
+        over = vela is not None and (sram := vela.check("sram")) is not None and not sram.met
         return max(self.least_bytes, self.vela_bytes or 0) if over else self.least_bytes
 
     @cached_property
@@ -59,13 +89,13 @@ class Trial:
     def crowded_operators(self) -> set[int]:
         """Those over the budget, in npuviz's schedule or in Vela's; if none is, those at the peak."""
         result = self.result
-        budget = result.budget_bytes
-        if not self.fits and budget is not None:
+        budget = result.tensor_limit
+        if self.lacks_sram and budget is not None:
             crowded = {index for step in result.steps if step.live_bytes > budget for index in step.operators}
             crowded |= {moment.operator for moment in self.moments if moment.live_bytes > budget}
             if crowded:
                 return crowded
-        if result.fits and not self.fits and result.vela and result.vela.peak_operator is not None:
+        if self.fits_alone and self.lacks_sram and result.vela and result.vela.peak_operator is not None:
             return {result.vela.peak_operator}
         peak = result.at_point(0).peak
         return set(peak.operators if peak else ())
@@ -119,7 +149,7 @@ class Bench:
             return False
         if why_vela_does_not_apply(result):
             return False
-        self._running[trial] = self._pool.submit(run_like, result, self._timeout, self._cancelled)
+        self._running[trial] = self._pool.submit(run_fitting, result, self._timeout, self._cancelled)
         return True
 
     def finish(self, *trials: Trial) -> None:

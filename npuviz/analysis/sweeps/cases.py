@@ -1,13 +1,16 @@
 """One model at one size on one target: the unit of work, whose frontier serves every budget."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
+from typing import Any
 
+from npuviz.analysis.delivery import vela_checks, waits_for_vela, with_fitting_vela
 from npuviz.analysis.figures import caveats, figures_of
-from npuviz.analysis.vela import with_vela
 from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Model, Result, compile
+from npuviz.results.verdict import Status
 from npuviz.text.escaping import one_line
 
 
@@ -21,7 +24,7 @@ class SweepRow:
     target: str
     budget_bytes: int | None
     fits: bool | None = None
-    """By npuviz's schedule."""
+    """By npuviz's schedule, as `Result.fits`. `status` is the verdict."""
     sram_bytes: int | None = None
     dram_bytes: int | None = None
     flash_bytes: int | None = None
@@ -33,8 +36,14 @@ class SweepRow:
     vela_sram_bytes: int | None = None
     error: str | None = None
     notes: tuple[str, ...] = ()
+    status: Status = "unknown"
+    """One of "met", "missed" or "unknown", for the file that can be had; with `vela`, for Vela's too."""
+    delivered_by: str | None = None
+    """Who makes that file: "npuviz", "vela", or "file" if it runs as it is. None for a plan."""
+    reason: str | None = None
+    """Why `status` is not "met"."""
 
-    _SHOWN = ("model", "size", "target", "budget_bytes", "sram_bytes", "latency_seconds", "error")
+    _SHOWN = ("model", "size", "target", "budget_bytes", "sram_bytes", "latency_seconds", "status", "error")
 
 
 def subject(row: SweepRow) -> str:
@@ -44,8 +53,8 @@ def subject(row: SweepRow) -> str:
 @frozen
 class Settings:
     budgets: tuple[int | None, ...]
-    optimise: str
-    quantise: str | None
+    arguments: Mapping[str, Any]
+    """Those of `compile` that every case has."""
     vela: bool
     timeout: float
 
@@ -71,7 +80,7 @@ class Case:
 def run_case(case: Case, model: Model) -> list[SweepRow]:
     settings = case.settings
     try:
-        searched = compile(model, case.target, None, settings.optimise, quantise=settings.quantise)
+        searched = compile(model, case.target, None, **settings.arguments)
         return [_row(case, searched.with_sram(budget)) for budget in settings.budgets]
     except Exception as error:  # Even a fault in a user's own target must not lose the other cases.
         return case.failed(error)
@@ -79,12 +88,25 @@ def run_case(case: Case, model: Model) -> list[SweepRow]:
 
 def _row(case: Case, result: Result) -> SweepRow:
     asks_vela = case.settings.vela and result.target.vela_args is not None
-    result = with_vela(result, case.settings.timeout) if asks_vela else result
+    asks_vela = asks_vela and not result.precompiled
+    result = with_fitting_vela(result, case.settings.timeout) if asks_vela else result
+    verdict = result.verdict.with_checks(*vela_checks(result, asks_vela))
+    reasons = (check.message for check in verdict.checks if check.status == verdict.status != "met")
+    reason, could_ask = (
+        next(reasons, None),
+        verdict.status == "unknown" and not asks_vela and waits_for_vela(result),
+    )
+    figures = asdict(figures_of(result))
+    if verdict.delivered_by == "vela":
+        figures["latency_seconds"] = result.needs.latency_seconds
     shared = {field.name for field in fields(SweepRow)}
     return replace(
         case.blank,
         budget_bytes=result.budget_bytes,
         error=result.vela.error if result.vela else None,
         notes=caveats(result),
-        **{name: value for name, value in asdict(figures_of(result)).items() if name in shared},
+        status=verdict.status,
+        delivered_by=verdict.delivered_by,
+        reason=reason and reason + " Have the sweep run Vela to judge it." * could_ask,
+        **{name: value for name, value in figures.items() if name in shared},
     )

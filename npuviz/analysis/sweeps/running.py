@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, as_completed
 from typing import Any
 
+from npuviz.analysis.commands import target_label
 from npuviz.analysis.edits.resolution import Resolution, parse_resolution, resize_input
 from npuviz.analysis.edits.rewiring import shape_text
 from npuviz.analysis.edits.size_parameters import Extent
-from npuviz.analysis.phrases import distinct, target_label
+from npuviz.analysis.phrases import distinct
 from npuviz.analysis.subprocesses import time_limit
 from npuviz.analysis.sweeps.cases import Case, Settings, SweepRow, run_case, subject
 from npuviz.analysis.sweeps.records import Sweep
 from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT
-from npuviz.compiler.targets import Target, get_target
+from npuviz.compiler.targets import Target, board_names, get_target
 from npuviz.errors import NpuvizError, choose
 from npuviz.examples import example_graph, example_names
 from npuviz.results import Model, Table, as_model
 from npuviz.results.model import ModelSource
-from npuviz.results.request import Size, parse_goal
+from npuviz.results.request import Size, make_request
 from npuviz.text.progress import Progress, reporting
 from npuviz.text.units import parse_size
 
@@ -27,12 +28,14 @@ _Work = Iterator[tuple[Case, Model | Exception]]
 
 def sweep(
     models: ModelSource | Iterable[ModelSource] | Mapping[str, ModelSource],
-    targets: Target | str | Iterable[Target | str],
+    targets: Target | str | Iterable[Target | str] | Mapping[str, Target | str],
     sram: Size | Iterable[Size] = None,
     sizes: Resolution | Iterable[Resolution | None] | None = None,
     *,
     optimise: str = "performance",
     quantise: str | None = None,
+    flash: Size = None,
+    max_cpu_operators: int | None = None,
     vela: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     executor: Executor | None = None,
@@ -40,19 +43,27 @@ def sweep(
 ) -> Sweep:
     """Compile every model at every input size for every target, and pick a schedule for every budget.
 
-    A case that fails is a row with its error. A dict of models names their rows. With `vela`, each
-    Ethos-U row also has the real Vela's figure. `executor` runs the cases, and is left open.
+    A case that fails is a row with its error. A dict of models or targets names their rows, and the
+    target "boards" stands for every board. With `vela`, each Ethos-U row also has the real Vela's figure.
+    `executor` runs the cases, and is left open.
     """
     if executor is not None and not isinstance(executor, Executor):
         raise NpuvizError("executor must be a concurrent.futures.Executor. From Dask: client.get_executor().")
+    sources, chips = _named_sources(models), _named_targets(targets)
+    request = make_request(
+        next(iter(chips.values())), None, optimise, flash=flash, max_cpu_operators=max_cpu_operators
+    )
     settings = Settings(
         budgets=tuple(dict.fromkeys(_unless_none(parse_size, sram, "budget"))),
-        optimise=parse_goal(optimise),
-        quantise=quantise and choose("type to quantise to", quantise, ("int8", "uint8")),
+        arguments={
+            "optimise": request.optimise,
+            "quantise": quantise and choose("type to quantise to", quantise, ("int8", "uint8", "float16")),
+            "flash": request.flash,
+            "max_cpu_operators": request.max_cpu_operators,
+        },
         vela=vela,
         timeout=time_limit("Vela", timeout),
     )
-    sources, chips = _named_sources(models), _named_targets(targets)
     extents = list(dict.fromkeys(_unless_none(parse_resolution, sizes, "input size")))
     work = (
         (Case(SweepRow(name, extent and shape_text(extent), label, None), target, settings), model)
@@ -80,8 +91,20 @@ def _unless_none(parse: Any, given: Any, what: str) -> list[Any]:
 
 
 def _named_targets(targets: Any) -> dict[str, Target]:
-    chips = [get_target(each) for each in _listed(targets, "target")]
+    given = _listed(targets, "target")
+    if isinstance(targets, Mapping):
+        return dict(zip(distinct(map(str, given)), map(get_target, targets.values()), strict=True))
+    chips = [get_target(each) for each in with_every_board(given)]
     return dict(zip(distinct(map(target_label, chips)), chips, strict=True))
+
+
+def with_every_board(targets: Iterable[Any]) -> list[Any]:
+    """With the boards' names in place of the word "boards"."""
+    return [
+        name
+        for each in targets
+        for name in (board_names() if str(each).strip().casefold() == "boards" else [each])
+    ]
 
 
 def _named_sources(models: Any) -> dict[str, ModelSource]:

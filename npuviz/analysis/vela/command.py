@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from npuviz.analysis.commands import as_argument
 from npuviz.analysis.obstacles import pinned_types, why_vela_does_not_apply
 from npuviz.analysis.vela.configuration import usable_args
 from npuviz.analysis.vela.process import (
@@ -48,7 +49,7 @@ def vela_command(result: Result, path: str | None = None) -> str | None:
         return None
     if what_it_cannot_do(version, args):
         return None
-    return shlex.join([named_vela() or "vela", f"./{path}" if path.startswith("-") else path, *args])
+    return shlex.join([named_vela() or "vela", as_argument(path), *args])
 
 
 def file_name(model: Model) -> str:
