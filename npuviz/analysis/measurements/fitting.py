@@ -8,6 +8,7 @@ its present value, so that one measurement is enough and moves only what it has 
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,7 +42,7 @@ _IN_THE_NPU = {
     "compute_speed": _Constant(0.08, -1),
     "sram_speed": _Constant(0.3, -1),
     "external_speed": _Constant(0.4, -1),
-    "burst_waste": _Constant(0.5, 1),
+    "burst_waste": _Constant(1, 1),
 }
 _ON_THE_HOST = {
     "cpu_speed": _Constant(0.5, -1),
@@ -53,8 +54,10 @@ CONSTANTS = _IN_THE_NPU | _ON_THE_HOST
 _ROUNDS = 3
 _STEP = 1.25
 _SETTLED = 0.05
-_ERROR_FOR_EACH, _MODEL_ERROR = 0.01, 0.1
-"""One or two measurements can be met almost exactly. With more, the model's own error remains."""
+_ERRORS = (0.01, 0.03, 0.1, 0.2)
+"""What may be left of a ratio after the fit. From 0.1 up, a measurement may also be an outlier."""
+_WIDENINGS = {1: 0, 3: 2, 9: 4}
+"""Factors on the spreads, for a board that is far from its description, and how unlikely each is."""
 _FURTHEST = 20
 """A measurement further than this from its estimate is of something else."""
 
@@ -248,17 +251,23 @@ def solved(target: Target, linear: Linear, measured: Array) -> dict[str, float]:
     """The constants that differ from those of `target`, by damped Gauss-Newton steps on their logarithms."""
     spreads, powers, least = np.array(list(CONSTANTS.values()), float).T
     start = np.maximum(_slownesses(target), least * (powers > 0))
-    error, moves = min(_ERROR_FOR_EACH * len(measured), _MODEL_ERROR), np.zeros(len(start))
-    for _ in range(200):
+
+    def at(moves: Array) -> tuple[Array, Array]:
+        """The logarithms of the ratios, and their derivatives."""
         slownesses = start * np.exp(moves)
         estimates = linear.estimates + linear.slopes @ (slownesses - linear.slownesses)
         estimates = np.maximum(estimates, linear.estimates / 10)
-        misses = np.log(measured / estimates)
-        # A measurement that no constants can explain must not pull all the others off.
-        weights = 1 / error**2 / np.maximum(abs(misses) / _MODEL_ERROR, 1)
-        jacobian = linear.slopes * slownesses / estimates[:, None]
-        normal = jacobian.T @ (jacobian * weights[:, None]) + np.diag(spreads**-2)
-        step = np.linalg.solve(normal, jacobian.T @ (weights * misses) - moves / spreads**2)
+        return np.log(measured / estimates), linear.slopes * slownesses / estimates[:, None]
+
+    moves = np.zeros(len(start))
+    error, widening = _likeliest(*at(moves), spreads)
+    holds = (spreads * widening) ** -2
+    for _ in range(200):
+        misses, jacobian = at(moves)
+        # Student's weights, so that a measurement that nothing explains does not pull the others off.
+        weights = 4 / (3 * error**2 + misses**2 * (error >= 0.1))
+        normal = jacobian.T @ (jacobian * weights[:, None]) + np.diag(holds)
+        step = np.linalg.solve(normal, jacobian.T @ (weights * misses) - moves * holds)
         moves = np.clip(moves + np.clip(step / 2, -0.25, 0.25), -5, 5)
     values = np.clip((start * np.exp(moves)) ** powers, 0.001, np.where(least > 1, 1e7, 100))
     return {
@@ -266,3 +275,19 @@ def solved(target: Target, linear: Linear, measured: Array) -> dict[str, float]:
         for name, value, move in zip(CONSTANTS, values, moves, strict=True)
         if abs(move) > 0.005
     }
+
+
+def _likeliest(misses: Array, jacobian: Array, spreads: Array) -> tuple[float, float]:
+    """The error and the widening under which these misses are most probable.
+
+    Measurements that agree with each other are then met closely, and ones that do not are averaged.
+    """
+
+    def surprise(choice: tuple[float, float]) -> float:
+        error, widening = choice
+        scaled = jacobian * spreads * widening
+        covariance = scaled @ scaled.T + error**2 * np.eye(len(misses))
+        distance = misses @ np.linalg.solve(covariance, misses)
+        return float(distance + np.linalg.slogdet(covariance)[1] + _WIDENINGS[int(widening)])
+
+    return min(product(_ERRORS if len(misses) > 1 else _ERRORS[:1], _WIDENINGS), key=surprise)
