@@ -12,7 +12,7 @@ import os
 import random
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
@@ -22,6 +22,8 @@ import numpy as np
 from ethosu.vela import vela
 
 import npuviz as nv
+from benchmarks.silicon import UNFITTED
+from npuviz.analysis.vela.configuration import with_configuration
 from npuviz.formats import tflite_bytes
 
 SYSTEMS = (
@@ -30,6 +32,8 @@ SYSTEMS = (
     "corstone-320",
 )
 FACTOR = 1.5
+_OTHER_SCHEDULE = "differ in the schedule: on Vela's own stream, the two estimates agree"
+_OTHER_ESTIMATE = "differ in the estimate of Vela's own stream too"
 _MOST_ELEMENTS = 300_000
 
 
@@ -152,7 +156,7 @@ class Case(NamedTuple):
 def cases(count: int, seed: int) -> Iterator[Case]:
     """`count` for each system, with the vendor's values as published."""
     for name in SYSTEMS:
-        target, draw = nv.target(name, sram_speed=1, external_speed=1), Draw(f"{name} {seed}")
+        target, draw = nv.target(name, **UNFITTED), Draw(f"{name} {seed}")
         for index in range(count):
             kind = KINDS[index % len(KINDS)]
             builder = nv.GraphBuilder(
@@ -170,21 +174,21 @@ def cases(count: int, seed: int) -> Iterator[Case]:
 
 def run_vela(data: bytes, target: nv.Target, cache: Path) -> tuple[int, Path] | None:
     """Its cycles and the file that it wrote. None if it compiled nothing."""
-    args = [word for word in target.vela_args if word not in ("--config", "Arm/vela.ini")]
-    if target.memory.default_budget:
-        args += ["--arena-cache-size", str(target.memory.default_budget)]
-    folder = cache / hashlib.sha256(data + f"{args}{target.vela_config}".encode()).hexdigest()[:16]
-    if not folder.exists():
-        folder.mkdir(parents=True)
+    budget = target.memory.default_budget
+    args = [*target.vela_args, *(["--arena-cache-size", str(budget)] if budget else [])]
+    key = [word for word in args if word not in ("--config", "Arm/vela.ini")]
+    folder = cache / hashlib.sha256(data + f"{key}{target.vela_config}".encode()).hexdigest()[:16]
+    if not any(folder.glob("*_summary_*.csv")):
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / "model.tflite").write_bytes(data)
         (folder / "system.ini").write_text(target.vela_config)
-        args += [f"{folder}/model.tflite", "--config", f"{folder}/system.ini", "--output-dir", str(folder)]
+        args = [*with_configuration(args, folder / "system.ini"), f"{folder}/model.tflite"]
         sys.stdout.flush()
         if (child := os.fork()) == 0:
             try:
                 for stream in (1, 2):
                     os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-                vela.main([*args, "--enable-debug-db"])
+                vela.main([*args, "--output-dir", str(folder)])
             finally:
                 os._exit(0)
         os.waitpid(child, 0)
@@ -214,21 +218,30 @@ def main() -> bool:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="keeps Vela's outputs for the next run")
     options = parser.parse_args()
-    by_kind, by_system = defaultdict(list), defaultdict(list)
+    by_kind, by_system, decoded, reasons = defaultdict(list), defaultdict(list), [], Counter()
+    print(
+        "Outside the factor: npuviz's cycles, Vela's, their ratio, and that of Vela's file as npuviz times it"
+    )
     with tempfile.TemporaryDirectory() as temporary:
         for kind, label, model, target in cases(options.cases, options.seed):
             answer = run_vela(tflite_bytes(model.graph), target, options.cache or Path(temporary))
             cycles = nv.compile(model, target).npu_cycles
             if answer is None or not cycles:
                 continue
-            by_kind[kind].append(ratio := cycles / answer[0])
+            theirs, file = answer
+            by_kind[kind].append(ratio := cycles / theirs)
             by_system[target.name].append(ratio)
+            decoded.append(nv.compile(file, target).npu_cycles / theirs)
             if not is_near(ratio):
-                print(f"  {target.name:19}{kind:23}{label:60}{cycles:12,}{answer[0]:12,}{ratio:6.2f}")
+                reasons[_OTHER_SCHEDULE if is_near(decoded[-1]) else _OTHER_ESTIMATE] += 1
+                figures = f"{cycles:11,}{theirs:11,}{ratio:6.2f}{decoded[-1]:6.2f}"
+                print(f"  {target.name:19}{kind:23}{label:60}{figures}", flush=True)
     for title, ratios in (*by_kind.items(), *by_system.items()):
         summarise(title, ratios)
     ratios = [ratio for each in by_kind.values() for ratio in each]
+    summarise("Vela's files", decoded)
     summarise("All (target: 9 in 10)", ratios)
+    print(*(f"  {count} {reason}" for reason, count in reasons.items()), sep="\n")
     return sum(map(is_near, ratios)) >= 0.9 * len(ratios)
 
 

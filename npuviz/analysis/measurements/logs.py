@@ -125,10 +125,12 @@ def _executorch(lines: list[str]) -> Reading | None:
     counts = {name: figure(f"ethosu_pmu_cntr{index}") or 0 for index, name in enumerate(names)}
     idle = sum(count for name, count in counts.items() if "NPU_IDLE" in name)
     streams = None if _matches("per inference", lines) else figure("NPU Inferences")
+    # On a simulator, and on a CPU that sleeps, the CPU's counter misses nearly all of the NPU's time.
+    waited = figure("cpu_wait_for_npu_cntr")
     return Reading(
         _EXECUTORCH,
         npu_cycles=cycles - idle if idle < cycles else cycles,
-        cpu_cycles=figure("Inference runtime"),
+        cpu_cycles=figure("Inference runtime") if waited is None or waited > cycles / 20 else None,
         beats={port: count for name, count in counts.items() if (port := _port(name))},
         streams_run=round(streams) if streams else None,
     )

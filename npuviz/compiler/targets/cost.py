@@ -51,11 +51,8 @@ class StripeQuery(NamedTuple):
 
     def operands(self) -> list[tuple[Tensor, Access]]:
         """The inputs that the hardware reads, the feature map first."""
-        unread = getattr(self.node.op, "unread_ports", ())
         return [
-            (self.node.input(port), access)
-            for port, access in enumerate(self.inputs)
-            if access is not None and port not in unread
+            (self.node.input(port), access) for port, access in enumerate(self.inputs) if access is not None
         ]
 
     def result(self) -> Tensor:

@@ -188,7 +188,11 @@ def _fits_u85(accelerator: Accelerator, computation: Computation, sizes: Array) 
     )
     accumulator_bytes = 0 if kind in STREAMING else 4 if size == 1 else 5
     needed = 2 * (pixels * input_depth * size + height * width * depth * accumulator_bytes)
-    return needed <= accelerator.buffer_bytes
+    fits: Array = needed <= accelerator.buffer_bytes
+    if kind in ACROSS_DEPTH or (kind not in STREAMING and computation.arithmetic.window.size == (1, 1)):
+        return fits
+    # Only Vela compiles for the U85. For such work, it deepens a block only once that covers the image.
+    return fits & ((depth <= BRICK_DEPTH) | ((height == height.max()) & (width == width.max())))
 
 
 @lru_cache(maxsize=1024)

@@ -58,7 +58,7 @@ class EthosUCost:
 
     def stripe(self, query: StripeQuery) -> StripeCost:
         """Each operation has block dependency 0, and each stripe loads its table again."""
-        repeated = planned_workloads(self.accelerator, query)
+        repeated = planned_workloads(self.accelerator, query, self.file_memory)
         costs = [self._repeated(each, query) for each in repeated]
         cycles, mac, post, ports, block = costs[0]
         for other in costs[1:]:

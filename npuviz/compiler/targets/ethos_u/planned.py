@@ -16,14 +16,15 @@ from npuviz.compiler.targets.ethos_u.operation import (
 )
 from npuviz.compiler.targets.ethos_u.shram import prefers_part_kernel
 from npuviz.compiler.targets.ethos_u.workload import Computation, Footprint, Workload, outline
+from npuviz.compiler.targets.memory import Memory
 
 _LONGEST_STRIDE = 3
 _COPY = Arithmetic(Kind.AVERAGE_POOL)
 _WIDE_COPY = Arithmetic(Kind.ADD, scalar=0)
 """Pools take no 32-bit input."""
 _KINDS_OF_OPERATOR = {"ADD": Kind.ADD, "SUB": Kind.SUB, "MUL": Kind.MUL, "DIV": Kind.DIV}
-_U85_PRELU_LINKS = 4
-"""Vela makes it of a copy and a chain of a minimum, a product and a sum."""
+_U85_PRELU_PASSES = 5
+"""Vela makes it of a copy, which takes as long as two, and a chain of a minimum, a product and a sum."""
 
 Operands = list[tuple[Tensor, Access]]
 
@@ -35,7 +36,7 @@ class Repeated(NamedTuple):
     """It runs whole, `times` for each row of the stripe. Otherwise its height is cut to the stripe's."""
 
 
-def planned_workloads(accelerator: Accelerator, query: StripeQuery) -> list[Repeated]:
+def planned_workloads(accelerator: Accelerator, query: StripeQuery, constants: Memory) -> list[Repeated]:
     result, work = query.result(), query.work
     operands = [each for each in query.operands() if not (each[0].is_constant and each[0].size == 1)]
     height, _, depth = plane(result.shape)
@@ -45,7 +46,7 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery) -> list[Repe
     )
     arithmetic = getattr(query.node.op, "arithmetic", None) or _stand_in(accelerator, query, operands)
     if work.kind == "copy" and arithmetic.kind not in RESIZES:
-        return _copies(accelerator, query, operands, output)
+        return [*_copies(accelerator, query, operands, output), *_borders(query, output, constants)]
     if work.kind in ("pool", "reduce") and work.depth > 1:
         return [_across_channels(arithmetic, query, operands, output)]
     inputs = [_input(tensor, access, arithmetic, query, output) for tensor, access in operands]
@@ -55,7 +56,8 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery) -> list[Repe
     if accelerator.family != "u85" and max(arithmetic.window.stride) > _LONGEST_STRIDE:
         return [_one_position_at_a_time(arithmetic, inputs, output, query)]
     is_prelu = accelerator.family == "u85" and query.node.type == "PRELU"
-    return [Repeated(_workload(arithmetic, inputs, output, query), _U85_PRELU_LINKS if is_prelu else 1)]
+    workload = _workload(arithmetic, inputs, output, query)
+    return [Repeated(workload._replace(output_passes=_U85_PRELU_PASSES) if is_prelu else workload)]
 
 
 def _workload(
@@ -150,7 +152,7 @@ def _copies(
     copies = []
     for tensor, access in operands or [(result, query.output)]:
         source = _footprint(tensor, access)
-        elements = columns * channels * (tensor.size / total if len(operands) > 1 else 1)
+        elements = columns * channels * (tensor.size / total if len(operands) > 1 else _unpadded_share(query))
         depth = min(source.shape[2], channels)
         if query.node.type == "TRANSPOSE" and _moves_last_axis(query):
             # A U85 transposes blocks as it writes them. The others move one element at a time.
@@ -161,6 +163,25 @@ def _copies(
             ends = list(map(_flattened, ends))
         copies.append(Repeated(_workload(arithmetic, ends[:1], ends[1], query)))
     return copies
+
+
+def _unpadded_share(query: StripeQuery) -> float:
+    is_pad = query.node.type in ("PAD", "PADV2")
+    return query.node.input().size / max(query.result().size, 1) if is_pad else 1
+
+
+def _borders(query: StripeQuery, output: Footprint, constants: Memory) -> list[Repeated]:
+    """Padding is copied from the constants, a pixel at a time, in about four operations."""
+    (rows, columns, channels), share = output.shape, 1 - _unpadded_share(query)
+    if share <= 0:
+        return []
+    added = channels - min(plane(query.node.input().shape)[2], channels)
+    depth = added or channels
+    pixels = share * columns * channels / depth
+    count = min(math.ceil(pixels), 4) if not added else 1
+    border = output._replace(shape=(rows, math.ceil(pixels / count), depth))
+    source = border._replace(memory=constants, bricked=False, pixel_bytes=0)
+    return [Repeated(_workload(_COPY, [source], border, query), count)]
 
 
 def _moves_last_axis(query: StripeQuery) -> bool:

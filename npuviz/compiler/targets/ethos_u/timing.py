@@ -108,7 +108,7 @@ def _row_output_cycles(accelerator: Accelerator, workload: Workload) -> float:
     if workload.output.bricked and workload.computation.arithmetic.kind in ELEMENTWISE:
         channels = round_up(channels, BRICK_DEPTH)
     element_cycles = _u85_element_cycles if accelerator.family == "u85" else _element_cycles
-    return columns * channels * element_cycles(accelerator, workload)
+    return workload.output_passes * columns * channels * element_cycles(accelerator, workload)
 
 
 def _element_cycles(accelerator: Accelerator, workload: Workload) -> float:

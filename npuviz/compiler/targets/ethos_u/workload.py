@@ -41,6 +41,8 @@ class Workload(NamedTuple):
     weight_bytes: int
     """With the scale records."""
     sparse: bool = False
+    output_passes: int = 1
+    """More than one for a planned chain on the U85."""
 
 
 def outline(arithmetic: Arithmetic) -> Arithmetic:
