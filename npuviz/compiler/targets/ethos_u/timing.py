@@ -67,7 +67,7 @@ def time_operation(
     post = rows * (_row_output_cycles(accelerator, workload) / constants.compute_speed)
 
     ports: dict[str, Array] = {}
-    lone_flows = []
+    channels: dict[tuple[str, bool, bool], Array] = {}
     fill_and_drain = np.minimum(mac, post) / blocks.per_band
     read_wait = write_wait = 0
     for flow in flows:
@@ -76,7 +76,9 @@ def time_operation(
         ports[port.name] = ports[port.name] + busy if port.name in ports else busy
         rate = port.write_bytes_per_cycle if flow.is_write else port.read_bytes_per_cycle
         if rate < port.bytes_per_cycle:
-            lone_flows.append(busy * (port.bytes_per_cycle / rate))
+            # The inputs share one reader, and the weights have another. Neither can keep the port full.
+            channel = port.name, flow.is_write, flow.job_share is None
+            channels[channel] = channels.get(channel, 0) + busy * (port.bytes_per_cycle / rate)
         if flow.is_write:
             write_wait = port.write_latency_cycles
         else:
@@ -98,7 +100,7 @@ def time_operation(
         cycles = np.maximum(
             cycles, busy + (read_wait * exposed + issue.fetch_cycles * (name == issue.memory))
         )
-    for busy in lone_flows:
+    for busy in channels.values():
         cycles = np.maximum(cycles, busy + read_wait * exposed)
     return Timing(cycles, mac, post, ports)
 

@@ -13,9 +13,6 @@ from npuviz.compiler.targets.ethos_u.workload import Footprint, Workload
 from npuviz.compiler.targets.memory import Memory
 from npuviz.text.units import round_up
 
-PIXEL_SLOT = 8
-"""In the internal RAM, a pixel takes a multiple of this many channels."""
-
 
 class Lines(NamedTuple):
     """A stripe moves `rows * step + bands * halo` lines of data, and no more than `most` for each band."""
@@ -54,6 +51,8 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
     computation, output = workload.computation, workload.output
     kind, (rows, columns, channels) = computation.arithmetic.kind, computation.output
     one_block = 1 / blocks.per_band
+    # In the internal RAM, a pixel takes a multiple of so many channels.
+    slot = BRICK_DEPTH if accelerator.family == "u85" and kind not in ACROSS_DEPTH else BRICK_DEPTH // 2
     flows = []
 
     def add(
@@ -80,7 +79,7 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
             pixels = blocks.across if width == 1 else width
             pixels = pixels * (blocks.per_band / blocks.across) if depth == 1 < channels else pixels
             rule = _EACH_BAND if height == 1 < rows else Lines(height / rows, 0)
-            run = _run_bytes(source, blocks.shapes[:, 1], blocks.depth)
+            run = _run_bytes(slot, source, blocks.shapes[:, 1], blocks.depth)
             add(source.memory, rule, pixels * pixel_bytes, run, one_block)
         elif kind is Kind.MATMUL and position == 1:
             nbytes = computation.input[2] * channels * source.element_bytes
@@ -89,7 +88,7 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
             share = one_block / kernel_pieces(computation)
             if kind in ACROSS_DEPTH:
                 share *= np.minimum(blocks.input_depth / depth, 1)
-            run = _run_bytes(source, blocks.input_width, blocks.input_depth)
+            run = _run_bytes(slot, source, blocks.input_width, blocks.input_depth)
             add(
                 source.memory,
                 Lines(*reach(computation, 0), height),
@@ -102,7 +101,9 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
     if output.memory is not None:
         # Each core finishes a brick's depth across the block before it starts on the next.
         cores = 1 if accelerator.family == "u85" else accelerator.cores
-        run = _run_bytes(output, blocks.shapes[:, 1], np.minimum(blocks.depth, BRICK_DEPTH * cores))
+        run = _run_bytes(
+            accelerator, output, blocks.shapes[:, 1], np.minimum(blocks.depth, BRICK_DEPTH * cores)
+        )
         add(output.memory, _EACH_ROW, columns * _stored_bytes(output), run, one_block)
         flows[-1] = flows[-1]._replace(is_write=True)
     return flows
@@ -114,7 +115,7 @@ def _stored_bytes(footprint: Footprint) -> int:
     return (round_up(depth, BRICK_DEPTH) if footprint.bricked else depth) * footprint.element_bytes
 
 
-def _run_bytes(footprint: Footprint, width: Array, depth: Array) -> Array:
+def _run_bytes(slot: int, footprint: Footprint, width: Array, depth: Array) -> Array:
     """How many bytes of a block lie together.
 
     In NHWC, a run goes on to the next pixel only if the block holds all channels and they fill their slots.
@@ -123,6 +124,6 @@ def _run_bytes(footprint: Footprint, width: Array, depth: Array) -> Array:
     channels, size = footprint.shape[2], footprint.element_bytes
     if footprint.bricked:
         return width * (BRICK_DEPTH * size)
-    if channels % PIXEL_SLOT or footprint.pixel_bytes != channels * size:
-        return np.maximum(np.minimum(depth, round_up(channels, PIXEL_SLOT)), PIXEL_SLOT) * size
+    if channels % slot or footprint.pixel_bytes != channels * size:
+        return np.maximum(np.minimum(depth, round_up(channels, slot)), slot) * size
     return np.where(depth >= channels, width * channels, depth) * size
