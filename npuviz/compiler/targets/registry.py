@@ -24,6 +24,8 @@ _FAMILIES = {
     "rknpu": tuple(CHIPS),
     "cpu": tuple(PROCESSORS),
 }
+_OTHER_CHIPS = ("rk2118", "rv1103b", "rv1106b", "rk3399pro")
+"""Real chips whose names are near a target's, which must not be suggested in their place."""
 _DEFAULT_CPU = "cpu"
 _PREFERRED_CPUS = ("neon", "cl")
 _ETHOS_N_VARIANT = re.compile(r"ethos-n78_(\d+)tops_(\d+)ple_ratio", re.IGNORECASE)
@@ -68,6 +70,10 @@ def get_target(name_or_target: str | os.PathLike[str] | Target, /, **options: ob
     if isinstance(name_or_target, os.PathLike) or str(name_or_target).strip().lower().endswith(".ini"):
         path = os.path.abspath(os.path.expanduser(os.fspath(name_or_target).strip()))
         return _built_in("boards", path)(**options)
+    if (typed := str(name_or_target).strip().casefold()) in _OTHER_CHIPS and typed not in _entries:
+        raise NpuvizError(
+            f"npuviz has no target for the {typed.upper()}. `npuviz targets` lists those it has."
+        )
     name = choose("target", name_or_target, [*_entries, _DEFAULT_CPU, *BOARD_NAMES])
     if name in BOARD_NAMES:
         return _built_in("boards", name)(**options)

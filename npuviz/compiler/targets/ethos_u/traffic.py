@@ -101,9 +101,7 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
     if output.memory is not None:
         # Each core finishes a brick's depth across the block before it starts on the next.
         cores = 1 if accelerator.family == "u85" else accelerator.cores
-        run = _run_bytes(
-            accelerator, output, blocks.shapes[:, 1], np.minimum(blocks.depth, BRICK_DEPTH * cores)
-        )
+        run = _run_bytes(slot, output, blocks.shapes[:, 1], np.minimum(blocks.depth, BRICK_DEPTH * cores))
         add(output.memory, _EACH_ROW, columns * _stored_bytes(output), run, one_block)
         flows[-1] = flows[-1]._replace(is_write=True)
     return flows

@@ -1,0 +1,109 @@
+"""One model prices the planner's stripes and the operations of a command stream."""
+
+import csv
+import re
+
+import pytest
+from hypothesis import given, settings, strategies as st
+
+import npuviz as nv
+from npuviz.compiler.targets.ethos_u.operation import (
+    AddressRange,
+    Arithmetic,
+    Dma,
+    FeatureMap,
+    Operation,
+    OperationKind as Kind,
+    Wait,
+    Window,
+)
+from npuviz.compiler.targets.ethos_u.shram import ShramRule
+from tests.shared import shared_path
+
+U55 = nv.target("ethos-u55-128")
+NPUS = [nv.target(name) for name in nv.target_names() if name.startswith(("ethos-u55", "ethos-u65"))]
+
+
+def memories(target):
+    return {0: target.memory.constants, 1: target.memory.arena}
+
+
+def operation(kind=Kind.CONVOLUTION, shape=(8, 8, 32), depth=16, window=(3, 3), dtype="int8", **changes):
+    arithmetic = Arithmetic(kind, Window(window), **changes)
+    source = (*arithmetic.window.input_size(*shape[:2]), depth if kind is Kind.CONVOLUTION else shape[2])
+    ifm, ofm = (FeatureMap.dense(1, 0, dtype, each, bricks=True) for each in (source, shape))
+    weights = (AddressRange(0, 0, 1024),) if kind in (Kind.CONVOLUTION, Kind.DEPTHWISE) else ()
+    return Operation(arithmetic, ifm, ofm, ifm if kind is Kind.ADD else None, weights)
+
+
+def cost(instruction, target=U55):
+    return target.cost.instructions([instruction], memories(target))[0]
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(NPUS),
+    st.sampled_from([Kind.CONVOLUTION, Kind.DEPTHWISE, Kind.MAX_POOL, Kind.ADD]),
+    st.tuples(st.integers(1, 70), st.integers(1, 70), st.integers(1, 300)),
+    st.integers(1, 70),
+    st.tuples(st.integers(1, 12), st.integers(1, 12)),
+    st.sampled_from(["int8", "int16"]),
+    st.sampled_from([None, 0]),
+)
+def test_every_block_is_legal_and_a_depth_can_be_fixed(target, kind, shape, depth, window, dtype, table):
+    plain = operation(kind, shape, depth, (1, 1) if kind is Kind.ADD else window, dtype, table=table)
+    best = target.cost.configured(plain, memories(target))
+    assert best.shram is not None and ShramRule.of(target.cost.accelerator, best).allows(*best.block)
+    one_row = operation(kind, (1, *shape[1:]), depth, plain.arithmetic.window.size, dtype, table=table)
+    fixed = target.cost.configured(one_row, memories(target), depth=best.block[2])
+    assert (fixed.block[2], fixed.part_kernel) == (best.block[2], best.part_kernel) and fixed.shram
+
+
+def test_a_block_dependency_hides_part_of_the_wait():
+    alone = U55.cost.configured(operation(Kind.MAX_POOL), memories(U55))
+    assert cost(alone).mac < cost(alone._replace(block_dependency=3)).cycles < cost(alone).cycles
+
+
+def test_a_short_operation_waits_for_its_stream_bytes():
+    slow_flash = nv.target("grove-vision-ai-v2")
+    tiny = operation(Kind.MAX_POOL, (1, 1, 8), window=(1, 1))._replace(block=(1, 1, 8), offset=96)
+    assert cost(tiny, slow_flash).cycles == 100 * 8
+    assert cost(tiny, slow_flash).read_bytes == {"flash": 100, "sram": 16}
+
+
+def test_weights_are_read_again_for_each_block():
+    whole, quarters = (cost(operation()._replace(block=block)) for block in ((8, 8, 16), (4, 4, 32)))
+    assert (whole.read_bytes["flash"], quarters.read_bytes["flash"]) == (1024 + 4, 4 * 1024 + 4)
+    assert whole.written_bytes == quarters.written_bytes == {"sram": 8 * 8 * 32}
+
+
+def test_a_dma_runs_at_its_slower_end_and_a_wait_is_free():
+    dma = Dma(AddressRange(0, 0, 10_000), AddressRange(1, 0, 10_000))
+    moved, waited = U55.cost.instructions([dma, Wait("dma")], memories(U55))
+    assert moved.cycles == pytest.approx(10_000, rel=0.02) and waited is None
+
+
+def test_a_built_file_takes_what_its_plan_said():
+    result = nv.compile("resnet8", U55)
+    for point in result, result.at_point(len(result.frontier) // 2):
+        assert nv.compile(point.build(verify=False)).npu_cycles == pytest.approx(point.npu_cycles, rel=0.1)
+
+
+def test_a_pool_over_a_whole_image_reads_it_once():
+    b = nv.GraphBuilder()
+    model = b.build(b.average_pool(b.conv2d(b.input((1, 128, 128, 8)), 16), 128))
+    result = nv.with_vela(nv.compile(model, "ethos-u65-256"))
+    assert result.npu_cycles == pytest.approx(result.vela.npu_cycles, rel=0.3)
+
+
+def test_cycles_and_beats_are_near_the_counters_of_a_simulated_npu():
+    with shared_path("reference/silicon.csv").open(newline="") as file:
+        row = next(row for row in csv.DictReader(file) if "person_int8" in row["file"])
+    target = nv.target(row["board"], npu=row["npu"])
+    result = nv.compile(shared_path("vendors/person_int8_vela.tflite"), target)
+    moved = [
+        sum(getattr(layer, way).get(memory, 0) for layer in result.layers) / 8
+        for way, memory in (("read_bytes", "sram"), ("written_bytes", "sram"), ("read_bytes", "flash"))
+    ]
+    counted = [int(count) for count in re.findall(r"(?:read|write) (\d+)", row["covers"])]
+    assert [result.npu_cycles, *moved] == pytest.approx([int(row["npu_cycles"]), *counted], rel=0.07)
