@@ -37,6 +37,7 @@ class Together:
             sram_bytes=self._shared([needs.sram_bytes for needs in each]),
             dram_bytes=_total([needs.dram_bytes for needs in each]),
             flash_bytes=_total([needs.flash_bytes for needs in each]),
+            file_bytes=_total([needs.file_bytes for needs in each]),
             runtime_bytes=sum(needs.runtime_bytes for needs in each),
             latency_seconds=_total([needs.latency_seconds for needs in each]),
             latency_is_partial=any(needs.latency_is_partial for needs in each),

@@ -40,6 +40,8 @@ class Needs:
     """Tensors and buffers, as compilers count them."""
     dram_bytes: int | None
     flash_bytes: int | None
+    file_bytes: int | None = None
+    """The model's file, where it is loaded into DRAM and so is not in `flash_bytes`."""
     runtime_bytes: int
     """An estimate of what the runtime adds to the arena, in whichever memory that lies."""
     latency_seconds: float | None
@@ -48,6 +50,15 @@ class Needs:
 
 
 def needs_of(result: Result) -> Needs:
+    needs = _of_the_deliverable(result)
+    if result.target.memory.constants.name == "flash":
+        return needs
+    constants = (buffer.size for buffer in result.buffers if buffer.kind == "constants")
+    own = result.model.file_bytes if needs.delivered_by == "file" else None
+    return replace(needs, file_bytes=own or sum(constants))
+
+
+def _of_the_deliverable(result: Result) -> Needs:
     """Those of the first that applies: the file as it is, npuviz's build, the vendor's, or else the plan."""
     from npuviz.results.building import why_not_buildable  # It imports `Support`, which imports this.
 

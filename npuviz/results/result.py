@@ -28,7 +28,7 @@ from npuviz.results.schedules import Execution, Layer
 from npuviz.results.simulation import Run, Simulator
 from npuviz.results.support import Support, check_request
 from npuviz.results.table import Table, plain
-from npuviz.results.verdict import MEMORIES, Verdict, figures, judge
+from npuviz.results.verdict import MEMORIES, Verdict, judge
 from npuviz.text.units import parse_size
 
 if TYPE_CHECKING:
@@ -77,8 +77,9 @@ class Result(display.Explorable):
         """What is left of the SRAM for the schedule, after the runtime's bookkeeping and any weights."""
         if self.sram_limit is None:
             return None
-        beside = figures(replace(own_needs(self), sram_bytes=0), self.request)["sram"]
-        return max(self.sram_limit - int(beside or 0), 0)
+        runtime = 0 if self.target.memory.spills else self.support.bookkeeping_bytes
+        weights = (self.flash_bytes or 0) if self.target.weights_in_sram else 0
+        return max(self.sram_limit - runtime - weights, 0)
 
     @property
     def model(self) -> Model:

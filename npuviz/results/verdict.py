@@ -116,7 +116,7 @@ def figures(needs: Needs, request: Request) -> dict[str, float | None]:
     return {
         "sram": None if needs.sram_bytes is None or weights is None else needs.sram_bytes + weights + in_sram,
         "dram": None if needs.dram_bytes is None else needs.dram_bytes + in_dram,
-        "flash": needs.flash_bytes,
+        "flash": needs.file_bytes or needs.flash_bytes,
         "latency": needs.latency_seconds,
         "cpu_operators": len(needs.cpu_operators),
     }

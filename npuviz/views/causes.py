@@ -37,12 +37,12 @@ def listed_causes(support: Support) -> list[Cause]:
     """Those worth listing beside the notes, which already say it when a model's layers are float."""
     if not support.target.has_npu:
         return []
-    layers = {node.sources[0] for node in support.graph.nodes if node.op.weight_ports and node.sources}
+    layers = (node for node in support.graph.nodes if node.op.weight_ports and node.sources)
+    float_types = {node.sources[0]: node.input().dtype for node in layers if node.input().is_float}
     return [
         cause
         for cause in cpu_causes(support.operators)
-        if cause.roots[0].index not in layers
-        or not any(reason.actual.startswith("float") for reason in cause.reasons[:1])
+        if not any(reason.actual == float_types.get(cause.roots[0].index) for reason in cause.reasons[:1])
     ]
 
 

@@ -1,7 +1,6 @@
 """What a short summary says, as labelled lines that text and HTML both show."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from npuviz.analysis.phrases import other_memories
@@ -19,7 +18,6 @@ from npuviz.views.verdicts import headline, why_it_is_a_plan
 Subject = Model | Support | Result | Run
 
 _MOST_LISTED = 4
-_NEEDS_CODEC = "needs the weight codec of Vela, which is not installed: pip install ethos-u-vela"
 
 
 class Fact(NamedTuple):
@@ -76,8 +74,7 @@ def condition_facts(result: Result) -> Iterator[Fact]:
     """What the verdict takes for granted."""
     support, board = result.support, result.target.board
     if result.verdict.delivered_by == "npuviz":
-        needs = "" if find_spec("ethosu") else f" Building {_NEEDS_CODEC}"
-        yield Fact("Build", f"What npuviz builds is {UNTESTED_ON_HARDWARE}.{needs}")
+        yield Fact("Build", f"What npuviz builds is {UNTESTED_ON_HARDWARE}.")
     own = [node.sources[0] for node in support.graph.nodes if node.device == "cpu" and needs_own_kernel(node)]
     if own and support.runtime.links_kernels:
         yield Fact(

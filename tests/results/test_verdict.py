@@ -94,6 +94,11 @@ def test_weights_in_sram_count_against_the_budget(small):
     assert small.recompiled(target=elsewhere, sram=2 * result.sram_bytes).verdict.tick
 
 
+def test_a_file_needs_flash_even_if_it_runs_from_dram(small):
+    result = small.recompiled(target="ethos-u65-256", flash="8KiB")
+    assert (result.flash_bytes, result.verdict.check("flash").met) == (0, False)
+
+
 def test_a_board_is_judged_on_its_flash_too(small):
     board = small.recompiled(target="grove-vision-ai-v2")
     assert (board.verdict.tick, board.verdict.check("flash").limit) == (True, 10 * MIB)
