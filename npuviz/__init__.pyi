@@ -14,6 +14,7 @@ from .analysis.quantisation import (
     quantisation_error as quantisation_error,
 )
 from .analysis.measurements import Fit as Fit, Measurement as Measurement, measure as measure
+from .analysis.rknn import with_rknn as with_rknn
 from .analysis.sweeps import Sweep as Sweep, sweep as sweep
 from .analysis.together import Together as Together, together as together
 from .analysis.vela import run_vela as run_vela, vela_available as vela_available, with_vela as with_vela

@@ -31,6 +31,8 @@ def add_commands(add_command: AddCommand) -> None:
     add("--baseline", metavar="REPORT", help="fail if a figure has grown since this JSON report")
     add("--tolerance", metavar="PERCENT", help="the growth that --baseline allows; 1%% by default")
     add("--vela", action="store_true", help="also run the real Vela, whose file must fit too")
+    add("--rknn", action="store_true", help="also run RKNN-Toolkit2, in the Python of NPUVIZ_RKNN_PYTHON")
+    add("--rknn-log", metavar="FILE", help="read a saved build log or eval_perf table of RKNN-Toolkit2")
     add("--json", action="store_true", help="print JSON")
     add("--html", metavar="FILE", help="write the explorer as one offline page")
     add("--trace", metavar="FILE", help="write the timeline for Perfetto")
@@ -64,7 +66,7 @@ def _report(arguments: argparse.Namespace) -> int:
 
 def _check_flags(arguments: argparse.Namespace) -> None:
     if len(arguments.models) > 1:
-        for flag in ("html", "trace", "input_shape"):
+        for flag in ("html", "trace", "input_shape", "rknn", "rknn_log"):
             if getattr(arguments, flag):
                 raise NpuvizError(f"--{flag.replace('_', '-')} is for one model, and several were given.")
     if arguments.tolerance is not None and not arguments.baseline:
@@ -77,7 +79,7 @@ def _check_outputs(arguments: argparse.Namespace, results: Sequence["nv.Result"]
     """Before anything is written."""
     from npuviz.formats import refuse_to_overwrite
 
-    taken = input_paths(arguments, results)
+    taken = [*input_paths(arguments, results), *filter(None, [arguments.rknn_log])]
     for path in filter(None, (arguments.html, arguments.trace)):
         refuse_to_overwrite(path, taken)
         taken.append(path)
@@ -87,6 +89,8 @@ def _with_vendors(result: "nv.Result", arguments: argparse.Namespace) -> "nv.Res
     """Vela runs if it was asked for, or if only it can make the file."""
     from npuviz.analysis.delivery import waits_for_vela, with_fitting_vela
 
+    if arguments.rknn or arguments.rknn_log is not None:
+        result = nv.with_rknn(result, arguments.rknn_log)
     if arguments.vela or waits_for_vela(result):
         return with_fitting_vela(result, arguments.vela_timeout)
     return result

@@ -13,6 +13,7 @@ from npuviz.text.labels import counted, operators_label, shape_label, short_name
 from npuviz.text.units import format_bytes, format_cycles
 from npuviz.views import wording
 from npuviz.views.causes import listed_causes
+from npuviz.views.rknn import rknn_facts
 from npuviz.views.verdicts import headline, why_it_is_a_plan
 
 Subject = Model | Support | Result | Run
@@ -61,6 +62,7 @@ def result_facts(result: Result, how_to_ask_vela: str) -> Iterator[Fact]:
     cycles = result.vela.npu_cycles if whose and result.vela else result.npu_cycles
     yield Fact("Time", whose + wording.timed(needs, cycles, result.target.clock_hz))
     yield Fact("Placed", " ".join([wording.placement(result.support), *_layers(result)]))
+    yield from map(Fact._make, rknn_facts(result))
 
 
 def check_facts(verdict: Verdict) -> Iterator[Fact]:

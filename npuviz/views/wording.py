@@ -86,7 +86,8 @@ def cascading(result: Result) -> str | None:
     unstriped = result.unstriped if limit and result.fits and result.cascades else None
     if not (limit and unstriped and unstriped.sram_bytes > limit):
         return None
-    return f"That is by cascading; with every operator whole it needs {format_bytes(unstriped.sram_bytes)}."
+    how = "cascading" if any(len(cascade.operators) > 1 for cascade in result.cascades) else "striping"
+    return f"That is by {how}; with every operator whole it needs {format_bytes(unstriped.sram_bytes)}."
 
 
 def vela_fit(result: Result) -> str | None:

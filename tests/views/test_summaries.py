@@ -174,7 +174,7 @@ def test_the_catalogue_has_every_target():
 
 
 def test_a_model_that_leaves_the_npu_idle_is_not_said_to_fit_in_no_bytes():
-    result = nv.compile(synthetic_result().model, "rk3588")
+    result = nv.compile(synthetic_result().model, "rv1126")
     for shown in (repr(result), repr(nv.advise(result))):
         assert "othing runs on an NPU" in flat(shown)
     assert schedule_data(result)["verdict"][0]["tone"] == "plain"

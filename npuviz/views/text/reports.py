@@ -15,6 +15,7 @@ from npuviz.text.units import format_bytes, format_cycles, format_seconds
 from npuviz.views import wording
 from npuviz.views.causes import Cause, listed_causes
 from npuviz.views.facts import Fact, Subject, check_facts, condition_facts, result_facts, summary_facts
+from npuviz.views.rknn import rknn_rows
 from npuviz.views.text.terminal import INDENT, columns, labelled, paragraph
 from npuviz.views.verdicts import headline, outcome
 
@@ -51,6 +52,7 @@ def report(result: Result, verdict: Verdict | None = None, command: str | None =
         "Warnings": _warnings(result),
         "Peak": paragraph(" ".join(result.explanation)),
         f"Slowest {'operators' if layers is result else 'layers'} (estimated)": _slowest(layers),
+        "Beside RKNN-Toolkit2": columns(rknn_rows(result), "><<><>>"),
         "Cascades" if layers is result else "Cascades, by layer": _cascades(layers),
         "SRAM against estimated latency and NPU cycles": _frontier(result),
         links: _resolver(result),
