@@ -17,6 +17,7 @@ from npuviz.compiler.targets.ethos_u.arithmetic import Filters, ScaleRecords, co
 from npuviz.compiler.targets.ethos_u.operation import (
     POOLS,
     SHRAM,
+    UNARY,
     AddressRange,
     Dma,
     FeatureMap,
@@ -130,7 +131,8 @@ class _Npu:
     def operate(self, operation: Operation) -> Array | None:
         arithmetic, ofm, shape = operation.arithmetic, operation.ofm, operation.output_shape
         self._check(operation)
-        ifm = self._read(operation.ifm)
+        only_scalar = arithmetic.kind in UNARY and arithmetic.scalar is not None
+        ifm = np.zeros((1, 1, 1), operation.ifm.dtype) if only_scalar else self._read(operation.ifm)
         ifm2 = None if operation.ifm2 is None else self._read(operation.ifm2)
         sums = None
         if arithmetic.sums_from == "input2":

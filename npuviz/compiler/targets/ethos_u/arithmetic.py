@@ -12,6 +12,7 @@ from npuviz.compiler.ir import Array
 from npuviz.compiler.targets.ethos_u.operation import (
     ELEMENTWISE,
     RESIZES,
+    UNARY,
     Arithmetic,
     OperandScale,
     OperationKind as Kind,
@@ -222,6 +223,8 @@ def _elementwise(
 ) -> Array:
     if arithmetic.scalar is not None:
         ifm2 = np.full((1, 1, 1), arithmetic.scalar, np.int64)
+    if arithmetic.kind in UNARY and ifm2 is not None:
+        ifm, ifm2 = ifm2, None
     shape = ifm.shape if ifm2 is None else np.broadcast_shapes(ifm.shape, ifm2.shape)
     if ifm.itemsize == 1 and ifm.size > 1024 and (ifm2 is None or ifm2.size == 1):
         # There are only 256 results, however large the input is.

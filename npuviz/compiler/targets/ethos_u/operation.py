@@ -182,7 +182,7 @@ class Arithmetic(NamedTuple):
     swapped: bool = False
     """The second input is operand a. On the U55 and U65 only the second can be broadcast."""
     scalar: int | None = None
-    """Stands for the second input, as stored: its zero point is still to be subtracted."""
+    """Stands for the last input, as stored: its zero point is still to be subtracted."""
     clamp: tuple[int, int] | None = None
     """As stored, within 16 bits. None is the whole range."""
     forced_range: str | None = None

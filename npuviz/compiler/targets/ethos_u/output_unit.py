@@ -60,6 +60,8 @@ def activate(arithmetic: Arithmetic, dtype: str, values: Array, table: Array | N
     if arithmetic.table is None:
         return values
     assert table is not None
+    if entries > 1 << 16:
+        raise NpuvizError(f"a table cannot be looked up by {dtype} values unless their range is forced")
     values -= first
     if entries == 256:
         return table.take(values)
