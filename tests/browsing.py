@@ -97,9 +97,9 @@ class Tab:
             self.explorer.locator(".nv-progress[hidden]").wait_for(state="attached")
             self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
-    def upload(self, path):
-        chooser = self.explorer.locator("input[type=file]").element_handle()
-        chooser.set_input_files(path)
+    def upload(self, *paths):
+        chooser = self.explorer.locator("input[type=file]").first.element_handle()
+        chooser.set_input_files(paths)
         # The explorer empties the chooser when it has finished with the file.
         self.page.wait_for_function("(input) => !input.value", arg=chooser)
         self.settle()
@@ -108,6 +108,12 @@ class Tab:
         self.control("SRAM size").fill(size)
         self.control("SRAM size").press("Enter")
         self.settle()
+
+    def export(self, kind):
+        with self.page.expect_download() as download:
+            self.control("Export").select_option(kind)
+        self.settle()
+        return download.value
 
     def control(self, label):
         return self.explorer.get_by_label(label, exact=True).first

@@ -2,6 +2,10 @@
 
 from functools import cache
 
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
 import npuviz as nv
 
 TARGET = "ethos-u55-128"
@@ -22,6 +26,20 @@ def small_model(name="small", tensor_names=(None,) * 5):
     x = builder.conv2d(x, 4, 3, stride=2)
     x = builder.max_pool(x, 12, stride=4, padding="same", name=last)
     return builder.build(builder.conv2d(x, 8, 1))
+
+
+def save_dynamic_onnx(folder):
+    """A convolution over any height and width, with its weights in a file of their own. Gives both paths."""
+    image = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, "height", "width"])
+    output = helper.make_tensor_value_info("maps", TensorProto.FLOAT, None)
+    weights = numpy_helper.from_array(np.ones((4, 3, 3, 3), np.float32), "weights")
+    convolution = helper.make_node("Conv", ["image", "weights"], ["maps"])
+    model = helper.make_model(helper.make_graph([convolution], "dynamic", [image], [output], [weights]))
+    (folder / "data").mkdir()
+    onnx.save(
+        model, folder / "dynamic.onnx", save_as_external_data=True, location="data/w.bin", size_threshold=0
+    )
+    return folder / "dynamic.onnx", folder / "data/w.bin"
 
 
 def awkward_model():

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -14,14 +15,18 @@ from matplotlib.patches import Patch
 
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
+from npuviz.errors import choose
 from npuviz.plots.canvas import axes_for, finish, make_room, size_in_points
 from npuviz.plots.lettering import POINTS_PER_INCH, ScaledLabel, add_label, estimated_width
-from npuviz.plots.marks import INK, add_boxes, tint
+from npuviz.plots.marks import INK, add_boxes, checked_span, tint
 from npuviz.results import Result, Support
 from npuviz.text.labels import operators_label, shape_label, short_name
 from npuviz.views import palette, wording
+from npuviz.views.colouring import Colouring, schedule_colourings, support_colourings
+from npuviz.views.drawn import drawn_graph
+from npuviz.views.folding import folded_groups
 from npuviz.views.layers import BOX_HEIGHT, BOX_WIDTH
-from npuviz.views.layout import Box, Edge, Layout, graph_layout
+from npuviz.views.layout import Box, Layout, graph_layout
 
 # Scales are in points to the layout's pixel.
 _LEGIBLE_SCALE = 0.42
@@ -38,31 +43,70 @@ _DETAIL_PIXELS = 11.5
 _ARROW_PIXELS = 7
 _STACK_PIXELS = 4
 _FILL = 0.22
+_SCALE_FILL = 0.55
 _FOLDED_NOTE = 'A stack of boxes is several operators: "+3" means three more than the one named.'
 _HAND_OVER_STYLE = (0, (3, 1.5))
 
 
-def graph_figure(subject: Result | Support, ax: Axes | None = None) -> Figure:
+def graph_figure(
+    subject: Result | Support,
+    ax: Axes | None = None,
+    colour: str = "partition",
+    fold: dict[str, Any] | None = None,
+    window: tuple[float, float, float, float] | None = None,
+) -> Figure:
+    """`fold` and `window` are the explorer's. With neither, the graph is folded until it can be read."""
     support = subject.support if isinstance(subject, Result) else subject
-    layout = _legible_layout(support.graph, size_in_points(ax) if ax else _LARGEST_POINTS)
+    colourings = support_colourings(support) | (
+        schedule_colourings(subject) if isinstance(subject, Result) else {}
+    )
+    colouring = colourings[choose("colouring", colour, colourings)]
+    if fold or window:
+        groups = folded_groups(subject, **fold).values() if fold else ()
+        layout = _cropped(graph_layout(drawn_graph(support), list(groups)), window)
+    else:
+        layout = _legible_layout(support.graph, size_in_points(ax) if ax else _LARGEST_POINTS)
     inches = _scale(layout, _LARGEST_POINTS) / POINTS_PER_INCH
     is_own_figure, height = ax is None, layout.height * inches
     ax = axes_for(ax, (max(layout.width * inches + _SIDE_INCHES, _LEAST_INCHES), height + _CAPTION_INCHES))
     ax.set(xlim=(0, layout.width), ylim=(layout.height, 0), aspect="equal", anchor="NW")
     ax.set_axis_off()
     line_width = _scale(layout, size_in_points(ax)) * 1.6
-    _draw_edges(ax, layout, line_width)
-    _draw_boxes(ax, layout.boxes, line_width)
+    devices = [
+        support.operators[box.operators[0]].placement if box.operators else None for box in layout.boxes
+    ]
+    hand_overs = [{devices[edge.source], devices[edge.sink]} == {"npu", "cpu"} for edge in layout.edges]
+    _draw_edges(ax, layout, hand_overs, line_width)
+    _draw_boxes(ax, layout.boxes, devices, colouring, line_width)
     for box in layout.boxes:
-        _label(ax, box, support)
+        if 0 <= box.x <= layout.width and 0 <= box.y <= layout.height:
+            _label(ax, box, support)
     findings: list[str | None] = [wording.placement(support)]
     if isinstance(subject, Result):
         findings += [*wording.memories(subject), wording.latency(subject)]
     folded = [_FOLDED_NOTE] if any(box.kind == "group" for box in layout.boxes) else []
-    figure = finish(ax, wording.title(support), findings, list(_legend(layout)), (*folded, *subject.notes))
+    legend = list(
+        _legend(set(devices), any(hand_overs), None if colouring is colourings["Partition"] else colouring)
+    )
+    figure = finish(ax, wording.title(support), findings, legend, (*folded, *subject.notes))
     if is_own_figure:
         make_room(figure, height)
     return figure
+
+
+def _cropped(layout: Layout, window: tuple[float, float, float, float] | None) -> Layout:
+    if window is None:
+        return layout
+    left, right = checked_span("window", window[0::2], layout.width)
+    top, bottom = checked_span("window", window[1::2], layout.height)
+    return Layout(
+        tuple(box._replace(x=box.x - left, y=box.y - top) for box in layout.boxes),
+        tuple(
+            edge._replace(points=tuple((x - left, y - top) for x, y in edge.points)) for edge in layout.edges
+        ),
+        right - left,
+        bottom - top,
+    )
 
 
 def _legible_layout(graph: Graph, room: tuple[float, float]) -> Layout:
@@ -98,16 +142,7 @@ def _scale(layout: Layout, room: tuple[float, float]) -> float:
     return min(room[0] / layout.width, room[1] / layout.height, _FULL_SCALE)
 
 
-def _device(box: Box) -> str | None:
-    return box.nodes[0].device if box.nodes else None
-
-
-def _is_hand_over(layout: Layout, edge: Edge) -> bool:
-    return {_device(layout.boxes[end]) for end in (edge.source, edge.sink)} == {"npu", "cpu"}
-
-
-def _draw_edges(ax: Axes, layout: Layout, line_width: float) -> None:
-    hand_overs = [_is_hand_over(layout, edge) for edge in layout.edges]
+def _draw_edges(ax: Axes, layout: Layout, hand_overs: Sequence[bool], line_width: float) -> None:
     colours = [palette.CPU[0] if hand_over else palette.NEUTRAL for hand_over in hand_overs]
     lines = LineCollection([edge.points for edge in layout.edges], colors=colours, linewidths=line_width)
     if layout.edges:
@@ -124,24 +159,30 @@ def _arrow_head(before: tuple[float, float], tip: tuple[float, float]) -> list[t
     return [(corner.real, corner.imag) for corner in corners]
 
 
-def _draw_boxes(ax: Axes, boxes: Sequence[Box], line_width: float) -> None:
+def _draw_boxes(
+    ax: Axes, boxes: Sequence[Box], devices: Sequence[str | None], colouring: Colouring, line_width: float
+) -> None:
     across, down = BOX_WIDTH / 2, BOX_HEIGHT / 2
-    behind = [box._replace(x=box.x + _STACK_PIXELS, y=box.y - _STACK_PIXELS) for box in boxes]
-    boxes = [*(box for box in behind if box.kind == "group"), *boxes]
-    colours = [_colour(box) for box in boxes]
+    front = list(zip(boxes, devices, strict=True))
+    behind = [
+        (box._replace(x=box.x + _STACK_PIXELS, y=box.y - _STACK_PIXELS), device)
+        for box, device in front
+        if box.kind == "group"
+    ]
+    drawn = behind + front
+    colours = [colouring.colour_of(box.operators) if device else palette.NEUTRAL for box, device in drawn]
     add_boxes(
         ax,
-        [(box.x - across, box.y - down, box.x + across, box.y + down) for box in boxes],
-        facecolors=[tint(colour, _FILL) for colour in colours],
+        [(box.x - across, box.y - down, box.x + across, box.y + down) for box, _ in drawn],
+        facecolors=[_fill(colour) for colour in colours],
         edgecolors=colours,
-        linewidths=[line_width * (2 if _device(box) == "cpu" else 1) for box in boxes],
+        linewidths=[line_width * (2 if device == "cpu" else 1) for _, device in drawn],
         zorder=2.5,
     )
 
 
-def _colour(box: Box) -> str:
-    device = _device(box)
-    return palette.partition_colour(device, box.nodes[0].partition or 0) if device else palette.NEUTRAL
+def _fill(colour: str) -> str:
+    return tint(colour, _SCALE_FILL if colour in palette.SCALE else _FILL)
 
 
 def _label(ax: Axes, box: Box, support: Support) -> None:
@@ -170,14 +211,26 @@ def _type(node: Node, support: Support) -> str:
     return short_name(support.operators[node.sources[0]].type if node.sources else node.type, 22)
 
 
-def _legend(layout: Layout) -> Iterator[Artist]:
-    devices = set(map(_device, layout.boxes))
-    for device, label, colour, width in (
-        ("npu", "On the NPU (a shade per partition)", palette.NPU[0], 1),
-        ("cpu", "On the CPU (heavy outline)", palette.CPU[0], 2),
-        (None, "Input or output", palette.NEUTRAL, 1),
-    ):
-        if device in devices:
-            yield Patch(facecolor=tint(colour, _FILL), edgecolor=colour, linewidth=width, label=label)
-    if any(_is_hand_over(layout, edge) for edge in layout.edges):
+def _legend(devices: set[str | None], has_hand_overs: bool, colouring: Colouring | None) -> Iterator[Artist]:
+    """`colouring` is None for that by partition."""
+    keys: list[tuple[str, str | None, float]] = []
+    if colouring is None:
+        keys += [("On the NPU (a shade per partition)", palette.NPU[0], 1)] * ("npu" in devices)
+    else:
+        ramp = colouring.ramp
+        keys += (
+            [("Near 0", ramp["colours"][0], 1), (f"Up to {ramp['high']}", ramp["colours"][-1], 1)]
+            if ramp
+            else []
+        )
+        keys += [(label, colour, 1) for label, colour, _ in colouring.keys]
+    keys += [("On the CPU (heavy outline)", palette.NEUTRAL if colouring else palette.CPU[0], 2)] * (
+        "cpu" in devices
+    )
+    keys += [("Input or output", palette.NEUTRAL, 1)] * (None in devices and not colouring)
+    for label, colour, width in keys:
+        yield Patch(
+            facecolor=_fill(colour) if colour else "none", edgecolor=colour or "none", lw=width, label=label
+        )
+    if has_hand_overs:
         yield Line2D([], [], color=palette.CPU[0], linestyle=_HAND_OVER_STYLE, label="Hand-over")

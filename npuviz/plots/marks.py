@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_hex, to_rgb
 
+from npuviz.errors import NpuvizError
 from npuviz.text.units import KIB, MIB
 
 INK = "#1b1f24"
@@ -35,6 +36,19 @@ def tint(colour: str, strength: float) -> str:
 def outline_colour() -> str:
     """Stands out from the page in a dark style as in a light one."""
     return to_hex(rcParams["text.color"])
+
+
+def checked_span(option: str, span: Any, total: float) -> tuple[float, float]:
+    """The stretch of an axis that the user asked for; None is all of it."""
+    if span is None:
+        return 0, total
+    try:
+        start, end = map(float, span)
+    except (TypeError, ValueError):
+        start = end = 0
+    if not max(start, 0) < min(end, total):
+        raise NpuvizError(f"{option}= takes a start and a later end, from 0 to {total:g}, not {span!r}.")
+    return max(start, 0), min(end, total)
 
 
 def byte_unit(largest: float) -> Unit:

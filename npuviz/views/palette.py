@@ -16,6 +16,8 @@ NEUTRAL = "#8a939e"
 FITS = "#00875f"
 OVER_BUDGET = "#cc3311"
 VELA = "#aa4499"
+SERIES = tuple(colour for colour in CATEGORIES if colour != VELA)
+"""For frontiers, which are drawn beside Vela's points."""
 HALO = "#56b4e9"
 RECOMPUTED = "#cc79a7"
 
@@ -48,8 +50,7 @@ def to_dict() -> dict[str, Any]:
     return {
         "npu": NPU[0],
         "cpu": CPU[0],
-        "categories": CATEGORIES,
-        "scale": SCALE,
+        "series": SERIES,
         "neutral": NEUTRAL,
         "fits": FITS,
         "over": OVER_BUDGET,

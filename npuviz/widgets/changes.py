@@ -4,8 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from npuviz.compiler.partition.pins import pinned_operators
-from npuviz.compiler.targets import get_target, option_choices
-from npuviz.errors import choose, numbered
 from npuviz.results import Result, check
 from npuviz.views.explorer.common import Subject, support_of
 
@@ -27,13 +25,8 @@ def redone(subject: Subject, **changes: Any) -> Subject:
 
 
 def _set_budget(result: Result, sram: int | str | None) -> Result:
-    return result.with_sram(None if str(sram).strip().lower() in _NO_LIMIT else sram)
-
-
-def _set_option(subject: Subject, name: str, choice: int) -> Subject:
-    choices = option_choices(subject.target)
-    value = numbered("choice", choice, choices[choose("option", name, choices)])
-    return redone(subject, target=get_target(subject.target, **{name: value}))
+    """As text, since a number that equals a frontier point's size asks for that point, fit or not."""
+    return result.with_sram(None if str(sram).strip().lower() in _NO_LIMIT else str(sram))
 
 
 def _pin(subject: Subject, operator: int, pinned: bool) -> Subject:
@@ -42,12 +35,19 @@ def _pin(subject: Subject, operator: int, pinned: bool) -> Subject:
     return redone(subject, cpu=sorted(others | {operator} if pinned else others))
 
 
-def _switch_pass(subject: Subject, name: str, on: bool) -> Subject:
-    others = set(subject.request.skip_passes if isinstance(subject, Result) else ()) - {name}
-    if name != _QUANTISING_PASS:
-        return redone(subject, skip_passes=others if on else others | {name})
-    unskipped = {"skip_passes": others} if isinstance(subject, Result) else {}
-    return redone(subject, quantise="int8" if on else None, **unskipped)
+def _set_quantise(subject: Subject, type: str) -> Subject:
+    if isinstance(subject, Result):
+        return subject.recompiled(
+            quantise=type or None, skip_passes=set(subject.request.skip_passes) - {_QUANTISING_PASS}
+        )
+    return redone(subject, quantise=type or None)
+
+
+def _switch_pass(result: Result, name: str, on: bool) -> Subject:
+    if name == _QUANTISING_PASS:
+        return _set_quantise(result, "int8" if on else "")
+    others = set(result.request.skip_passes) - {name}
+    return result.recompiled(skip_passes=others if on else others | {name})
 
 
 CHANGES: dict[str, Callable[..., Subject]] = {
@@ -56,7 +56,6 @@ CHANGES: dict[str, Callable[..., Subject]] = {
     "restripe": Result.with_stripes,
     "set_budget": _set_budget,
     "set_goal": lambda result, goal: result.with_optimise(goal),
-    "set_option": _set_option,
-    "set_target": lambda subject, name: redone(subject, target=name),
+    "set_quantise": _set_quantise,
     "switch_pass": _switch_pass,
 }

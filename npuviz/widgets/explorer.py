@@ -1,31 +1,29 @@
 """The explorer as a Jupyter widget."""
 
-import base64
 import itertools
 import logging
-import os
 from collections.abc import Sequence
 from threading import Thread
 from typing import Any
 
 import anywidget
-import ipywidgets
 import traitlets
 from IPython import get_ipython
 from IPython.display import display
 
-from npuviz.compiler.targets import Target, get_target
+from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError, choose, numbered
 from npuviz.examples import example_names
-from npuviz.results import ModelSource, Result, Run, Support, compile
-from npuviz.results.request import Size
-from npuviz.text.units import parse_size
+from npuviz.results import ModelSource, Result, Run, Support, as_model, compile
+from npuviz.results.request import Request, Size, make_request
 from npuviz.views.explorer.common import Data, Subject, support_of
-from npuviz.views.explorer.state import setup_data, state_data
-from npuviz.widgets import bundle
+from npuviz.views.explorer.settings import ViewSettings
+from npuviz.views.explorer.state import Shown, setup_data, state_data
+from npuviz.widgets import bundle, downloads
 from npuviz.widgets.changes import redone
-from npuviz.widgets.downloads import EXPORTS, figure_name
+from npuviz.widgets.screen import Screen
 from npuviz.widgets.session import SLOW_REQUESTS, Session
+from npuviz.widgets.stored_figure import StoredFigure, figure_bundle, is_jupyterlab, is_voila
 
 DEFAULT_TARGET = "ethos-u55-128"
 VIEWS = ("graph", "support", "memory", "timeline", "stripes", "tradeoff", "passes", "advice", "inspector")
@@ -33,7 +31,7 @@ _VIEWS_WITHOUT_SCHEDULE = ("graph", "support", "inspector")
 
 Source = ModelSource | Subject | Run | None
 
-_compilations = itertools.count()
+_serials = itertools.count()
 _log = logging.getLogger(__name__)
 
 
@@ -53,9 +51,11 @@ class Explorer(anywidget.AnyWidget):
     _setup = traitlets.Any().tag(sync=True)
     _shown_model = traitlets.Any().tag(sync=True)
     _shown_support = traitlets.Any().tag(sync=True)
+    _shown_result = traitlets.Any().tag(sync=True)
     _shown_schedule = traitlets.Any().tag(sync=True)
-    _shown_vela = traitlets.Any().tag(sync=True)
+    _shown_vendor = traitlets.Any().tag(sync=True)
     _shown_session = traitlets.Any().tag(sync=True)
+    _settings = traitlets.Any().tag(sync=True)
     _progress = traitlets.Unicode().tag(sync=True)
 
     def __init__(
@@ -68,10 +68,11 @@ class Explorer(anywidget.AnyWidget):
         # Whatever can be refused comes before the widget opens its connection to the browser.
         first_view = _view_named(view or "graph")
         subject = _subject(model, target, sram, first_view)
-        budget = None if sram is None else parse_size(sram)
-        self._session = Session(self, get_target(target or DEFAULT_TARGET), budget)
-        menus = {"examples": example_names(), "exports": list(EXPORTS.items())}
-        super().__init__(view=first_view, _setup=setup_data("alone" if view else "cell") | menus)
+        self._session = Session(self, make_request(target or DEFAULT_TARGET, sram))
+        self._shown: Shown | None = None
+        self._stored_figure = StoredFigure()
+        setup = setup_data("alone" if view else "cell") | {"examples": example_names()}
+        super().__init__(view=first_view, _setup=setup, _settings=vars(ViewSettings()))
         self.result = subject
         self.on_msg(self._receive)
 
@@ -81,34 +82,32 @@ class Explorer(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """With a figure, for a notebook that is read without a kernel."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        return data | self._figure(), metadata
+        has_figure = self.result is not None and not is_voila()
+        return data | (figure_bundle(self._screen()) if has_figure else {}), metadata
 
     def _ipython_display_(self) -> None:
-        """The figure takes longer than the explorer, so it follows in an output of its own.
-
-        In JupyterLab the explorer's stylesheet hides it, so that it is back once the kernel has gone.
-        Other hosts get an invisible widget in the same output, which they prefer to the figure.
-        """
-        in_lab = "JPY_SESSION_NAME" in os.environ
-        if in_lab and self.result is not None:
+        """The figure takes longer than the explorer, and changes with it, so it has an output of its own."""
+        if is_jupyterlab():
             self.add_class("npuviz-before-figure")
         data, metadata = super()._repr_mimebundle_() or ({}, {})
-        display(data, metadata=metadata, raw=True)
-        if figure := self._figure():
-            cover = {} if in_lab else ipywidgets.Box(layout={"display": "none"})._repr_mimebundle_()
-            display(cover | figure | {"text/plain": "<the explorer as a figure>"}, raw=True)
+        display(
+            data | {"text/plain": "<the explorer, which needs a running kernel>"}, metadata=metadata, raw=True
+        )
+        self._stored_figure.display(self._shown and self._screen())
 
-    def _figure(self) -> Data:
-        # Voila always has a kernel.
-        if self.result is None or os.environ.get("SERVER_SOFTWARE", "").startswith("voila"):
-            return {}
-        from npuviz import plots  # Matplotlib is slow to import.
+    def _store_figure(self) -> None:
+        if self._shown:
+            self._stored_figure.update(self._screen())
 
-        name = figure_name(self.view) if isinstance(self.result, Result) else "graph"
-        return {"image/png": base64.b64encode(plots.png_bytes(plots.figure(name, self.result))).decode()}
+    def _screen(self) -> Screen:
+        if self._shown is None:
+            raise NpuvizError("Open a model first.")
+        return Screen(self._shown, self.view, self.selected, ViewSettings(**self._settings))
 
-    def _fill_the_window(self) -> "Explorer":
+    def _fill_the_window(self, first_request: Request) -> "Explorer":
         self._setup = self._setup | {"mode": "page"}
+        self._session = Session(self, first_request)
+        self._refresh()
         return self
 
     @traitlets.validate("result")
@@ -121,7 +120,7 @@ class Explorer(anywidget.AnyWidget):
     @traitlets.validate("selected")
     def _check_selected(self, proposal: Data) -> int | None:
         index = proposal["value"]
-        operators = () if self.result is None else support_of(self.result).operators
+        operators = support_of(self._shown.drawn).operators if self._shown else ()
         return None if index is None else numbered("operator", index, operators).index
 
     @traitlets.validate("view")
@@ -129,15 +128,26 @@ class Explorer(anywidget.AnyWidget):
         return _view_named(proposal["value"])
 
     @traitlets.observe("result")
-    def _show(self, change: Data) -> None:
-        state = state_data(change["new"], change["old"]) | {"session": self._session.data(change["new"])}
-        if state.get("support"):
-            # Views that depend on the compilation must hear of a new one, even if its verdicts are the same.
-            state["support"]["compilation"] = next(_compilations)
-        with self.hold_sync():
+    def _show(self, _change: Data) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """Send the front end what has changed since the last time."""
+        with self._session.changing, self.hold_sync():
+            shown = None if self.result is None else self._session.shown(self.result)
+            before, state = self._shown, {} if shown == self._shown else state_data(shown, self._shown)
+            self._shown = shown
             if "model" in state:
-                self.selected = None
-            for part, data in state.items():
+                is_new = not (shown and before and shown.subject.model is before.subject.model)
+                self.selected = None if is_new else self.selected
+                if state["model"]:
+                    state["model"]["opened"] = next(_serials) if is_new else self._shown_model["opened"]
+            if state.get("support"):
+                # Views must hear of a new compilation, even if its verdicts are the same.
+                state["support"]["compilation"] = next(_serials)
+            if state.get("result"):
+                state["result"]["exports"] = downloads.offered(self.result)
+            for part, data in (state | {"session": self._session.data()}).items():
                 setattr(self, f"_shown_{part}", data)
 
     def _receive(self, _widget: object, request: Data, buffers: Sequence[bytes]) -> None:
@@ -186,7 +196,8 @@ def _subject(source: Source, target: Target | str | None, sram: Size, view: str)
     if isinstance(source, Run):
         source = source.result
     if not isinstance(source, Result | Support):
-        return compile(source, target or DEFAULT_TARGET, sram)
+        model = as_model(source)
+        return compile(model, target or (None if model.compiled_for else DEFAULT_TARGET), sram)
     if isinstance(source, Support) and (sram is not None or view not in _VIEWS_WITHOUT_SCHEDULE):
         return compile(source.model, target or source.target, sram, cpu=source.cpu, quantise=source.quantise)
     subject = source if target is None else redone(source, target=target)

@@ -8,11 +8,9 @@ import socket
 import sys
 import tempfile
 from pathlib import Path
+from urllib.parse import urlencode
 
-from npuviz.compiler.targets import get_target
 from npuviz.errors import NpuvizError
-from npuviz.results import as_model
-from npuviz.text.units import parse_size
 
 _LOOPBACK = "127.0.0.1"
 _DASHBOARD_PORT, _LAB_PORT = 8866, 8888
@@ -23,33 +21,16 @@ _DEFAULT_FOLDER = "npuviz-tutorials"
 _ORPHAN_SECONDS = 600
 
 
-def dashboard(
-    model: str | None = None,
-    port: int | None = None,
-    open_browser: bool = True,
-    target: str | None = None,
-    sram: str | None = None,
-) -> None:
-    """Serve the explorer until interrupted. Each browser tab has a kernel of its own."""
+def dashboard(code: str, port: int | None = None, open_browser: bool = True, token: str = "") -> None:
+    """Serve the explorer that `code` gives until interrupted. Each tab runs it in a kernel of its own."""
     _require("voila", "The dashboard needs Voila")
-    # Bad input is refused here in one line, and not later in the browser.
-    if target is not None:
-        get_target(target)
-    if sram is not None:
-        parse_size(sram)
-    if model is not None:
-        as_model(model)
-        path = os.path.expanduser(model)
-        model = os.path.abspath(path) if os.path.isfile(path) else model
     port = _free_port(port, _DASHBOARD_PORT)
 
-    from voila.app import Voila
+    from npuviz.widgets.server import DashboardServer
 
     with tempfile.TemporaryDirectory(prefix="npuviz-") as folder:
         _install_kernel(Path(folder))
-        code = f"import npuviz\nnpuviz.explore({model!a}, {target!a}, {sram!a})._fill_the_window()"
         notebook = _write_notebook(Path(folder, "npuviz.ipynb"), code)
-        print(f"The dashboard is at http://{_LOOPBACK}:{port}/ (Ctrl+C stops it)", flush=True)
         settings = {
             "Voila.ip": _LOOPBACK,
             "Voila.port": port,
@@ -59,7 +40,12 @@ def dashboard(
             "VoilaConfiguration.show_tracebacks": True,
             "MappingKernelManager.cull_idle_timeout": _ORPHAN_SECONDS,
         }
-        Voila.launch_instance([str(notebook), *_flags(settings)])
+        server = DashboardServer.instance()
+        server.initialize([str(notebook), *_flags(settings)])
+        server.token = token
+        server.address = f"http://{_LOOPBACK}:{port}/" + f"?{urlencode({'token': token})}" * bool(token)
+        print(f"The dashboard is at {server.address} (Ctrl+C stops it)", flush=True)
+        server.start()
 
 
 def lab(folder: str | None = None, port: int | None = None, open_browser: bool = True) -> None:
@@ -121,6 +107,8 @@ def _flags(settings: dict[str, object]) -> list[str]:
 def _install_kernel(folder: Path) -> None:
     """The kernel must be this Python, whatever "python3" means to the user's Jupyter."""
     command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    # It runs in the user's folder, whose files must not be taken for modules.
+    command.append("--InteractiveShellApp.ignore_cwd=True")
     specification = folder / "kernels" / _KERNEL / "kernel.json"
     specification.parent.mkdir(parents=True)
     specification.write_text(json.dumps({"argv": command, "display_name": "npuviz", "language": "python"}))

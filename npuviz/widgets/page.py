@@ -10,11 +10,16 @@ from typing import Any
 from npuviz.results import Result
 from npuviz.text.escaping import for_html
 from npuviz.views import wording
-from npuviz.views.explorer.common import Data
+from npuviz.views.drawn import by_layer
+from npuviz.views.explorer.common import Data, chip
 from npuviz.views.explorer.passes import stage_list
+from npuviz.views.explorer.result import request_text, result_data
 from npuviz.views.explorer.schedule import schedule_data
-from npuviz.views.explorer.state import QUESTIONS, setup_data, state_data
+from npuviz.views.explorer.settings import ViewSettings
+from npuviz.views.explorer.state import QUESTIONS, Shown, setup_data, state_data
+from npuviz.views.explorer.vendor import vendors_result
 from npuviz.widgets import bundle
+from npuviz.widgets.screen import Screen
 
 _SAVED_POINTS = 6
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
@@ -39,7 +44,13 @@ _PAGE = """<!doctype html>
 
 
 def standalone_html(result: Result) -> str:
-    packed = gzip.compress(json.dumps(page_data(result), separators=(",", ":")).encode(), 6, mtime=0)
+    return page_html(Screen(Shown(result)))
+
+
+def page_html(screen: Screen) -> str:
+    """It opens as the screen was."""
+    result = screen.result
+    packed = gzip.compress(json.dumps(page_data(screen), separators=(",", ":")).encode(), 6, mtime=0)
     return _PAGE.format(
         policy=_POLICY,
         title=for_html(wording.title(result)),
@@ -50,22 +61,43 @@ def standalone_html(result: Result) -> str:
     )
 
 
-def page_data(result: Result) -> Data:
+def page_data(screen: Screen) -> Data:
     """The result's own schedule comes first."""
-    points = _saved_points(result)
-    state = state_data(result) | {"selected": None, "view": "graph"}
-    del state["schedule"]
-    if result.vela is None:
-        state["vela"] = None
-    schedules = [result, *(result.at_point(point) for point in points if point != result.point)]
-    stages = [stage["key"] for stages in stage_list(result).values() for stage in stages]
-    return {
-        "state": state | {"setup": setup_data("page") | {"saved_points": points}},
-        "answers": [_folded(result, "partition"), *(_answer(result, "stage", key=key) for key in stages)],
-        "schedules": [
-            {"schedule": schedule_data(each), "answers": list(_answers(each))} for each in schedules
-        ],
+    result, settings = screen.result, screen.settings
+    results = [result, *(result.at_point(point) for point in _saved_points(result) if point != result.point)]
+    by_size = sorted(results, key=lambda each: each.sram_bytes or 0)
+    setup = setup_data("page") | {
+        "request": request_text(result),
+        "saved_schedules": [{"point": each.point, "sram_bytes": each.sram_bytes} for each in by_size],
     }
+    state = state_data(Shown(result))
+    own = {part: state.pop(part) for part in ("result", "schedule")}
+    parts = [own, *({"result": result_data(each), "schedule": schedule_data(each)} for each in results[1:])]
+    state |= {"setup": setup, "selected": screen.selected, "view": screen.view}
+    vendors = vendors_result(result)
+    return {
+        "state": state | {"vendor": state["vendor"] and _settled(state["vendor"], settings)},
+        "settings": vars(settings),
+        "answers": list(_answers_for_all(result, settings)),
+        "schedules": [
+            data | {"answers": list(_answers(by_layer(each), settings))}
+            for each, data in zip(results, parts, strict=True)
+        ],
+        "vendor_schedule": vendors
+        and {
+            "is_drawn": screen.shown.vendors is not None,
+            "schedule": schedule_data(vendors, result),
+            "answers": list(_answers(vendors, settings)),
+        },
+    }
+
+
+def _settled(vendor: Data, settings: ViewSettings) -> Data:
+    """A page cannot run the vendor's compiler."""
+    if not vendor.get("is_awaited"):
+        return vendor | {"has_extremes": settings.vela_extremes}
+    detail = f"{vendor['name']}'s own schedule may need more. The explorer in a notebook runs it."
+    return {"name": vendor["name"], "verdict": chip(f"{vendor['name']} was not run", None, detail)}
 
 
 def _saved_points(result: Result) -> list[int]:
@@ -78,15 +110,29 @@ def _saved_points(result: Result) -> list[int]:
     return sorted(points)
 
 
-def _answers(result: Result) -> Iterator[Data]:
+def _answers_for_all(result: Result, settings: ViewSettings) -> Iterator[Data]:
+    yield from _foldings(by_layer(result), "partition", settings)
+    for stages in stage_list(result).values():
+        yield from (_answer(result, "stage", key=stage["key"]) for stage in stages)
+    if settings.compared and not result.precompiled:
+        yield _answer(result, "verdicts", targets=settings.compared)
+    if settings.overlaid:
+        yield _answer(result, "frontiers", targets=settings.overlaid)
+    if settings.vela_extremes:
+        yield _answer(result, "vela_extremes")
+
+
+def _answers(result: Result, settings: ViewSettings) -> Iterator[Data]:
     yield _answer(result, "timeline")
-    yield _folded(result, "cascade")
+    yield from _foldings(result, "cascade", settings)
     for cascade in result.cascades:
         yield _answer(result, "stripes", cascade=cascade.id)
 
 
-def _folded(result: Result, by: str) -> Data:
-    return _answer(result, "folded", by=by, everything=True, toggled=[])
+def _foldings(result: Result, by: str, settings: ViewSettings) -> Iterator[Data]:
+    yield _answer(result, "folded", by=by, everything=True, toggled=[])
+    if settings.fold["by"] == by and settings.fold["toggled"]:
+        yield _answer(result, "folded", **settings.fold)
 
 
 def _answer(result: Result, name: str, **arguments: Any) -> Data:

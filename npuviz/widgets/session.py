@@ -1,111 +1,165 @@
 """Carries out the requests of one explorer's front end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import Lock, RLock
 from typing import Any, Protocol
 
-from npuviz.analysis.vela import with_vela
-from npuviz.compiler.targets import Target
 from npuviz.errors import NpuvizError
-from npuviz.results import Model, Result, compile, example
-from npuviz.results.request import Size
+from npuviz.results import Model, Result, Support, check, compile, example
+from npuviz.results.request import Request
 from npuviz.views.explorer.common import Data, Subject
-from npuviz.views.explorer.state import QUESTIONS
+from npuviz.views.explorer.state import QUESTIONS, Shown
+from npuviz.views.explorer.vendor import vendors_result, with_vendor
 from npuviz.widgets import downloads
 from npuviz.widgets.adviser import Adviser
 from npuviz.widgets.changes import CHANGES, redone
-from npuviz.widgets.upload import Upload
+from npuviz.widgets.hardware import ChosenOptions
+from npuviz.widgets.screen import Screen
+from npuviz.widgets.upload import Uploads
 
-SLOW_REQUESTS = frozenset({"advise", "export", "frontiers", "vela", "vela_extremes"})
+SLOW_REQUESTS = frozenset(
+    {"advise", "advised_file", "export", "frontiers", "run_vendor", "store_figure", "vela_extremes"}
+)
 """These run on a thread of their own, so that the slider and the notebook go on working."""
 
-# Running all of a notebook's cells would otherwise start a Vela for each at once.
-_vela_turn = Lock()
+# Running all of a notebook's cells would otherwise start a vendor's compiler for each at once.
+_vendors_turn = Lock()
 
 
 class Host(Protocol):
     result: Any
     _progress: Any
 
+    def _screen(self) -> Screen: ...
+    def _refresh(self) -> None: ...
+    def _store_figure(self) -> None: ...
+
 
 class Session:
-    def __init__(self, host: Host, target: Target, sram: Size) -> None:
-        """`target` and `sram` are for the first model, if the host has none yet."""
-        self._host = host
-        self._first_settings = (target, sram)
-        self._upload = Upload()
-        self._adviser = Adviser()
-        self._changing = RLock()
+    """The request lives in the host's result, and nowhere else once there is one."""
 
-    def data(self, subject: Subject | None) -> Data:
-        question = self._adviser.question(subject) if isinstance(subject, Result) else None
-        return {"question": question, "can_undo": bool(self._adviser.history)}
+    def __init__(self, host: Host, first_request: Request) -> None:
+        self._host = host
+        self._first_request = first_request
+        self._options = ChosenOptions()
+        self._uploads = Uploads()
+        self._adviser = Adviser()
+        self._draws_vendors = False
+        self.changing = RLock()
+
+    def shown(self, subject: Subject) -> Shown:
+        return Shown(subject, self._draws_vendors)
+
+    def data(self) -> Data:
+        return self._adviser.data(self._host.result)
 
     def answer(self, name: str, arguments: Data, buffers: Sequence[bytes] = ()) -> Data:
         if name in QUESTIONS:
-            return QUESTIONS[name](self._host.result, **arguments)
+            return QUESTIONS[name](self.shown(self._host.result).about(name), **arguments)
         if name in CHANGES:
-            with self._changing:
-                self._host.result = CHANGES[name](self._host.result, **arguments)
+            self._change(lambda subject: CHANGES[name](subject, **arguments))
             return {}
         handler = getattr(self, f"_on_{name}", None)
         if handler is None:
             raise NpuvizError(f"The explorer has no request {name!r}.")
         return handler(*buffers, **arguments) or {}
 
+    def _change(self, change: Callable[[Any], Subject]) -> None:
+        with self.changing:
+            self._host.result = change(self._host.result)
+
+    # Hardware
+
+    def _on_set_target(self, name: str) -> Data:
+        target, notice = self._options.moved(self._host.result.target, name)
+        self._change(lambda subject: redone(subject, target=target))
+        return {"notice": notice}
+
+    def _on_set_option(self, name: str, choice: int) -> None:
+        target = self._options.with_choice(self._host.result.target, name, choice)
+        self._change(lambda subject: redone(subject, target=target))
+
+    # Models
+
     def _on_upload(self, chunk: bytes, name: str, size: int, offset: int) -> None:
-        if model := self._upload.add(name, size, offset, chunk):
-            self._open(model)
+        self._uploads.add(name, size, offset, chunk)
+
+    def _on_open_uploaded(self, names: Sequence[str] = (), shapes: dict[str, str] | None = None) -> Data:
+        model = self._uploads.model(names, shapes or {})
+        if not isinstance(model, Model):
+            return {"missing": model}
+        self._change(lambda shown: self._opened(shown, model))
+        return {}
 
     def _on_open_example(self, name: str) -> None:
-        self._open(example(name))
+        self._change(lambda shown: self._opened(shown, example(name)))
 
-    def _open(self, model: Model) -> None:
-        """The hardware and the budget stay, and what was set for the last model's operators goes."""
-        with self._changing:
-            shown = self._host.result
-            if shown is None:
-                opened: Subject = compile(model, *self._first_settings)
-            else:
-                unskipped = {"skip_passes": ()} if isinstance(shown, Result) else {}
-                opened = redone(shown, model=model, cpu=(), quantise=None, **unskipped)
-            self._adviser.history.clear()
-            self._host.result = opened
+    def _opened(self, shown: Subject | None, model: Model) -> Subject:
+        """The hardware and the limits stay, and what was set for the last model's operators goes."""
+        request = shown.request if isinstance(shown, Result) else self._first_request
+        target = self._options.for_model(shown.target if shown else request.target, model)
+        fresh = {"cpu": (), "quantise": None, "skip_passes": ()} if shown else {}
+        if isinstance(shown, Support) and not model.precompiled:
+            return check(model, target or shown.target)
+        opened = compile(model, **request.arguments | fresh | {"target": target})
+        self._adviser.forget()
+        return opened
 
-    def _on_export(self, kind: str, view: str) -> Data:
-        return downloads.exported(self._host.result, kind, view)
+    # The vendor's compiler
 
-    def _on_vela(self) -> None:
-        with _vela_turn:
+    def _on_run_vendor(self) -> None:
+        with _vendors_turn:
             asked = self._host.result
-            if not isinstance(asked, Result):
-                return
-            figures = with_vela(asked).vela
-        with self._changing:
+            answered = with_vendor(asked) if isinstance(asked, Result) else asked
+        with self.changing:
             shown = self._host.result
-            if self.data(shown)["question"] == self._adviser.question(asked):
-                self._host.result = replace(shown, vela=figures)
+            if answered is not asked and isinstance(shown, Result) and _is_same_request(shown, asked):
+                self._host.result = replace(answered, request=shown.request, execution=shown.execution)
+
+    def _on_draw_schedule(self, whose: str) -> None:
+        with self.changing:
+            # It is read before the switch is thrown, so that a failure leaves npuviz's on show.
+            if whose == "vendor" and vendors_result(self._host.result) is None:
+                raise NpuvizError("This version of Vela does not say which operators its commands are for.")
+            self._draws_vendors = whose == "vendor"
+            self._host._refresh()
+
+    # Exports
+
+    def _on_export(self, kind: str) -> Data:
+        screen = self._host._screen()
+        if downloads.states_a_verdict(kind):
+            # Without the vendor's figure, a file would say less than the screen is about to.
+            with _vendors_turn:
+                screen = screen._replace(shown=screen.shown._replace(subject=with_vendor(screen.result)))
+        return downloads.exported(screen, kind)
+
+    def _on_store_figure(self) -> None:
+        self._host._store_figure()
+
+    # Advice
 
     def _on_advise(self) -> Data:
         try:
             return self._adviser.search(self._host.result, self._report)
         finally:
             self._report("")
+            self._host._refresh()
 
     def _report(self, text: str) -> None:
         self._host._progress = text
 
-    def _on_apply_advice(self, index: int) -> None:
-        with self._changing:
-            advised = self._adviser.advised(index)
-            self._adviser.history.append(self._host.result)
-            self._host.result = advised
+    def _on_apply_advice(self, search: int, index: int) -> None:
+        self._change(lambda shown: self._adviser.apply(shown, search, index))
 
     def _on_undo(self) -> None:
-        with self._changing:
-            if self._adviser.history:
-                self._host.result = self._adviser.history.pop()
+        self._change(self._adviser.undo)
+        self._host._refresh()
 
-    def _on_advised_model(self, index: int) -> Data:
-        return downloads.model_file(self._adviser.advised(index).model)
+    def _on_advised_file(self, search: int, index: int, kind: str) -> Data:
+        return downloads.advised_file(self._adviser.advised(self._host.result, search, index), kind)
+
+
+def _is_same_request(one: Result, other: Result) -> bool:
+    return one.support is other.support and one.request == other.request

@@ -1,20 +1,23 @@
 """The figures draw the result's own numbers."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import npuviz as nv
 from npuviz.plots.lettering import ScaledLabel
-from npuviz.plots.snapshot import snapshot
 from npuviz.plots.timeline import lane_bars
 from npuviz.results.records import VelaFigures
 from npuviz.text.units import KIB
+from npuviz.views.stripe_steps import middle_step, stripe_steps
 from tests.awkward import awkward_result
+from tests.explorer_models import small_model
 from tests.shared import shared_model
 
 
@@ -30,7 +33,7 @@ def line(figure, label):
 def test_memory_has_a_rectangle_for_each_buffer_and_the_budget():
     result = awkward_result()
     figure = result.plot("memory")
-    filled = [boxes for boxes in figure.axes[0].findobj(PolyCollection) if not boxes.get_hatch()]
+    filled = [boxes for boxes in figure.axes[0].findobj(PolyCollection) if boxes.get_facecolor().size]
     drawn = [tuple(path.get_extents().intervaly * KIB) for boxes in filled for path in boxes.get_paths()]
     buffers = [buffer for buffer in result.buffers if buffer.memory == "sram"]
     assert sorted(drawn) == sorted((buffer.offset, buffer.offset + buffer.size) for buffer in buffers)
@@ -54,7 +57,7 @@ def test_merged_bars_keep_the_time_that_an_engine_works():
     count = 100_000
     start = np.arange(count) * 10
     columns = {"lane": np.zeros(count, int), "start": start, "end": start + 8, "busy": np.full(count, 2)}
-    bars = lane_bars(replace(awkward_result().timeline, total_cycles=10 * count, **columns), 0)
+    bars = lane_bars(replace(awkward_result().timeline, **columns), np.ones(count, bool), 0, 10 * count)
     assert len(bars.start) <= 1000
     assert (bars.occupied * (bars.end - bars.start)).sum() == pytest.approx(8 * count)
     assert (bars.busy * (bars.end - bars.start)).sum() == pytest.approx(2 * count)
@@ -62,13 +65,40 @@ def test_merged_bars_keep_the_time_that_an_engine_works():
 
 @pytest.mark.parametrize(("buffering", "recomputed_rows"), [("rolling", 0), ("recompute", 2)])
 def test_a_three_row_window_has_a_halo_of_two_rows(buffering, recomputed_rows):
-    def rows(areas):
-        return round(32 * sum(area.bottom - area.top for area in areas))
+    steps = list(stripe_steps(awkward_result().with_stripes(0, 4, buffering).walk(0)))
+    inner, output = steps[middle_step(steps) - 1 : middle_step(steps) + 1]
+    assert (output.stripe, output.write.rows) == (5, range(16, 20))
+    assert (output.reads[0].rows_again, inner.write.rows_again) == (2, recomputed_rows)
 
-    moment = snapshot(awkward_result().with_stripes(0, 4, buffering).walk(0))
-    _, inner, output = moment.tensors
-    assert (moment.number, rows(output.done), rows(output.stripe)) == (5, 16, 4)
-    assert (rows(inner.halo), rows(inner.recomputed)) == (2, recomputed_rows)
+
+def test_figures_show_the_chosen_memory_stretch_lanes_axis_and_overlay():
+    result = awkward_result()
+    flash = result.plot("memory", memory="Flash").axes[0]
+    assert flash.get_ylabel().startswith("Flash address")
+    assert result.plot("memory", steps=(1, 2)).axes[0].get_xlim()[0] == len(result.steps[0].operators)
+    timeline = result.plot("timeline", lanes="operator", seconds=(1e-5, 1e-4)).axes[0]
+    assert timeline.get_xlim() == pytest.approx((10, 100))
+    assert timeline.get_yticklabels()[1].get_text() == "#0 Conv"
+    figure = result.plot("tradeoff", time="npu", overlay="ethos-u55-32")
+    other = result.recompiled(target="ethos-u55-32")
+    drawn = line(figure, "npuviz's frontier on ethos-u55-32").get_ydata()
+    assert drawn[0] / line(figure, "npuviz's frontier on ethos-u55-128").get_ydata()[0] == pytest.approx(
+        other.frontier[0].npu_cycles / result.frontier[0].npu_cycles
+    )
+    graph = result.plot("graph", colour="cycles", window=(0, 0, 150, 140))
+    assert graph.axes[0].get_ylim() == (140, 0)
+    assert any(label.startswith("Up to") for label in legend(graph))
+
+
+def test_a_sweep_over_all_targets_tells_each_apart_and_names_those_left_out():
+    figure = nv.sweep([small_model()], nv.target_names()).plot()
+    FigureCanvasAgg(figure).draw()
+    labels = [text for text in figure.axes[0].texts if text.get_text() in nv.target_names()]
+    boxes = [Text.get_window_extent(label) for label in labels]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert len({label.get_color() for label in labels}) == len(labels) > 12
+    notes = " ".join(text.get_text() for text in figure.axes[0].texts if "Not drawn" in text.get_text())
+    assert all(name in notes for name in set(nv.target_names()) - {label.get_text() for label in labels})
 
 
 def test_stripes_shows_the_cascade_that_is_asked_for_or_else_the_one_that_saves_most():

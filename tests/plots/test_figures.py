@@ -113,9 +113,14 @@ def test_a_wide_graph_has_room_for_its_notes():
 
 
 @pytest.mark.parametrize("view", VIEWS[1:])
-def test_a_compiled_file_gets_the_reason_in_place_of_a_picture(view):
-    figure = nv.compile(shared_model("person_detect_vela"), "ethos-u55-128").plot(view)
-    assert "already compiled, so it has no schedule" in words(figure)
+def test_a_closed_format_gets_the_reason_in_place_of_a_picture(view):
+    figure = nv.compile(shared_model("mobilenet_v1_edgetpu"), "ethos-u55-128").plot(view)
+    assert "already compiled, so it has" in words(figure)
+
+
+@pytest.mark.parametrize("view", ["graph", "timeline"])
+def test_a_compiled_file_is_drawn_by_its_layers(view):
+    assert "DEPTHWISE_CONV_2D" in words(nv.compile(shared_model("person_detect_vela")).plot(view))
 
 
 @pytest.mark.parametrize("typed", ["Trade-off", " TRADEOFF ", "trade_off"])
@@ -128,7 +133,8 @@ def test_a_view_is_named_as_users_type_it(typed):
     [
         ({"view": "memroy"}, "Did you mean 'memory'"),
         ({"ax": Figure()}, "one matplotlib Axes, not Figure"),
-        ({"view": "memory", "cascade": 0}, "no option cascade=. It takes ax=."),
+        ({"view": "memory", "cascade": 0}, "no option cascade=. It takes ax=, memory="),
+        ({"view": "timeline", "seconds": (2, 1)}, "a start and a later end"),
         ({"view": "stripes", "cascade": 9}, "no cascade 9"),
     ],
 )

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.explorer_models import POOL
+from tests.explorer_models import POOL, smallest_result
 
 VIEWS = ("Graph", "Support", "Memory", "Timeline", "Stripes", "Trade-off", "Passes")
 
@@ -50,7 +50,7 @@ def move_the_slider_and_see_cascades_change(tab):
 def step_the_stripes(tab):
     panel = tab.open_view("Stripes")
     panel.get_by_label("Stripe", exact=True).first.press("Home")
-    expect(tab.part("position")).to_contain_text(re.compile("^1 of"))
+    expect(tab.part("position")).to_contain_text(re.compile("^Step 1 of .*stripe 1 of"))
     expect(tab.part("step")).to_contain_text(re.compile("#0 Conv.*Writes rows? 0"))
     for kind in ("held", "written"):
         drawn = panel.locator(f".nv-area.nv-{kind}").first.evaluate(
@@ -59,11 +59,25 @@ def step_the_stripes(tab):
         expect(panel.locator(f".nv-swatch.nv-{kind}")).to_have_css("background-color", drawn)
     before = tab.part("shelf").inner_html()
     tab.click("Next stripe")
-    expect(tab.part("position")).to_contain_text(re.compile("^2 of"))
+    expect(tab.part("position")).to_contain_text(re.compile("^Step 2 of"))
     assert tab.part("shelf").inner_html() != before
     tab.click("Play")
-    expect(tab.part("position")).not_to_contain_text(re.compile("^2 of"))
+    expect(tab.part("position")).not_to_contain_text(re.compile("^Step 2 of"))
     tab.click("Pause")
+
+
+def type_sizes_and_press_enter(tab):
+    """A bare number is in the unit that the box showed."""
+    tab.set_budget("8K")
+    tab.set_budget("9")
+    expect(tab.control("SRAM size")).to_have_value("9 KiB")
+    expect(tab.part("verdict").locator(".nv-bad").first).to_be_visible()
+    tab.open_view("Stripes")
+    tab.control("Stripe height").fill("6")
+    tab.control("Stripe height").press("Enter")
+    rolling = smallest_result().with_stripes(0, 6).cascades[0]
+    expect(tab.part("cost")).to_contain_text(f"{rolling.stripes} stripes")
+    expect(tab.control("Stripe height")).to_be_focused()
 
 
 def change_target_and_see_colours_change(tab):
@@ -76,6 +90,11 @@ def change_target_and_see_colours_change(tab):
 
 def zoom_the_timeline(tab):
     plot = tab.open_view("Timeline").locator(".nv-plot")
+    slowest = max(smallest_result().operators, key=lambda operator: operator.seconds).index
+    tab.click(f"Go to #{slowest}")
+    expect(tab.part("caption")).to_contain_text(f"#{slowest} ")
+    expect(plot).not_to_have_attribute("data-zoom", "1.00")
+    plot.press("0")
     tab.control("One lane per").select_option("Operator")
     tab.click("Zoom in")
     expect(plot).to_have_attribute("data-zoom", "1.50")

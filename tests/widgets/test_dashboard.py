@@ -2,6 +2,8 @@
 
 import json
 import re
+import urllib.request
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -9,11 +11,23 @@ from playwright.sync_api import expect
 import npuviz as nv
 from npuviz.text.units import MIB, format_bytes
 from tests import browsing
-from tests.explorer_models import AWKWARD_NAMES, POOL, TARGET, awkward_model, small_model, smallest_result
-from tests.shared import shared_model
+from tests.explorer_models import (
+    AWKWARD_NAMES,
+    POOL,
+    TARGET,
+    awkward_model,
+    save_dynamic_onnx,
+    small_model,
+    smallest_result,
+)
+from tests.shared import shared_model, shared_path
 from tests.widgets import journeys
 
 pytestmark = pytest.mark.xdist_group("browser")
+
+
+def kernel_id(tab):
+    return json.loads(tab.page.locator("#jupyter-config-data").text_content())["kernelId"]
 
 
 def test_the_views_are_linked(tab):
@@ -35,7 +49,8 @@ def test_stripes_follow_the_slider_and_can_be_changed(tab):
 
 
 def test_the_graph_is_searched_folded_and_recoloured(tab):
-    tab.control("Find an operator").fill("pool")
+    tab.control("Find an operator").fill("MaxPool")
+    expect(tab.explorer.get_by_text("1 found")).to_be_visible()
     expect(tab.node(0)).to_have_class(re.compile("nv-faded"))
     tab.control("Find an operator").fill("")
     tab.click("Next CPU operator")
@@ -58,6 +73,7 @@ def test_support_compares_targets_and_pins(tab):
     tab.click("Remove ethos-u85-128")
     tab.click("Pin to CPU")
     expect(tab.part("verdict")).to_contain_text("4 of 6 operators")
+    expect(panel.get_by_role("button", name="Unpin")).to_be_focused()
     tab.control("Filter operators").fill("pool")
     expect(panel.locator("[data-row]")).to_have_count(1)
     tab.control("Filter operators").fill("")
@@ -88,18 +104,74 @@ def test_advice_is_applied_and_undone(tab):
     tab.open_view("Advice")
     expect(tab.part("verdict")).to_contain_text("✖ npuviz's schedule")
     assert journeys.cut_off_parts(tab) == []
-    tab.click("Apply")
+    tab.explorer.get_by_role("button", name="Apply", exact=True).first.dblclick()
+    expect(tab.explorer.get_by_role("button", name="Applied")).to_be_focused()
     expect(tab.part("verdict")).to_contain_text("✔ npuviz's schedule")
     tab.click("Undo")
+    expect(tab.explorer.get_by_role("button", name="Undo")).to_be_disabled()
     expect(tab.part("verdict")).to_contain_text("✖ npuviz's schedule")
 
 
 def test_the_report_is_downloaded(tab):
-    with tab.page.expect_download() as download:
-        tab.control("Export").select_option("json")
-    assert download.value.suggested_filename == f"small-{TARGET}.json"
-    report = json.loads(download.value.path().read_text())
+    downloads = []
+    tab.page.on("download", lambda download: downloads.append(download.suggested_filename))
+    tab.control("Export").press("ArrowDown")
+    tab.page.keyboard.press("Escape")
+    report = json.loads(tab.export("json").path().read_text())
+    assert downloads == [f"small-{TARGET}.json"]
     assert report["sram_bytes"] == nv.compile(small_model(), TARGET, "1M").sram_bytes
+
+
+def test_exports_show_what_the_screen_does(tab, browser, tmp_path):
+    journeys.type_sizes_and_press_enter(tab)
+    tab.open_view("Timeline")
+    tab.click("Zoom in")
+    tab.open_view("Memory")
+    tab.explorer.locator("select[aria-label=Memory]").select_option("flash")
+    expect(tab.part("peak")).to_contain_text("Constants of #1 Conv")
+    assert "Flash use of small.tflite" in tab.export("svg").path().read_text()
+
+    tab.export("html").save_as(tmp_path / "page.html")
+    tab.explorer.locator("select[aria-label=Memory]").select_option("sram")
+    page = browsing.Tab(browser, (tmp_path / "page.html").as_uri())
+    expect(page.part("header")).to_contain_text(re.compile("memory mode Shared_Sram.*SRAM limit 9 KiB"))
+    expect(page.part("verdict")).to_contain_text("Vela needs")
+    expect(page.explorer.locator("select[aria-label=Memory]")).to_have_value("flash")
+    expect(page.open_view("Timeline").locator(".nv-plot")).to_have_attribute("data-zoom", "1.50")
+    page.open_view("Stripes")
+    for key in ("End", "Home", "ArrowRight"):
+        page.control("Schedule").press(key)
+    expect(page.control("Stripe height")).to_have_value("6")
+    page.page.close()
+    assert page.problems == []
+
+
+def test_the_page_asks_for_a_dynamic_shape_and_for_weights(tab, tmp_path):
+    model, weights = save_dynamic_onnx(tmp_path)
+    tab.upload(model)
+    expect(tab.control("Input shape")).to_have_value("1, 3, height, width")
+    tab.control("Input shape").fill("1, 3, 24, 32")
+    tab.control("Input shape").press("Enter")
+    expect(tab.explorer.get_by_role("dialog")).to_contain_text("data/w.bin")
+    tab.upload(weights)
+    expect(tab.part("inspector")).to_contain_text(re.compile("3.24.32 float32"))
+    expect(tab.explorer.get_by_role("dialog")).to_be_hidden()
+    tab.click("Estimate as int8")
+    expect(tab.part("inspector")).to_contain_text(re.compile("3.24.32 int8"))
+
+
+def test_a_narrow_dark_window(tab):
+    tab.page.emulate_media(color_scheme="dark")
+    tab.page.set_viewport_size({"width": 480, "height": 700})
+    expect(tab.explorer).to_have_css("background-color", "rgb(20, 23, 27)")
+    view, inspector = (
+        tab.explorer.get_by_role("tabpanel").bounding_box(),
+        tab.part("inspector").bounding_box(),
+    )
+    tab.page.emulate_media(color_scheme="light")
+    tab.page.set_viewport_size({"width": 900, "height": 700})
+    assert view["width"] > 450
+    assert inspector["y"] >= view["y"] + view["height"] - 1
 
 
 def test_bad_input_shows_its_error_and_keeps_the_model(tab, tmp_path):
@@ -140,17 +212,80 @@ def test_movenet_says_why_an_operator_is_on_the_cpu(tab):
     expect(tab.part("inspector").locator(".nv-reason")).to_contain_text("CAST")
 
 
-def test_a_compiled_file_says_why_it_has_no_schedule(tab):
+def test_a_compiled_file_opens_on_its_own_npu_with_its_layers(tab):
+    path = shared_path("vendors/yolo_fastest_256_vela.tflite")
+    result = nv.compile(path)
     tab.open_view("Passes")
-    tab.upload(shared_model("person_detect_vela"))
-    for view in journeys.VIEWS[2:]:
-        expect(tab.open_view(view)).to_contain_text("already compiled")
+    tab.control("Target").select_option("ethos-u85-128")
+    tab.upload(path)
+    expect(tab.control("Target")).to_have_value(result.compiled_for)
+    expect(tab.explorer.get_by_role("tabpanel")).to_contain_text("already compiled")
+    expect(tab.open_view("Graph").locator("[data-placement=npu]")).to_have_count(len(result.layers))
+    expect(tab.open_view("Memory").locator(".nv-peak tbody tr")).to_have_count(len(result.peak.buffers))
+    slowest = max(result.layers, key=lambda layer: layer.npu_cycles)
+    expect(tab.open_view("Timeline").locator(".nv-ranking")).to_contain_text(
+        f"#{slowest.index} {slowest.type}"
+    )
+    expect(tab.open_view("Stripes").locator(".nv-written").first).to_be_visible()
+    expect(tab.control("Stripe height")).to_be_disabled()
 
 
-def test_two_tabs_are_independent(tab, browser, dashboard):
+def test_velas_schedule_is_drawn_in_place_of_ours(tab):
+    tab.set_budget("40K")
+    expect(tab.part("verdict")).to_contain_text("Vela needs")
+    velas = nv.with_vela(nv.compile(small_model(), TARGET, "40K")).vela.result
+    panel = tab.open_view("Memory")
+    tab.click("Vela")
+    expect(panel).to_contain_text(f"Vela's peak is {format_bytes(velas.peak.live_bytes)}")
+    expect(panel.locator(".nv-peak")).to_contain_text("In npuviz's schedule")
+    expect(tab.open_view("Timeline").locator(".nv-caption")).to_contain_text(
+        f"{len(velas.timeline.lane)} bars"
+    )
+    tab.click("npuviz")
+    expect(tab.open_view("Memory")).not_to_contain_text("Vela")
+
+
+def test_tabs_are_independent_and_one_that_closes_stops_its_kernel(tab, browser, dashboard):
     other = browsing.Tab(browser, dashboard)
+    kernel = f"{dashboard}api/kernels/{kernel_id(other)}"
     other.control("Example").select_option("ds_cnn")
     expect(other.part("name")).to_have_text("ds_cnn")
-    other.page.close(run_before_unload=True)
+    other.page.unroute_all()  # Interception would drop the last request of a page that closes.
+    other.page.goto("about:blank")
+    tab.page.wait_for_function(
+        "(url) => window.isGone || !fetch(url).then((reply) => (window.isGone = !reply.ok))",
+        arg=kernel,
+        polling=200,
+    )
+    other.page.close()
     tab.set_budget("2M")
     expect(tab.part("name")).to_have_text("small.tflite")
+
+
+@pytest.mark.parametrize("path", ["", "api/kernels/{kernel}/channels"])
+def test_only_requests_for_this_machine_are_served(tab, dashboard, path):
+    address = dashboard + path.format(kernel=kernel_id(tab))
+    assert tab.page.request.get(address, headers={"Host": "npuviz.example"}).status == 403
+
+
+def test_a_token_is_asked_for_and_a_stopped_server_is_reported(browser, tmp_path):
+    model, _ = save_dynamic_onnx(tmp_path)
+    flags = [
+        "--input-shape",
+        "image=1,3,24,32",
+        "--quantise",
+        "--memory-mode",
+        "Sram_Only",
+        "--token",
+        "let-me-in",
+    ]
+    with browsing.serving("dashboard", str(model), *flags) as address:
+        with urllib.request.urlopen(address) as reply:
+            assert urlsplit(reply.url).path == "/login"
+        tab = browsing.Tab(browser, f"{address}?token=let-me-in")
+        expect(tab.control("Memory mode").locator(":checked")).to_have_text("Sram_Only")
+        expect(tab.part("inspector")).to_contain_text(re.compile("3.24.32 int8"))
+    expect(tab.explorer.get_by_role("alert")).to_contain_text("run npuviz dashboard again")
+    tab.set_budget("64K")
+    expect(tab.control("SRAM size")).to_have_value("no limit")
+    tab.page.close()

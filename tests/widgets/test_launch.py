@@ -2,14 +2,17 @@
 
 import socket
 import sys
+from functools import partial
 
 import pytest
 
-from npuviz import NpuvizError
+from npuviz import NpuvizError, cli
 from npuviz.widgets import launch
 
 
-@pytest.mark.parametrize(("start", "module"), [(launch.dashboard, "voila"), (launch.lab, "jupyterlab")])
+@pytest.mark.parametrize(
+    ("start", "module"), [(partial(launch.dashboard, ""), "voila"), (launch.lab, "jupyterlab")]
+)
 def test_without_the_extra_it_names_the_install_command(start, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(NpuvizError, match=r"pip install 'npuviz\[notebook\]'"):
@@ -19,20 +22,21 @@ def test_without_the_extra_it_names_the_install_command(start, module, monkeypat
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ({"model": "missing.tflite"}, "no file"),
-        ({"target": "ethos-u55-129"}, "Did you mean"),
-        ({"sram": "lots"}, "as a size"),
-        ({"port": 70000}, "65535"),
+        (["missing.tflite"], "no file"),
+        (["--target", "ethos-u55-129"], "Did you mean"),
+        (["--sram", "lots"], "as a size"),
+        (["--port", "70000"], "65535"),
+        (["ds_cnn", "--cpu", "999"], "999"),
     ],
 )
-def test_bad_input_is_refused_before_the_server_starts(arguments, complaint):
-    with pytest.raises(NpuvizError, match=complaint):
-        launch.dashboard(**arguments)
+def test_bad_input_is_refused_before_the_server_starts(arguments, complaint, capsys):
+    assert cli.main(["dashboard", *arguments]) == 2
+    assert complaint in capsys.readouterr().err
 
 
 def test_a_port_in_use_is_refused():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(NpuvizError, match="in use"):
-        launch.dashboard(port=taken.getsockname()[1])
+        launch.dashboard("", port=taken.getsockname()[1])
 
 
 def test_tutorials_are_copied_and_nothing_is_overwritten(tmp_path):

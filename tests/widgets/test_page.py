@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 
 import npuviz as nv
 from npuviz.text.units import format_bytes
+from npuviz.views.explorer.state import Shown
 from npuviz.widgets.page import page_data, standalone_html
-from tests import browsing
+from npuviz.widgets.screen import Screen
+from tests import browsing, firefox
 from tests.explorer_models import AWKWARD_NAMES, MARKUP, TARGET, awkward_model, small_model, smallest_result
 from tests.widgets import journeys
 
@@ -70,6 +72,7 @@ def test_a_large_graph_is_sketched_while_it_moves_and_can_be_clicked_afterwards(
         x = builder.max_pool(x, 1)
     tab = open_page(nv.compile(builder.build(x), "neon"))
     expect(tab.part("sketch")).to_be_hidden()
+    assert tab.node(0).locator("text:visible").bounding_box()["height"] >= 10
     tab.page.clock.install()
     tab.page.clock.pause_at("2100-01-01")
     tab.control("Find an operator").fill("#300")
@@ -82,6 +85,34 @@ def test_a_large_graph_is_sketched_while_it_moves_and_can_be_clicked_afterwards(
     expect(tab.part("inspector").locator("h3")).to_have_text("#301 MAX_POOL_2D")
 
 
+_EVERY_VIEW = """(async () => {
+  const pause = () => new Promise((done) => setTimeout(done, 150));
+  while (!document.querySelector("[data-operator]")) await pause();
+  document.querySelector('[data-operator="4"]').dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  const seen = { inspector: document.querySelector(".nv-inspector h3").textContent };
+  for (const tab of document.querySelectorAll("[role=tab]:not([hidden])")) {
+    tab.click();
+    await pause();
+    const panel = document.querySelector("[role=tabpanel]");
+    const canvas = panel.querySelector(".nv-plot canvas");
+    const pixels = () => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+    while (canvas && !pixels().some(Boolean)) await pause();
+    seen[tab.textContent] = panel.clientHeight > 200 && panel.querySelectorAll("*").length > 20;
+  }
+  return seen;
+})()"""
+
+
+@in_browser
+def test_every_view_is_drawn_in_firefox(tmp_path):
+    if firefox.FIREFOX is None:
+        pytest.skip("there is no firefox on the PATH")
+    smallest_result().save_html(tmp_path / "page.html")
+    seen, errors = firefox.evaluate_in_firefox((tmp_path / "page.html").as_uri(), _EVERY_VIEW)
+    assert seen == {"inspector": "#4 MAX_POOL_2D"} | dict.fromkeys(journeys.VIEWS, True)
+    assert errors == []
+
+
 def test_no_name_reaches_the_file_as_markup():
     text = standalone_html(nv.compile(awkward_model(), TARGET))
     assert "<img" not in text
@@ -92,13 +123,13 @@ def test_the_page_holds_no_weights():
     graph = small_model().graph
     weights = [tensor for tensor in graph.tensors.values() if tensor.is_constant]
     other = nv.Model(graph.substituted({old: replace(old, data=old.data[::-1].copy()) for old in weights}))
-    pages = [page_data(nv.compile(model, "neon")) for model in (small_model(), other)]
+    pages = [page_data(Screen(Shown(nv.compile(model, "neon")))) for model in (small_model(), other)]
     assert other.to_bytes() != small_model().to_bytes()
     assert json.dumps(pages[0]) == json.dumps(pages[1])
 
 
 def test_a_schedule_that_the_user_fixed_is_the_one_that_opens():
     fixed = smallest_result().with_stripes(0, 5)
-    first, *others = (saved["schedule"] for saved in page_data(fixed)["schedules"])
+    first, *others = (saved["result"] for saved in page_data(Screen(Shown(fixed)))["schedules"])
     assert (first["point"], first["current"]["sram_bytes"]) == (None, fixed.sram_bytes)
     assert {0, len(fixed.frontier) - 1} <= {schedule["point"] for schedule in others}

@@ -1,7 +1,10 @@
 """Advice as cards."""
 
 from npuviz.analysis.advice import Advice, AdviceList, presentation
+from npuviz.formats import format_of
 from npuviz.views.explorer.common import Data, chip
+
+_BUILDS = [("tflite", "Build .tflite"), ("h", "Build C array")]
 
 
 def advice_data(advice: AdviceList) -> Data:
@@ -14,8 +17,8 @@ def advice_data(advice: AdviceList) -> Data:
 
 
 def _card(advice: Advice) -> Data:
-    is_judged = advice.result.budget_bytes is not None
-    tags = [chip(presentation.verdict_of(advice), advice.fits if is_judged else None)]
+    verdict = advice.result.verdict
+    tags = [chip(presentation.verdict_of(advice), bool(advice.fits_with) if verdict.checks else None)]
     grid = presentation.figures_grid(advice)
     columns = list(zip(grid.header, *grid.rows, strict=True))[1:]
     commands = presentation.commands_of(advice)
@@ -26,5 +29,14 @@ def _card(advice: Advice) -> Data:
         "figures": [{"title": title, "before": before, "after": after} for title, before, after in columns],
         "costs": advice.costs,
         "commands": commands,
-        "can_download": advice._edits_the_model and advice.model.format != "onnx",
+        "downloads": [("model", "Download model")] * _has_edited_file(advice)
+        + _BUILDS * _can_be_built(advice),
     }
+
+
+def _can_be_built(advice: Advice) -> bool:
+    return advice.result.verdict.delivered_by == "npuviz" and advice.result.verdict.status != "missed"
+
+
+def _has_edited_file(advice: Advice) -> bool:
+    return advice._edits_the_model and format_of(advice.model.graph).is_tflite

@@ -1,14 +1,16 @@
 """A graph as labelled boxes and edges."""
 
+import re
 from collections.abc import Sequence
 
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
-from npuviz.results import Result
 from npuviz.text.escaping import one_line
 from npuviz.text.labels import counted, operators_label, shape_label, short_name
 from npuviz.views import layers
+from npuviz.views.drawn import drawn_graph
 from npuviz.views.explorer.common import Data, Subject, support_of
+from npuviz.views.folding import folded_groups
 from npuviz.views.layout import Box, Edge, graph_layout
 
 _BRIEF_TYPES = {
@@ -24,12 +26,15 @@ _BRIEF_TYPES = {
     "STRIDED_SLICE": "Slice",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "LSTM",
 }
+_EXECUTORCH_KERNEL = re.compile(r"\w+::(\w+?)(_per_tensor|_copy)?\.\w+")
 _BRIEF_LENGTH = 14
 _DETAIL_LENGTH = 20
 
 
 def brief_type(name: str) -> str:
     """An operator's type as one word, for when there is little room."""
+    if kernel := _EXECUTORCH_KERNEL.fullmatch(name):
+        name = kernel[1].upper()
     word = _BRIEF_TYPES.get(name) or one_line(name).title().replace("_", "")
     return word if len(word) <= _BRIEF_LENGTH else word[: _BRIEF_LENGTH - 1] + "…"
 
@@ -61,24 +66,7 @@ def drawing(graph: Graph, groups: dict[str, list[Node]] | None = None) -> Data:
 
 
 def folded(subject: Subject, by: str, everything: bool, toggled: Sequence[int]) -> Data:
-    """Partitions or cascades fold if `everything`. An operator in `toggled` reverses that for its own."""
-    support = support_of(subject)
-    if by == "cascade":
-        cascades = subject.cascades if isinstance(subject, Result) else ()
-        members = {f"Cascade {each.id}": each.operators for each in cascades}
-    else:
-        members = {f"{each.device.upper()} {each.id}": each.operators for each in support.partitions}
-    title_of = {
-        index: title
-        for title, operators in members.items()
-        if len(operators) > 1 and everything == set(toggled).isdisjoint(operators)
-        for index in operators
-    }
-    groups: dict[str, list[Node]] = {}
-    for node in support.model.graph.nodes:
-        if node.sources[0] in title_of:
-            groups.setdefault(title_of[node.sources[0]], []).append(node)
-    return drawing(support.model.graph, groups)
+    return drawing(drawn_graph(support_of(subject)), folded_groups(subject, by, everything, toggled))
 
 
 def _labels(graph: Graph, box: Box, titles: dict[Node, str]) -> Data:
@@ -91,24 +79,24 @@ def _labels(graph: Graph, box: Box, titles: dict[Node, str]) -> Data:
         detail = counted(len(box.operators), "operator")
         name = operators_label(box.operators)
         return {"title": titles[node], "detail": detail, "brief": titles[node], "name": name}
-    detail = " · ".join([operators_label(node.sources, limit=2), *_traits(node), *_storage(graph, node)])
+    detail = " · ".join([operators_label(node.sources, limit=2), *traits(node), *_storage(graph, node)])
     return {"title": one_line(node.type), "detail": detail, "brief": brief_type(node.type)}
 
 
-def _traits(node: Node) -> list[str]:
+def traits(node: Node) -> list[str]:
     """The little that tells a node from others of its type."""
     if isinstance(node.op, Opaque):
         return [short_name(node.op.name, _DETAIL_LENGTH)] if node.op.custom else []
-    traits = []
+    found = []
     work = node.op.work(node) if node.outputs else None
     if work and work.kind in ("convolution", "depthwise", "pool"):
         stride = max(work.stride)
-        traits.append(shape_label(work.window) + (f" /{stride}" if stride > 1 else ""))
+        found.append(shape_label(work.window) + (f" /{stride}" if stride > 1 else ""))
     if (activation := getattr(node.op, "activation", "NONE")) != "NONE":
-        traits.append(str(activation).lower())
+        found.append(str(activation).lower())
     if (method := getattr(node.op, "method", "auto")) != "auto":
-        traits.append(str(method))
-    return traits
+        found.append(str(method))
+    return found
 
 
 def _storage(graph: Graph, node: Node) -> list[str]:

@@ -1,26 +1,27 @@
-"""What a model's file says, whatever the target. It holds no constant's values."""
+"""A model's operators and tensors, as they were judged. It holds no constant's values."""
 
 import dataclasses
 from collections.abc import Iterable
 
 from npuviz.compiler.ir import Graph, Node, Quantisation, Tensor
-from npuviz.results import Model
+from npuviz.results import Support
 from npuviz.text.labels import shape_label, short_name
+from npuviz.views.drawn import drawn_graph
 from npuviz.views.explorer.common import Data, heading
-from npuviz.views.explorer.drawing import brief_type, drawing
+from npuviz.views.explorer.drawing import brief_type, drawing, traits
 
 _MOST_VALUES = 16
 
 
-def model_data(model: Model) -> Data:
-    graph = model.graph
+def model_data(support: Support) -> Data:
+    graph = drawn_graph(support)
     numbers = {name: number for number, name in enumerate(graph.tensors)}
     nodes_of: list[list[Node]] = [[] for _ in graph.operators]
     for node in graph.nodes:
         for index in node.sources:
             nodes_of[index].append(node)
     return {
-        "name": model.name,
+        "name": support.model.name,
         "operators": [_operator(graph, index, nodes, numbers) for index, nodes in enumerate(nodes_of)],
         "tensors": list(map(_tensor, graph.tensors.values())),
         "inputs": [numbers[tensor.name] for tensor in graph.inputs],
@@ -44,6 +45,7 @@ def _operator(graph: Graph, index: int, nodes: list[Node], numbers: dict[str, in
     return {
         "type": source.type,
         "brief": brief_type(source.type),
+        "detail": " · ".join(traits(worker)) if worker else "",
         "name": short_name(source.output, 48),
         "attributes": _attributes(worker) if worker else [],
         "producers": others(port.node for port in map(graph.producer, inputs) if port),

@@ -1,41 +1,27 @@
 """One cascade, stripe by stripe."""
 
+from collections.abc import Sequence
+
 from npuviz.compiler.ir import Shape
 from npuviz.compiler.program.layout import HEIGHT, WIDTH, is_image
-from npuviz.compiler.stripes import Propagator, Region
+from npuviz.compiler.stripes import Propagator
 from npuviz.results import Result
-from npuviz.results.records import CascadePart, CascadeTensor, CascadeWalk
-from npuviz.text.labels import shape_label, short_name
+from npuviz.results.records import CascadePart, CascadeTensor
+from npuviz.text.labels import counted, shape_label, short_name
 from npuviz.views.explorer.common import Data
 from npuviz.views.explorer.drawing import brief_type
 from npuviz.views.explorer.schedule import cascade_data
+from npuviz.views.stripe_steps import (
+    Access,
+    StripeStep,
+    middle_step,
+    plane,
+    stored_at_first,
+    stripe_steps,
+    sum_of_sizes,
+)
 
-
-class _Marker:
-    """Turns the regions that one part writes, or reads through one port, into marks.
-
-    A mark is [top, bottom, left, right, rows met before, columns met before, first channel, end channel].
-    """
-
-    def __init__(self, shape: Shape) -> None:
-        self._shape = shape
-        self._band: tuple[range, range] | None = None
-        self._rows_reached = 0
-        self._columns_again = 0
-
-    def mark(self, region: Region) -> list[int]:
-        rows, columns = (region[HEIGHT], region[WIDTH]) if is_image(self._shape) else (range(1), range(1))
-        channels = region[-1] if region else range(1)
-        if self._band != (columns, channels):
-            is_beside = self._band is not None and self._band[1] == channels
-            self._columns_again = _shared(columns, self._band[0].stop) if self._band and is_beside else 0
-            self._band, self._rows_reached = (columns, channels), 0
-        rows_again = _shared(rows, self._rows_reached)
-        self._rows_reached = max(self._rows_reached, rows.stop)
-        box = [rows.start, rows.stop, columns.start, columns.stop]
-        return [
-            int(value) for value in (*box, rows_again, self._columns_again, channels.start, channels.stop)
-        ]
+_READS_NAMED = 2
 
 
 def stripes_data(result: Result, cascade: int) -> Data:
@@ -43,9 +29,14 @@ def stripes_data(result: Result, cascade: int) -> Data:
     numbers = {tensor.name: number for number, tensor in enumerate(walk.tensors)}
     writers = {part.output: part for part in walk.parts}
     output = walk.tensors[numbers[walk.parts[-1].output]]
+    tensors = [
+        _tensor(tensor, writers.get(tensor.name), walk.cascade.overwrites_input and tensor is output)
+        for tensor in walk.tensors
+    ]
+    steps = list(stripe_steps(walk))
     return {
         "cascade": cascade_data(walk.cascade) | {"axes": _axes(output.shape)},
-        "tensors": [_tensor(tensor, writers.get(tensor.name)) for tensor in walk.tensors],
+        "tensors": tensors,
         "parts": [
             {
                 "operator": part.operators[0],
@@ -57,31 +48,55 @@ def stripes_data(result: Result, cascade: int) -> Data:
             }
             for part in walk.parts
         ],
-        "stripes": _stripes(walk),
+        "remark": sum_of_sizes(walk),
+        "stored": stored_at_first(walk),
+        "opening_step": middle_step(steps),
+        "steps": [
+            {
+                "part": step.part,
+                "stripe": step.stripe,
+                "areas": step.areas,
+                "stored": step.stored,
+                "sentences": _sentences(step, tensors),
+            }
+            for step in steps
+        ],
     }
 
 
-def _shared(span: range, reached: int) -> int:
-    return max(min(span.stop, reached) - span.start, 0)
-
-
-def _stripes(walk: CascadeWalk) -> list[list[object]]:
-    """Each is its part's index, the mark that it writes and the marks that it reads."""
-    shapes = {tensor.name: tensor.shape for tensor in walk.tensors}
-    markers = [[_Marker(shapes[name]) for name in (part.output, *part.inputs)] for part in walk.parts]
-    return [
-        [stripe.part, *map(_Marker.mark, markers[stripe.part], (stripe.writes, *stripe.reads))]
-        for stripe in walk.stripes
+def _sentences(step: StripeStep, tensors: Sequence[Data]) -> list[str]:
+    write, again = step.write, step.write.rows_again
+    sentences = [
+        f"Writes {_extent(write, tensors[write.tensor])}"
+        + f", {counted(again, 'row')} recomputed" * bool(again)
     ]
+    for read in step.reads[:_READS_NAMED]:
+        tensor, halo = tensors[read.tensor], f", {read.rows_again} as halo" * bool(read.rows_again)
+        sentences.append(f"Reads {_extent(read, tensor)} of {tensor['title'] or 'the input'}{halo}")
+    if rest := len(step.reads[_READS_NAMED:]):
+        sentences.append(f"and {counted(rest, 'more input')}")
+    return sentences
+
+
+def _extent(access: Access, tensor: Data) -> str:
+    if not access.rows:
+        return "only padding"
+    spans = {"row": access.rows, "column": access.columns, "channel": access.channels}
+    return ", ".join(
+        f"{noun} {span[0]}" if len(span) == 1 else f"{noun}s {span[0]}\N{EN DASH}{span[-1]}"
+        for noun, span in spans.items()
+        if noun == "row" or 0 < len(span) < tensor[f"{noun}s"]
+    )
 
 
 def _title(part: CascadePart) -> str:
     return f"#{part.operators[0]} {brief_type(part.type)}"
 
 
-def _tensor(tensor: CascadeTensor, writer: CascadePart | None) -> Data:
+def _tensor(tensor: CascadeTensor, writer: CascadePart | None, is_over_input: bool) -> Data:
     shape = tensor.shape
-    rows, columns = (shape[HEIGHT], shape[WIDTH]) if is_image(shape) else (1, 1)
+    rows, columns = plane(shape)
+    whole = "over the input" if is_over_input else f"whole {tensor.role}"
     return {
         "name": short_name(tensor.name, 80),
         "operator": writer.operators[0] if writer else None,
@@ -90,8 +105,7 @@ def _tensor(tensor: CascadeTensor, writer: CascadePart | None) -> Data:
         "rows": rows,
         "columns": columns,
         "channels": shape[-1] if shape else 1,
-        "role": tensor.role,
-        "rows_held": tensor.rows_held,
+        "kept": f"holds {counted(tensor.rows_held, 'row')}" if tensor.role == "rolling" else whole,
         "size": tensor.size,
     }
 

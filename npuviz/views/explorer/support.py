@@ -10,22 +10,28 @@ from npuviz.results.table import plain
 from npuviz.text.labels import counted
 from npuviz.views import palette, wording
 from npuviz.views.causes import cpu_causes
+from npuviz.views.colouring import support_colourings
 from npuviz.views.explorer.common import Data, Subject, chip, heading, support_of
 
 # The header has room for one option beside the target. This is the one that moves the SRAM figure most.
 _LEADING_OPTION = "memory_mode"
+_ESTIMATED_TYPES = ("int8", "uint8", "float16")
 
 
-def support_data(support: Support) -> Data:
-    pinned = pinned_operators(support.model.graph, support.cpu).operators
+def support_data(support: Support, drawn: Support) -> Data:
+    """`drawn` has a compiled file's layers as its operators, or the placement of the vendor's compiler."""
+    pinned = pinned_operators(drawn.model.graph, drawn.cpu).operators
     return {
         "target": _target(support.target),
-        "operators": [_operator(operator, operator.index in pinned) for operator in support.operators],
-        "partitions": support.partitions.to_dicts(),
-        "groups": _groups(support),
-        "verdict": _verdict(support),
+        "operators": [_operator(operator, operator.index in pinned) for operator in drawn.operators],
+        "partitions": drawn.partitions.to_dicts(),
+        "groups": _groups(drawn),
+        "verdict": _verdict(support, drawn),
+        "noun": "operator" if drawn.model is support.model else "layer",
         "notes": support.notes,
-        "precompiled": support.precompiled is not None,
+        "colourings": {name: each._asdict() for name, each in support_colourings(drawn).items()},
+        "is_compiled": support.precompiled is not None,
+        "quantise": _quantisation_choices(support),
         "can_quantise": _is_worth_quantising(support),
     }
 
@@ -58,6 +64,7 @@ def _target(target: Target) -> Data:
         "name": target.name,
         "description": target.description,
         "accuracy": target.accuracy,
+        "assumed": [f"{sentence}." for sentence in target.board.assumed.values()] if target.board else [],
         "options": sorted(options, key=lambda option: option["name"] != _LEADING_OPTION),
     }
 
@@ -97,13 +104,23 @@ def _culprits(roots: Sequence[Operator]) -> str:
     return wording.operator_name(roots[0]) if len(roots) == 1 else wording.type_counts(roots, limit=3)
 
 
-def _verdict(support: Support) -> Data:
-    sentence = wording.placement(support)
-    if support.precompiled or not support.target.has_npu:
+def _verdict(support: Support, drawn: Support) -> Data:
+    sentence, noun = wording.placement(support), "operator"
+    if drawn.model is not support.model:
+        support, noun = drawn, "layer"
+    elif support.precompiled or not support.target.has_npu:
         return chip(sentence.rstrip("."))
     on_npu = sum(operator.placement == "npu" for operator in support.operators)
-    text = f"{on_npu:,} of {counted(len(support.operators), 'operator')} on the NPU"
+    text = f"{on_npu:,} of {counted(len(support.operators), noun)} on the NPU"
     return chip(text, None if on_npu else False, sentence)
+
+
+def _quantisation_choices(support: Support) -> Data | None:
+    """For a model with float weights."""
+    weights = (node.input(port) for node in support.model.graph.nodes for port in node.op.weight_ports[:1])
+    if not (support.quantise or any(tensor.is_float for tensor in weights)):
+        return None
+    return {"choices": [("", "as in the file"), *_ESTIMATED_TYPES], "chosen": support.quantise or ""}
 
 
 def _is_worth_quantising(support: Support) -> bool:

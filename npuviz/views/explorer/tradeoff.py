@@ -25,6 +25,6 @@ def point_data(result: Result, point: FrontierPoint | Result) -> Data:
         "sram_bytes": point.sram_bytes,
         "dram_bytes": point.dram_bytes,
         "npu_cycles": point.npu_cycles,
-        "npu_seconds": (point.npu_cycles or 0) / result.target.clock_hz,
-        "latency_seconds": point.latency_seconds,
+        "npu": (point.npu_cycles or 0) / result.target.clock_hz,
+        "latency": point.latency_seconds,
     }

@@ -11,14 +11,18 @@ function unpack(text) {
   return new Response(stream).json();
 }
 
-function savedHost({ state, answers, schedules }) {
-  let current = schedules[0];
+function savedHost({ state, settings, answers, schedules, vendor_schedule }) {
+  // The slider chooses among npuviz's own schedules, and the vendor's may be drawn in its place.
+  let own = schedules[0];
+  let current = vendor_schedule?.is_drawn ? vendor_schedule : own;
   let announce = null;
+  const shown = () => ({ result: own.result, schedule: current.schedule });
 
   async function request(name, args) {
-    if (name === "adopt") {
-      current = schedules.find(({ schedule }) => schedule.point === args.point);
-      announce({ schedule: current.schedule });
+    if (name === "adopt" || name === "draw_schedule") {
+      if (name === "adopt") own = schedules.find(({ result }) => result.point === args.point);
+      current = args.whose === "vendor" ? vendor_schedule : own;
+      announce(shown());
       return {};
     }
     const isMatch = (saved) => saved.name === name && JSON.stringify(saved.args) === JSON.stringify(args);
@@ -29,7 +33,8 @@ function savedHost({ state, answers, schedules }) {
 
   return {
     live: false,
-    state: () => ({ ...state, schedule: current.schedule }),
+    state: () => ({ ...state, ...shown() }),
+    settings: () => settings,
     onChange(listener) {
       announce = listener;
     },

@@ -1,17 +1,23 @@
 """The explorer's data says what the result does, and JSON can carry it."""
 
 import json
+import re
+from functools import cache
 
 import numpy as np
 import pytest
 
 import npuviz as nv
 from npuviz.views.explorer.drawing import folded
+from npuviz.views.explorer.result import result_data
 from npuviz.views.explorer.schedule import schedule_data
-from npuviz.views.explorer.state import state_data
+from npuviz.views.explorer.state import Shown, state_data
 from npuviz.views.explorer.stripes import stripes_data
 from npuviz.views.explorer.timeline import timeline_data
+from npuviz.views.stripe_steps import stripe_steps
+from npuviz.widgets.changes import CHANGES
 from npuviz.widgets.page import page_data
+from npuviz.widgets.screen import Screen
 from tests.explorer_models import TARGET, small_model, smallest_result
 from tests.shared import shared_model
 
@@ -26,8 +32,17 @@ AWKWARD_FILES = (
 )
 
 
+@cache
+def in_place_result():
+    builder = nv.GraphBuilder()
+    image = builder.input((1, 48, 16, 16), name="image")
+    return nv.compile(
+        builder.build(builder.conv2d(builder.conv2d(image, 32, 3), 16, 3)), TARGET, optimise="size"
+    )
+
+
 def assert_is_whole(result):
-    page = json.loads(json.dumps(page_data(result), allow_nan=False))
+    page = json.loads(json.dumps(page_data(Screen(Shown(result))), allow_nan=False))
     drawn = {index for box in page["state"]["model"]["drawing"]["boxes"] for index in box["operators"]}
     grouped = [index for group in page["state"]["support"]["groups"] for index in group["operators"]]
     assert sorted(drawn) == sorted(grouped) == list(range(len(result.operators)))
@@ -45,20 +60,30 @@ def test_every_family_of_targets_can_be_shown(target):
 
 def test_the_slider_reaches_every_schedule_and_a_budget_that_does_not_fit():
     result = nv.compile(small_model(), TARGET)
-    stops = schedule_data(result)["budget_stops"]
+    stops = result_data(result)["budget_stops"]
     assert not result.with_sram(stops[0]).fits
     assert stops[-1] is None
-    assert len({result.with_sram(stop).point for stop in stops}) == len(result.frontier)
+    picked = [CHANGES["set_budget"](result, stop) for stop in stops]
+    assert len({each.point for each in picked if each.verdict.tick}) == len(result.frontier)
 
 
 def test_a_new_budget_sends_only_the_schedule():
     result = smallest_result()
-    assert state_data(result.with_sram("1M"), result).keys() == {"schedule", "vela"}
+    assert state_data(Shown(result.with_sram("1M")), Shown(result)).keys() == {"result", "schedule", "vendor"}
 
 
-def test_a_fit_says_whose_it_is():
-    [fit, *_] = schedule_data(smallest_result().with_sram("1K"))["verdict"]
-    assert (fit["tone"], fit["text"].split(" needs")[0]) == ("bad", "npuviz's schedule")
+@pytest.mark.parametrize(
+    ("target", "sram", "tone", "words"),
+    [
+        (TARGET, "1K", "bad", "npuviz's schedule needs .* too much"),
+        ("grove-vision-ai-v2", None, "good", "npuviz's schedule needs .* to spare"),
+        ("ethos-u85-128", "1M", "plain", r"npuviz's plan needs [\d.]+ KiB$"),
+    ],
+)
+def test_only_a_file_gets_a_tick_and_it_comes_with_its_margin(target, sram, tone, words):
+    [fit, *_] = result_data(nv.compile(small_model(), target, sram))["verdict"]
+    assert fit["tone"] == tone
+    assert re.match(words, fit["text"])
 
 
 def test_folding_everything_but_one_partition():
@@ -82,9 +107,42 @@ def test_the_timelines_buffers_hold_its_bars():
 @pytest.mark.parametrize(("buffering", "recomputed_rows"), [("rolling", 0), ("recompute", 1)])
 def test_halos_and_recomputed_rows_are_marked(buffering, recomputed_rows):
     # The last part has a window of 3 at stride 2, so its stripes share one row.
-    walk = stripes_data(smallest_result().with_stripes(0, (1, 4, 24, 4), buffering), 0)
-    last = len(walk["parts"]) - 1
-    reads = [read for part, _, read in walk["stripes"] if part == last]
-    writes = [write for part, write, _ in walk["stripes"] if part == last - 1]
-    assert [read[4] for read in reads] == [0, 1, 1, 1, 1, 1]
-    assert {write[4] for write in writes[1:]} == {recomputed_rows}
+    walk = smallest_result().with_stripes(0, (1, 4, 24, 4), buffering).walk(0)
+    steps, last = list(stripe_steps(walk)), len(walk.parts) - 1
+    assert [step.reads[0].rows_again for step in steps if step.part == last] == [0, 1, 1, 1, 1, 1]
+    assert [step.stripe for step in steps if step.part == last] == [1, 2, 3, 4, 5, 6]
+    assert {step.write.rows_again for step in steps if step.part == last - 1 and step.stripe > 1} == {
+        recomputed_rows
+    }
+
+
+def test_a_rolling_buffer_holds_every_row_that_is_read():
+    walk, held = smallest_result().walk(0), {}
+    for step in stripe_steps(walk):
+        for read in (read for read in step.reads if read.tensor in held):
+            assert set(read.rows) <= held[read.tensor]
+        areas = [
+            area for area in step.stored if area.kind == "held" and area.left == step.write.columns.start
+        ]
+        held[step.write.tensor] = {row for area in areas for row in range(area.top, area.bottom)}
+        assert len(held[step.write.tensor]) <= walk.tensors[step.write.tensor].rows_held
+
+
+def test_stripes_says_when_the_output_overwrites_the_input():
+    data = stripes_data(in_place_result(), 0)
+    assert data["cascade"]["overwrites_input"]
+    assert "the output overwrites" in data["remark"]
+    assert data["tensors"][-1]["kept"] == "over the input"
+
+
+def test_a_shared_buffer_names_each_tensor_with_its_own_operator():
+    result = in_place_result()
+    [sram, flash] = schedule_data(result)["memories"]
+    [shared] = [buffer["contents"] for buffer in sram["buffers"] if len(buffer["contents"]) > 1]
+    assert [(each["operator"], each["name"]) for each in shared] == [
+        (None, "image"),
+        (1, result.operators[1].output),
+    ]
+    assert sum(row["size"] for row in flash["largest"]["rows"]) == sum(
+        each["size"] for each in flash["buffers"]
+    )

@@ -1,31 +1,51 @@
 // What every part of an explorer is handed: its state, and the way to Python.
 //
-// A host is a notebook or a saved page. It has `state()`, `onChange(listener)`, `share(changes)`,
+// A host is a notebook or a saved page. It has `state()`, `settings()`, `onChange(listener)`, `share(changes)`,
 // `request(name, args, buffers)` and `live`, which is false where there is no Python behind it.
+//
+// Settings say how the views are set: the chosen memory, the zoom and so on. Each is a key of the state.
+// Python lists them and is told of every change, so that an export shows what the screen does.
 
 import { createStore, latestOnly } from "./store.js";
 
+// A zoom changes a setting with every frame.
+const SHARING_DELAY_MS = 250;
+
 export function createApp(host) {
+  const initial = host.settings();
   const store = createStore({
     tasks: [],
     error: null,
+    notice: null,
+    missing: null,
+    disconnected: null,
     theme: null,
-    fold: { by: "partition", everything: false, toggled: [] },
-    compared: [],
-    overlaid: [],
+    ...initial,
     ...host.state(),
   });
   const { state, set } = store;
   host.onChange(set);
+  let sharingTimer = null;
+
+  function shareSettings() {
+    clearTimeout(sharingTimer);
+    sharingTimer = null;
+    const settings = Object.fromEntries(Object.keys(initial).map((key) => [key, state[key]]));
+    host.share({ settings });
+    set({ settings });
+  }
 
   /** Resolves to the answer, or to null once the error is on show. `task` is the progress text. */
   async function ask(name, args = {}, task = null, { buffers = [], isStale = () => false } = {}) {
     const running = { task };
+    if (sharingTimer !== null) shareSettings();
     if (task) set({ tasks: [...state.tasks, running] });
     try {
-      return await host.request(name, args, buffers);
+      const answer = await host.request(name, args, buffers);
+      if (answer.notice) set({ notice: answer.notice });
+      return answer;
     } catch (error) {
-      if (!isStale()) set({ error: error.message });
+      if (!isStale() && !state.disconnected) set({ error: error.message });
       return null;
     } finally {
       set({ tasks: state.tasks.filter((other) => other !== running) });
@@ -43,7 +63,7 @@ export function createApp(host) {
     ask,
     /** Something that the user did, which makes the last error old news. */
     act(...request) {
-      set({ error: null });
+      set({ error: null, notice: null });
       return ask(...request);
     },
     /** A function of `args` that hands the answer to `show`, unless `state[key]` has changed meanwhile. */
@@ -54,6 +74,11 @@ export function createApp(host) {
         const answer = await ask(name, args, task, { isStale });
         if (answer && !isStale()) show(answer);
       });
+    },
+    adjust(changes) {
+      set(changes);
+      clearTimeout(sharingTimer);
+      sharingTimer = setTimeout(shareSettings, SHARING_DELAY_MS);
     },
     select: (selected) => share({ selected }),
     open: (view) => share({ view }),

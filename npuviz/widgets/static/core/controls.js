@@ -1,9 +1,10 @@
 // The small parts that toolbars and panels are made of.
 
-import { div, fill, html, span } from "./dom.js";
+import { assign, div, fill, html, span } from "./dom.js";
 
 export function button(label, onclick, attributes = {}) {
-  return html("button", { type: "button", onclick, ...attributes }, label);
+  const element = html("button", { type: "button", ...attributes }, label);
+  return assign(element, { onclick: (event) => element.ariaDisabled !== "true" && onclick(event) });
 }
 
 /** A button that shows a symbol, with words for the tooltip and for screen readers. */
@@ -11,14 +12,43 @@ export function iconButton(symbol, label, onclick) {
   return button(symbol, onclick, { class: "nv-icon", title: label, "aria-label": label });
 }
 
-/** `choices` are values, or pairs of a value and its label. */
+/** A button that is off keeps the keyboard's focus, which a disabled one would lose. */
+export function setAvailable(element, isAvailable) {
+  return assign(element, { "aria-disabled": !isAvailable && "true" });
+}
+
+/** `choices` are values, pairs of a value and its label, or groups with a `label` and `choices`. */
 export function offer(select, choices, chosen) {
-  const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
-  fill(
-    select,
-    pairs.map(([value, label]) => html("option", { value: String(value) }, String(label))),
-  );
+  function entry(choice) {
+    if (choice.choices) return html("optgroup", { label: choice.label }, choice.choices.map(entry));
+    const [value, label] = Array.isArray(choice) ? choice : [choice, choice];
+    return html("option", { value: String(value) }, String(label));
+  }
+  fill(select, choices.map(entry));
   select.value = String(chosen);
+  return select;
+}
+
+/** Call `listener` when typing is finished. JupyterLab keeps Enter from raising a change event. */
+export function onCommit(input, listener) {
+  let isEdited = false;
+  function commit() {
+    if (!isEdited) return;
+    isEdited = false;
+    listener(input.value);
+  }
+  return assign(input, {
+    oninput: () => (isEdited = true),
+    onchange: commit,
+    onblur: commit,
+    onkeydown: (event) => event.key === "Enter" && commit(),
+  });
+}
+
+/** A drop-down that shows and changes one of the view's settings. */
+export function settingDropDown(app, key, label, choices) {
+  const select = dropDown(label, (value) => app.adjust({ [key]: value }), choices);
+  app.watch([key], (state) => (select.value = state[key]));
   return select;
 }
 
@@ -38,6 +68,13 @@ export function menu(label, onChoose, choices) {
     if (value) onChoose(value);
   };
   const select = dropDown(label, choose, [["", `${label}…`], ...choices]);
+  // In a closed drop-down, an arrow or a letter would choose an entry at once.
+  select.addEventListener("keydown", (event) => {
+    const wouldChoose = /^(Arrow.*|Page.*|Home|End|\S)$/.test(event.key) && !event.ctrlKey && !event.metaKey;
+    if (!wouldChoose || event.target !== select || !select.showPicker) return;
+    event.preventDefault();
+    select.showPicker();
+  });
   select.className = "nv-menu";
   select.style.width = `${label.length + 7}ch`;
   return select;
@@ -70,6 +107,26 @@ export function facts(pairs) {
   return html("dl", { class: "nv-facts" }, entries);
 }
 
+/** Each row is a list of cells. A column's `kinds` entry is the class of its cells. */
+export function table(className, headings, kinds, rows) {
+  const row = (tag, cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell, column) => html(tag, { class: kinds[column] }, cell)),
+    );
+  return html(
+    "table",
+    { class: `nv-table ${className}` },
+    html("thead", {}, row("th", headings)),
+    html(
+      "tbody",
+      {},
+      rows.map((cells) => row("td", cells)),
+    ),
+  );
+}
+
 export function emptyMessage(title, ...details) {
   return div(
     "nv-empty",
@@ -83,14 +140,14 @@ export function targetPicker(app, key, label) {
   const element = span("nv-field");
   app.watch([key, "support"], (state) => {
     const chosen = state[key];
-    const others = state.setup.targets.filter(
-      (name) => ![state.support.target.name, ...chosen].includes(name),
-    );
-    const remove = (name) => app.set({ [key]: chosen.filter((other) => other !== name) });
+    const isOther = (name) => ![state.support.target.name, ...chosen].includes(name);
+    const others = state.setup.targets.map((group) => ({ ...group, choices: group.choices.filter(isOther) }));
+    const remove = (name) => app.adjust({ [key]: chosen.filter((other) => other !== name) });
     fill(
       element,
-      app.live && menu(label, (name) => app.set({ [key]: [...chosen, name] }), others),
-      chosen.map((name) => button(`${name} ×`, () => remove(name), { "aria-label": `Remove ${name}` })),
+      app.live && menu(label, (name) => app.adjust({ [key]: [...chosen, name] }), others),
+      app.live &&
+        chosen.map((name) => button(`${name} ×`, () => remove(name), { "aria-label": `Remove ${name}` })),
     );
   });
   return element;

@@ -1,6 +1,7 @@
 // Builds elements. Strings always become text nodes, so a name from a model can never become markup.
 
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const FOCUSABLE = ":is(button, input, select, summary, [tabindex]):not(:disabled, [hidden])";
 
 /** Set attributes; `onclick` and its like take listeners, and `style` takes an object. */
 export function assign(element, attributes) {
@@ -22,12 +23,29 @@ export function assign(element, attributes) {
 
 /** Replace an element's children. Arrays are flattened, and null, false and "" are left out. */
 export function fill(element, ...children) {
+  const refocus = rememberFocus(element);
   const fragment = document.createDocumentFragment();
   for (const child of children.flat(Infinity)) {
     if (child || child === 0) fragment.append(child);
   }
   element.replaceChildren(fragment);
+  refocus?.();
   return element;
+}
+
+/** If the keyboard is within the element, a function that puts it on the control that took the old one's place. */
+function rememberFocus(element) {
+  const focused = document.activeElement;
+  if (!element.isConnected || focused === element || !element.contains(focused)) return null;
+  const nameOf = (control) =>
+    control.dataset.key ?? control.getAttribute("aria-label") ?? control.textContent;
+  const position = [...element.querySelectorAll(FOCUSABLE)].indexOf(focused);
+  return () => {
+    const controls = [...element.querySelectorAll(FOCUSABLE)];
+    const namesakes = controls.filter((control) => nameOf(control) === nameOf(focused));
+    const successor = namesakes.length === 1 ? namesakes[0] : (controls[position] ?? controls.at(-1));
+    (successor ?? element.closest("[tabindex]"))?.focus({ preventScroll: true });
+  };
 }
 
 export function html(tag, attributes = {}, ...children) {

@@ -28,14 +28,14 @@ export function describeOperator(state, index) {
   ];
 }
 
-/** Whether `query` is the operator's number, or part of its type, its output's name or a reason. */
+/** Whether `query` is the operator's number, or part of its type, its label, its output's name or a reason. */
 export function matchesQuery({ model, support }, index, query) {
   const wanted = query.trim().toLowerCase();
   if (/^#\d+$/.test(wanted)) return wanted === `#${index}`;
-  const { type, outputs } = model.operators[index];
+  const { type, brief, detail, outputs } = model.operators[index];
   const names = outputs.map((tensor) => model.tensors[tensor].name);
   const reasons = support.operators[index].reasons.map((reason) => reason.message);
-  return [type, ...names, ...reasons].some((text) => text.toLowerCase().includes(wanted));
+  return [type, brief, detail, ...names, ...reasons].some((text) => text.toLowerCase().includes(wanted));
 }
 
 export function reasonCard({ message, actual, allowed, hint }) {
@@ -52,7 +52,7 @@ export function reasonCard({ message, actual, allowed, hint }) {
 /** Keeps an operator on the CPU or lets it go again. Null where that would change nothing. */
 export function pinButton(app, index, labels = ["Pin to the CPU", "Unpin"]) {
   const { pinned, placement } = app.state.support.operators[index];
-  if (!app.live || app.state.support.precompiled || (placement === "cpu" && !pinned)) return null;
+  if (!app.live || app.state.support.is_compiled || (placement === "cpu" && !pinned)) return null;
   const toggle = () => app.act("pin", { operator: index, pinned: !pinned }, "Compiling");
-  return button(labels[Number(pinned)], toggle, { class: "nv-small" });
+  return button(labels[Number(pinned)], toggle, { class: "nv-small", "data-key": `pin ${index}` });
 }

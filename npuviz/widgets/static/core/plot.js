@@ -8,11 +8,11 @@ import { attachGestures, pointerPosition } from "./gestures.js";
 const MARGINS = { top: 10, right: 18, bottom: 40 };
 
 /**
- * `chart` has a `label`, the width of its `gutter()`, the `narrowest` span worth showing,
+ * `chart` has a `label`, the `setting` that keeps the share of the axis that is in sight, the width of its `gutter()`, the `narrowest` span worth showing,
  * `paint(context, frame, theme)`, and `hit(frame, x, y)`, which gives `{ operator, lines }` or null.
  */
 export function createPlot(app, chart) {
-  let [total, start, end] = [1, 0, 1];
+  let [total, [start, end]] = [1, app.state[chart.setting] ?? [0, 1]];
   let frame = null;
   const { element, redraw } = createCanvas(app, "nv-plot", (context, width, height, theme) => {
     frame = makeFrame(chart.gutter(), width, height, start, end);
@@ -23,6 +23,7 @@ export function createPlot(app, chart) {
     const span = clamp(to - from, Math.min(chart.narrowest, total), total);
     start = clamp((from + to - span) / 2, 0, total - span);
     end = start + span;
+    app.adjust({ [chart.setting]: span < total * 0.9999 ? [start / total, end / total] : null });
     assign(element, { "data-zoom": (total / span).toFixed(2) });
     redraw();
   }
@@ -49,6 +50,10 @@ export function createPlot(app, chart) {
   assign(element, { role: "img", "aria-label": chart.label });
   attachGestures(app, element, camera, (event) => app.select(hit(event)?.operator ?? null));
   app.tooltip.follow(element, (event) => hit(event)?.lines);
+  app.watch(
+    [chart.setting],
+    (state) => state[chart.setting] === null && end - start < total * 0.9999 && camera.fit(),
+  );
   return {
     element,
     redraw,

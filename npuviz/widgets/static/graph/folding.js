@@ -4,7 +4,8 @@
 // `everything` is set, and each of its operators in `toggled` turns that round.
 
 function groupOf({ support, schedule }, by, operator) {
-  if (by === "partition") return support.partitions[support.operators[operator].partition];
+  if (by === "partition")
+    return support.partitions.find(({ id }) => id === support.operators[operator].partition);
   return schedule?.cascades[schedule.operators[operator].cascade];
 }
 
@@ -23,5 +24,5 @@ export function toggleFold(app, by, operator) {
   const fold = app.state.fold.by === by ? app.state.fold : { by, everything: false, toggled: [] };
   const others = fold.toggled.filter((other) => !operators.includes(other));
   const toggled = others.length < fold.toggled.length ? others : [...others, operator];
-  app.set({ fold: { ...fold, toggled } });
+  app.adjust({ fold: { ...fold, toggled } });
 }

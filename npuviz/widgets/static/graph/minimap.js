@@ -45,7 +45,7 @@ export function createMinimap(app, camera) {
       const { left, top, right, bottom } = camera.sight();
       const sides = Object.entries({ left, top, width: right - left, height: bottom - top });
       for (const [side, length] of sides) frame.style[side] = `${length * scale}px`;
-      element.style.visibility = camera.isFitted ? "hidden" : "visible";
+      element.style.visibility = camera.showsAll() ? "hidden" : "visible";
     },
   };
 }

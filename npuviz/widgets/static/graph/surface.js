@@ -18,7 +18,8 @@ const READING_SCALE = 0.95;
 // A drawing of many boxes is sketched until the camera has rested for this long.
 const REST_MS = 200;
 
-export function createSurface(app, label) {
+/** `onRest(sight)` hears what the user has brought into sight, or null if that is left to the surface. */
+export function createSurface(app, label, onRest = () => {}) {
   let [drawing, rendered, restTimer] = [null, null, null];
   const world = svg("g");
   const picture = svg("svg", { role: "group", "aria-label": label }, world);
@@ -57,6 +58,7 @@ export function createSurface(app, label) {
     const distance = camera.scale >= NEAR_SCALE ? "near" : camera.scale >= farScale ? "far" : "remote";
     if (picture.dataset.distance !== distance) picture.dataset.distance = distance;
     minimap.followCamera();
+    if (element.clientWidth > 0) onRest(camera.isMoved() ? sight : null);
   }
 
   const boxAt = (event) => drawing?.boxes[rendered.boxes.indexOf(event.target.closest(".nv-box"))];
@@ -83,10 +85,11 @@ export function createSurface(app, label) {
     element,
     camera,
     boxAt,
-    show(newDrawing) {
+    show(newDrawing, sight = null) {
       [drawing, rendered] = [newDrawing, renderDrawing(newDrawing)];
       fill(world, rendered.element);
-      camera.setWorld(drawing);
+      const selected = drawing.boxes.find((box) => box.operators.includes(app.state.selected));
+      camera.setWorld(drawing, selected ?? drawing.boxes[0] ?? { x: 0, y: 0 }, sight);
       followCamera();
     },
     colour(colourOf) {

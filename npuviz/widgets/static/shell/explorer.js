@@ -5,12 +5,14 @@ import { followTheme } from "../core/canvas.js";
 import { button } from "../core/controls.js";
 import { assign, div, fill, html } from "../core/dom.js";
 import { createTooltip } from "../core/tooltip.js";
-import { acceptDrops, openButton } from "./files.js";
+import { runVendorWhenIdle, storeFigureWhenIdle } from "./background.js";
+import { acceptDrops, missingPrompt, openButton } from "./files.js";
 import { header, openExample } from "./header.js";
 import { inspector } from "./inspector.js";
+import { connectionBanner, messageBanner, progressLine } from "./messages.js";
 import { overview } from "./overview.js";
-import { tabList, viewPanel } from "./tabs.js";
-import { errorBanner, notesBanner, progressLine, runVelaWhenIdle, verdictLine } from "./verdict.js";
+import { scheduleSwitch, tabList, viewPanel } from "./tabs.js";
+import { notesBanner, verdictLine } from "./verdict.js";
 
 export function mountExplorer(container, host) {
   // The other classes stop Jupyter from typesetting what lies between two dollar signs in a name.
@@ -31,18 +33,28 @@ export function mountExplorer(container, host) {
   root.addEventListener("keydown", (event) => event.key === "Escape" && app.select(null));
 
   const body = div("nv-stage");
-  let workspace = null;
+  let [workspace, opened] = [null, app.state.model?.opened];
   app.watch(["model"], ({ model }) => {
     if (model) workspace ??= buildWorkspace(scoped(app, (state) => Boolean(state.model)));
     const parts = model ? workspace : [welcome(app)];
     if (body.firstChild !== parts[0]) fill(body, parts);
-    app.set({ fold: { ...app.state.fold, toggled: [] } });
+    // What was set for one model's operators, steps and cycles means nothing for the next.
+    if (model?.opened !== opened)
+      app.adjust({ ...app.state.setup.model_settings, fold: { ...app.state.fold, toggled: [] } });
+    opened = model?.opened;
   });
-  container.append(fill(root, errorBanner(app), body, progressLine(app), app.tooltip.element));
+  const messages = div(
+    "nv-messages",
+    missingPrompt(app),
+    messageBanner(app, "notice", "status"),
+    messageBanner(app, "error", "alert"),
+  );
+  container.append(fill(root, connectionBanner(app), body, messages, progressLine(app), app.tooltip.element));
   followTheme(app, root);
   if (app.live) {
     acceptDrops(app, root);
-    runVelaWhenIdle(app);
+    runVendorWhenIdle(app);
+    storeFigureWhenIdle(app);
   }
 }
 
@@ -51,9 +63,17 @@ function buildWorkspace(app) {
   if (setup.mode === "alone") {
     return view === "inspector"
       ? [inspector(app)]
-      : [verdictLine(app), notesBanner(app), div("nv-split", viewPanel(app), inspector(app))];
+      : [
+          div("nv-tab-row", verdictLine(app), scheduleSwitch(app)),
+          notesBanner(app),
+          div("nv-split nv-main", viewPanel(app), inspector(app)),
+        ];
   }
-  const main = div("nv-split nv-main", div("nv-stage", tabList(app), viewPanel(app)), inspector(app));
+  const main = div(
+    "nv-split nv-main",
+    div("nv-stage", div("nv-tab-row", tabList(app), scheduleSwitch(app)), viewPanel(app)),
+    inspector(app),
+  );
   return [header(app), verdictLine(app), notesBanner(app), overview(app), main];
 }
 
@@ -61,8 +81,9 @@ function welcome(app) {
   return div(
     "nv-empty nv-welcome",
     html("h3", {}, "What of your model runs on the NPU, and does it fit?"),
-    openButton(app, "Open a .tflite or .onnx file…", { class: "nv-primary" }),
-    div("", "or drop one here, or start from an untrained example:"),
+    openButton(app, "Open a model…", { class: "nv-primary" }),
+    div("", "TFLite, ONNX, or a compiled file: a Vela .tflite, an ExecuTorch .pte or a C array."),
+    div("", "You can also drop one here, or start from an untrained example:"),
     div(
       "nv-links",
       app.state.setup.examples.map((name) => button(name, () => openExample(app, name))),

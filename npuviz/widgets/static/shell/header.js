@@ -9,16 +9,17 @@ export function header(app) {
   const name = html("strong", { class: "nv-name" });
   app.watch(["model"], ({ model }) => assign(fill(name, model.name), { title: model.name }));
   if (!app.live)
-    return div(
-      "nv-header",
-      name,
-      span("nv-muted", `on ${app.state.support.target.name}`),
-      budgetControl(app),
-    );
+    return div("nv-header", name, span("nv-muted nv-request", app.state.setup.request), budgetControl(app));
 
-  const { examples, exports } = app.state.setup;
-  const exporter = menu("Export", (kind) => download(app, "export", { kind, view: app.state.view }), exports);
-  app.watch(["schedule"], ({ schedule }) => assign(exporter, { hidden: !schedule }));
+  const { examples } = app.state.setup;
+  const exporter = span("");
+  let shownExports = null;
+  app.watch(["result"], ({ result }) => {
+    // Vela's answer must not close the menu while the user is reading it.
+    if (JSON.stringify(result?.exports) === shownExports) return;
+    shownExports = JSON.stringify(result?.exports);
+    fill(exporter, result && menu("Export", (kind) => download(app, "export", { kind }), result.exports));
+  });
   return div(
     "nv-header",
     name,
@@ -51,18 +52,26 @@ function targetControls(app) {
     if (!(await app.act(request, args, "Compiling"))) render(app.state);
   }
 
-  function render({ setup, support, schedule }) {
-    offer(target, [...new Set([...setup.targets, support.target.name])], support.target.name);
+  function render({ setup, support, result }) {
+    const isListed = setup.targets.some(({ choices }) => choices.includes(support.target.name));
+    offer(target, [...setup.targets, ...(isListed ? [] : [support.target.name])], support.target.name);
     const options = support.target.options.map(({ name, title, choices, chosen }) => {
       const onChoose = (choice) => change("set_option", { name, choice: Number(choice) });
       return [title, dropDown(title, onChoose, [...choices.entries()], chosen)];
     });
     const goals = ["performance", "size"];
-    if (schedule)
+    if (result?.optimise)
       options.push([
         "Optimise for",
-        dropDown("Optimise for", (goal) => change("set_goal", { goal }), goals, schedule.optimise),
+        dropDown("Optimise for", (goal) => change("set_goal", { goal }), goals, result.optimise),
       ]);
+    if (support.quantise) {
+      const { choices, chosen } = support.quantise;
+      options.push([
+        "Estimate as",
+        dropDown("Estimate as", (type) => change("set_quantise", { type }), choices, chosen),
+      ]);
+    }
     const [leading] = support.target.options;
     // A name such as Shared_Sram speaks for itself, but a number needs its title.
     const isNumber = leading?.choices.every((choice) => !Number.isNaN(Number(choice)));
@@ -76,9 +85,9 @@ function targetControls(app) {
 
   let shownGoal = null;
   app.watch(["support"], render);
-  app.watch(["schedule"], (state) => {
-    if (state.schedule?.optimise !== shownGoal) render(state);
-    shownGoal = state.schedule?.optimise;
+  app.watch(["result"], (state) => {
+    if (state.result?.optimise !== shownGoal) render(state);
+    shownGoal = state.result?.optimise;
   });
   return span("nv-field", target, first, more);
 }

@@ -18,12 +18,10 @@ const MOST_TENSORS = 24;
 export function inspector(app) {
   const element = html("aside", { class: "nv-inspector nv-scroll", "aria-label": "Inspector", tabindex: -1 });
   app.watch(
-    ["model", "support", "schedule", "vela", "selected", "fold", "view"],
+    ["model", "support", "result", "schedule", "vendor", "selected", "fold", "view"],
     ({ model, selected, setup, view }) => {
-      const hadFocus = element.contains(document.activeElement);
       element.hidden = setup.mode === "alone" && view !== "inspector" && selected === null;
       fill(element, model.operators[selected] ? operatorSections(app, selected) : modelSections(app));
-      if (hadFocus) element.focus({ preventScroll: true });
     },
   );
   app.watch(["selected"], () => element.scrollTo(0, 0));
@@ -36,33 +34,38 @@ function section(title, ...content) {
 }
 
 function modelSections(app) {
-  const { model, support, schedule } = app.state;
+  const { model, support, result, schedule, vendor } = app.state;
   const { target } = support;
   return [
     div("nv-title-row", html("h3", {}, app.state.setup.mode === "alone" ? model.name : "The whole model")),
     div(
       "nv-muted",
-      `${plural(model.operators.length, "operator")} in ${plural(support.partitions.length, "partition")}. Select one to inspect it.`,
+      `${plural(model.operators.length, support.noun)} in ${plural(support.partitions.length, "partition")}. Select one to inspect it.`,
     ),
+    section("Verdict", result && div("", result.headline)),
     section(
-      "Memory",
+      schedule?.is_vendors ? `Memory in ${schedule.whose}'s schedule` : "Memory",
       schedule && [
         facts(schedule.memories.map(({ label, size }) => [label, formatBytes(size)])),
         schedule.explanation.map((sentence) => div("", sentence)),
       ],
     ),
     section(
-      "Vela",
-      app.state.vela?.notes?.map((sentence) => div("", sentence)),
+      vendor?.name,
+      vendor?.notes?.map((sentence) => div("", sentence)),
     ),
     section("Inputs", tensorCards(app, model.inputs)),
     section("Outputs", tensorCards(app, model.outputs)),
     section("Target", div("", target.description), div("nv-muted", target.accuracy)),
+    section(
+      "Assumed of this board",
+      target.assumed.map((sentence) => div("", sentence)),
+    ),
   ];
 }
 
 function operatorSections(app, index) {
-  const { model, support, schedule } = app.state;
+  const { model, support, schedule, vendor } = app.state;
   const [operator, verdict] = [model.operators[index], support.operators[index]];
   const links = (indices) =>
     indices.length > 0 &&
@@ -86,7 +89,11 @@ function operatorSections(app, index) {
       pinButton(app, index),
       ["partition", "cascade"].map((by) => foldButton(app, by, index)),
     ),
-    section("Estimated cost", schedule && costFacts(app, schedule.operators[index])),
+    section(
+      schedule?.is_vendors ? `Estimated cost in ${schedule.whose}'s schedule` : "Estimated cost",
+      schedule && costFacts(app, schedule.operators[index]),
+    ),
+    section(vendor?.name, vendor?.operators?.[index] && facts(vendor.operators[index])),
     section("Attributes", operator.attributes.length > 0 && facts(operator.attributes)),
     section("Producers", links(operator.producers)),
     section("Consumers", links(operator.consumers)),
@@ -98,7 +105,7 @@ function operatorSections(app, index) {
 function foldButton(app, by, index) {
   if (app.state.view !== "graph" || !canFold(app, by, index)) return null;
   const label = `${isFolded(app.state, by, index) ? "Unfold" : "Fold"} ${by}`;
-  return button(label, () => toggleFold(app, by, index), { class: "nv-small" });
+  return button(label, () => toggleFold(app, by, index), { class: "nv-small", "data-key": `fold ${by}` });
 }
 
 function costFacts(app, cost) {

@@ -1,8 +1,8 @@
 // The tabs, and the panel that shows one view at a time. A view is built when it is first opened.
 
 import { scoped } from "../core/app.js";
-import { button, emptyMessage } from "../core/controls.js";
-import { assign, div, fill } from "../core/dom.js";
+import { button, emptyMessage, setAvailable } from "../core/controls.js";
+import { assign, div, fill, span } from "../core/dom.js";
 import { adviceView } from "../views/advice.js";
 import { graphView } from "../views/graph.js";
 import { memoryView } from "../views/memory.js";
@@ -12,32 +12,52 @@ import { supportView } from "../views/support.js";
 import { timelineView } from "../views/timeline.js";
 import { tradeoffView } from "../views/tradeoff.js";
 
+// `needs` is the part of the state that a view draws. Where that part has a `lacks`, there is nothing to draw.
 const VIEWS = {
-  graph: { title: "Graph", build: graphView },
-  support: { title: "Support", build: supportView },
-  memory: { title: "Memory", build: memoryView, needsSchedule: true },
-  timeline: { title: "Timeline", build: timelineView, needsSchedule: true },
-  stripes: { title: "Stripes", build: stripesView, needsSchedule: true },
-  tradeoff: { title: "Trade-off", build: tradeoffView, needsSchedule: true },
-  passes: { title: "Passes", build: passesView, needsSchedule: true },
-  advice: { title: "Advice", build: adviceView, needsSchedule: true, needsPython: true },
+  graph: { title: "Graph", build: graphView, needs: "support" },
+  support: { title: "Support", build: supportView, needs: "support" },
+  memory: { title: "Memory", build: memoryView, needs: "schedule" },
+  timeline: { title: "Timeline", build: timelineView, needs: "schedule" },
+  stripes: { title: "Stripes", build: stripesView, needs: "schedule" },
+  tradeoff: { title: "Trade-off", build: tradeoffView, needs: "result" },
+  passes: { title: "Passes", build: passesView, needs: "result" },
+  advice: { title: "Advice", build: adviceView, needs: "result", needsPython: true },
 };
+const VIEWS_OF_EITHER_SCHEDULE = ["graph", "support", "memory", "timeline", "stripes"];
 
 function isOffered(app, name) {
   const view = VIEWS[name];
-  return (
-    Boolean(view) && (!view.needsSchedule || Boolean(app.state.schedule)) && (!view.needsPython || app.live)
-  );
+  return Boolean(view && app.state[view.needs]) && (!view.needsPython || app.live);
 }
 
 function openView(app) {
   return isOffered(app, app.state.view) ? app.state.view : "graph";
 }
 
-/** The open view's name, or null for a view that has nothing to draw because the file is already compiled. */
+/** Why the open view has nothing to draw, if that is so. */
+function lacking(app) {
+  return app.state[VIEWS[openView(app)].needs].lacks;
+}
+
 function drawnView(app) {
-  const name = openView(app);
-  return VIEWS[name].needsSchedule && app.state.schedule.no_schedule ? null : name;
+  return lacking(app) ? null : openView(app);
+}
+
+/** Chooses between npuviz's schedule and the one that the vendor's compiler really made. */
+export function scheduleSwitch(app) {
+  const choose = (whose) => app.act("draw_schedule", { whose }, "Reading the schedule");
+  const [own, vendors] = ["npuviz", "vendor"].map((whose) =>
+    button("npuviz", () => choose(whose), { class: "nv-small" }),
+  );
+  const element = span("nv-field nv-switch", span("nv-muted", "Schedule"), span("nv-joined", own, vendors));
+  app.watch(["vendor", "schedule", "view"], ({ vendor, schedule }) => {
+    const isOnOffer = vendor?.has_schedule || (vendor?.is_awaited && vendor.gives_schedule);
+    element.hidden = !isOnOffer || !VIEWS_OF_EITHER_SCHEDULE.includes(openView(app));
+    assign(own, { "aria-pressed": String(!schedule?.is_vendors) });
+    assign(fill(vendors, vendor?.name), { "aria-pressed": String(Boolean(schedule?.is_vendors)) });
+    setAvailable(vendors, vendor?.has_schedule);
+  });
+  return assign(element, { role: "group", "aria-label": "Whose schedule" });
 }
 
 export function tabList(app) {
@@ -56,7 +76,7 @@ export function tabList(app) {
     tabs[names.indexOf(offered.at(next))].focus();
   }
 
-  app.watch(["view", "schedule"], () => {
+  app.watch(["view", "result", "schedule"], () => {
     names.forEach((name, index) => {
       const isOpen = name === openView(app);
       assign(tabs[index], {
@@ -73,13 +93,13 @@ export function viewPanel(app) {
   const panel = assign(div("nv-stage"), { role: "tabpanel" });
   const built = new Map();
   let shown;
-  app.watch(["view", "schedule"], (state) => {
+  app.watch(["view", "result", "schedule"], (state) => {
     const name = drawnView(app);
     assign(panel, { "aria-label": VIEWS[openView(app)].title, "data-view": openView(app) });
-    if (name === shown) return;
+    if (name && name === shown) return;
     shown = name;
     if (!name) {
-      fill(panel, emptyMessage(state.schedule.no_schedule, "Open the model that it was compiled from."));
+      fill(panel, emptyMessage(...lacking(app)));
       return;
     }
     // Scrolling is lost while a view is off the page; it can watch `visits` to scroll again.

@@ -1,6 +1,6 @@
 // The Advice view: changes to the model or its settings, each compiled, best first.
 
-import { button, emptyMessage } from "../core/controls.js";
+import { button, emptyMessage, setAvailable } from "../core/controls.js";
 import { div, fill, html, span } from "../core/dom.js";
 import { download } from "../shell/files.js";
 
@@ -13,48 +13,53 @@ export function adviceView(app) {
   const body = div("nv-scroll nv-advice");
   let [found, asked, timer] = [null, null, null];
 
+  /** Whether the cards are about what the explorer shows, or about what it showed before one was applied. */
+  const isCurrent = () => found !== null && found.search === app.state.session.search;
+
   function render() {
-    const { question } = app.state.session;
-    fill(heading, found?.heading);
+    const { applied, can_undo } = app.state.session;
+    setAvailable(undo, can_undo);
+    // Advice for an earlier budget or model stays on show, but can no longer be applied.
+    body.inert = found !== null && !isCurrent();
+    fill(heading, isCurrent() && [applied !== null && "Before the change, ", found.heading]);
     if (!found) return;
     fill(
       body,
       found.notes.map((note) => div("nv-prose", note)),
-      found.advice.map((advice, index) => adviceCard(app, advice, index, advice.question === question)),
+      found.advice.map((advice, index) =>
+        adviceCard(app, advice, { search: found.search, index }, isCurrent() && index === applied),
+      ),
       found.closing.map((line) => div("nv-prose nv-muted", line)),
     );
   }
 
   async function search() {
     const { question } = app.state.session;
+    const isStale = () => app.state.session.question !== question;
     asked = question;
     if (!found)
       fill(body, emptyMessage("Looking for changes that help", "Each one is applied and compiled."));
-    const answer = await app.ask("advise", {}, "Looking for advice", { isStale: () => asked !== question });
-    if (asked !== question) return;
+    const answer = await app.ask("advise", {}, "Looking for advice", { isStale });
+    if (asked === question) asked = null;
+    if (isStale()) return;
     found = answer?.advice ? answer : null;
     if (!found) fill(body, emptyMessage("The search did not finish", button("Try again", search)));
     render();
   }
 
   app.watch(["session"], ({ session }) => {
-    undo.disabled = !session.can_undo;
     clearTimeout(timer);
-    const answered = [asked, ...(found?.advice ?? []).map((advice) => advice.question)];
-    const isAnswered = answered.includes(session.question);
-    // Advice for an earlier budget or model stays on show, but can no longer be applied.
-    body.inert = Boolean(found) && ![found.question, ...answered.slice(1)].includes(session.question);
-    if (!isAnswered)
-      timer = setTimeout(() => search().then(() => (body.inert = false)), found ? SETTLING_MS : 0);
+    if (!isCurrent() && asked !== session.question) timer = setTimeout(search, found ? SETTLING_MS : 0);
     render();
   });
 
   return [div("nv-advice-heading", heading, undo), body];
 }
 
-function adviceCard(app, advice, index, isApplied) {
-  const apply = () => app.act("apply_advice", { index }, "Applying");
-  const save = () => download(app, "advised_model", { index });
+function adviceCard(app, advice, which, isApplied) {
+  const { index } = which;
+  const apply = () => app.act("apply_advice", which, "Applying");
+  const save = (kind) => download(app, "advised_file", { ...which, kind });
   return html(
     "section",
     { class: "nv-suggestion", "aria-current": isApplied && "true" },
@@ -64,8 +69,14 @@ function adviceCard(app, advice, index, isApplied) {
       advice.tags.map(({ tone, text }) => span(`nv-chip nv-${tone}`, text)),
       span(
         "nv-push nv-field",
-        advice.can_download && button("Download model", save),
-        button(isApplied ? "Applied" : "Apply", apply, { class: "nv-primary", disabled: isApplied }),
+        advice.downloads.map(([kind, label]) => button(label, () => save(kind))),
+        setAvailable(
+          button(isApplied ? "Applied" : "Apply", apply, {
+            class: "nv-primary",
+            "data-key": `apply ${index}`,
+          }),
+          !isApplied,
+        ),
       ),
     ),
     div("", advice.why),

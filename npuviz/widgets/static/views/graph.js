@@ -4,29 +4,32 @@ import { button, dropDown, labelled, offer, searchBox, toolbar } from "../core/c
 import { div, fill, span } from "../core/dom.js";
 import { zoomButtons } from "../core/gestures.js";
 import { matchesQuery } from "../core/operators.js";
-import { COLOURINGS } from "../graph/colouring.js";
+import { colouringLegend, colourings, colourOfBox } from "../graph/colouring.js";
 import { canFold, toggleFold } from "../graph/folding.js";
 import { createSurface } from "../graph/surface.js";
 
 export function graphView(app) {
-  const surface = createSurface(app, "The model's graph");
+  const surface = createSurface(app, "The model's graph", (sight) => app.adjust({ sight }));
   const legend = div("nv-legend");
-  const colouring = dropDown("Colour by", paint);
+  const colouring = dropDown("Colour by", (name) => app.adjust({ colouring: name }));
   const folding = dropDown("Fold", (by) => {
-    app.set({ fold: { by: by || "partition", everything: Boolean(by), toggled: [] } });
+    app.adjust({ fold: { by: by || "partition", everything: Boolean(by), toggled: [] } });
   });
   const search = createSearch(app, surface);
   const nextCpu = button("Next CPU operator", () => jumpToNext(app, surface, cpuOperators(app.state)));
   let shown = null;
 
   function paint() {
-    const chosen = COLOURINGS[colouring.value](app.state);
-    surface.colour(chosen.colourOf);
-    fill(legend, chosen.legend);
+    const known = colourings(app.state);
+    const name = app.state.colouring in known ? app.state.colouring : Object.keys(known)[0];
+    offer(colouring, Object.keys(known), name);
+    // A folded drawing of the last model stays up until that of the new one has come.
+    surface.colour((box) => colourOfBox(known[name], box) ?? app.state.setup.palette.neutral);
+    fill(legend, colouringLegend(known[name]));
   }
 
   function show(drawing) {
-    if (drawing !== shown) surface.show(drawing);
+    if (drawing !== shown) surface.show(drawing, shown ? null : app.state.sight);
     shown = drawing;
     paint();
     search.mark();
@@ -42,11 +45,6 @@ export function graphView(app) {
 
   app.watch(["model", "support", "schedule", "fold"], (state) => {
     const { model, schedule, fold } = state;
-    offer(
-      colouring,
-      schedule ? Object.keys(COLOURINGS) : ["Partition"],
-      (schedule && colouring.value) || "Partition",
-    );
     const folds = [
       ["", "Nothing"],
       ["partition", "Partitions"],
@@ -57,6 +55,7 @@ export function graphView(app) {
     if (foldsAnything(state)) loadFolded(fold);
     else show(model.drawing);
   });
+  app.watch(["colouring", "values"], paint);
   app.watch(["selected"], ({ selected }) => {
     surface.markSelected(selected);
     surface.reveal(selected);

@@ -11,8 +11,13 @@ function addressScale(frame, { ceiling }) {
   return (address) => frame.bottom - (address / ceiling) * (frame.height - HEADROOM);
 }
 
-export function bufferAt(frame, memory, x, y) {
-  const [step, yOf] = [Math.floor(frame.valueAt(x)), addressScale(frame, memory)];
+/** Step i runs from `edges[i]` to `edges[i + 1]` on the axis. */
+export function stepAt(edges, value) {
+  return edges.findLastIndex((edge) => edge <= value);
+}
+
+export function bufferAt(frame, memory, step, y) {
+  const yOf = addressScale(frame, memory);
   return memory.buffers.find(({ first_step, last_step, offset, size }) => {
     return first_step <= step && step <= last_step && y <= yOf(offset) + 1 && y >= yOf(offset + size) - 1;
   });
@@ -20,12 +25,13 @@ export function bufferAt(frame, memory, x, y) {
 
 export function paintMemory(context, frame, theme, { setup: { palette }, schedule, selected }, memory) {
   const yOf = addressScale(frame, memory);
-  paintAxes(context, frame, theme, schedule.steps, memory);
+  paintAxes(context, frame, theme, schedule, memory);
+  const edges = schedule.step_edges;
 
   const hatching = makeHatching(context, theme);
   const outlines = [];
   for (const buffer of memory.buffers) {
-    const [left, right] = frame.clip(buffer.first_step, buffer.last_step + 1);
+    const [left, right] = frame.clip(edges[buffer.first_step], edges[buffer.last_step + 1] ?? 1);
     if (right <= left) continue;
     const [top, bottom] = [yOf(buffer.offset + buffer.size), yOf(buffer.offset)];
     // A gap parts neighbours, where there is room for one.
@@ -47,17 +53,21 @@ export function paintMemory(context, frame, theme, { setup: { palette }, schedul
     if (height > 13) drawFitting(context, labels, left, right, bottom - 7, inkFor(colour));
     if (buffer.operators.includes(selected)) outlines.push([left, bottom - height, width, height]);
   }
-  if (memory.peak) paintPeak(context, frame, theme, memory.peak);
+  if (memory.peak) paintPeak(context, frame, theme, memory.peak, edges);
   Object.assign(context, { strokeStyle: theme.text, lineWidth: 2 });
   outlines.forEach((box) => context.strokeRect(...box));
   if (memory.budget !== null) paintBudget(context, frame, palette.over, memory);
 }
 
-function paintAxes(context, frame, theme, steps, memory) {
+function paintAxes(context, frame, theme, { steps, step_edges: edges }, memory) {
   const marks = ticks(frame.start, frame.end - 0.5, frame.width / 70)
-    .filter(({ value }) => steps[value]?.length > 0)
-    .map(({ value }) => ({ value: value + 0.5, label: `#${steps[value][0]}` }));
-  drawAxis(context, frame, theme, marks, "Steps in run order, by their first operator");
+    .filter(({ value }) => Number.isInteger(value))
+    .flatMap(({ value }) => {
+      const step = stepAt(edges, value + 0.5);
+      const operator = steps[step]?.[Math.floor(value + 0.5 - edges[step])] ?? steps[step]?.[0];
+      return operator === undefined ? [] : [{ value: value + 0.5, label: `#${operator}` }];
+    });
+  drawAxis(context, frame, theme, marks, "Operators in run order");
 
   const [unit, unitName] = byteUnit(memory.ceiling);
   for (const { value, label } of ticks(0, memory.ceiling, frame.height / 45, unit)) {
@@ -78,10 +88,9 @@ function paintAxes(context, frame, theme, steps, memory) {
   context.restore();
 }
 
-function paintPeak(context, frame, theme, peak) {
-  const [left, right] = frame.clip(peak.step, peak.step + 1);
+function paintPeak(context, frame, theme, peak, edges) {
+  const [left, right] = frame.clip(edges[peak.step], edges[peak.step + 1]);
   if (right <= left) return;
-  fillBox(context, theme.text, 0.12, left, frame.top + 9, right - left, frame.height - 9);
   for (const x of [left - 1, right - 1])
     fillBox(context, theme.text, 0.7, x, frame.top + 9, 1, frame.height - 9);
   const label = `Peak: ${formatBytes(peak.live_bytes)} live`;
@@ -100,9 +109,11 @@ function paintBudget(context, frame, colour, memory) {
   const isAbove = memory.budget > memory.ceiling;
   const y = Math.round(addressScale(frame, memory)(Math.min(memory.budget, memory.ceiling)));
   if (!isAbove) {
+    // The runtime's bookkeeping, and any weights in SRAM, take the top of the budget.
+    fillBox(context, colour, 0.16, frame.left, y, frame.width, addressScale(frame, memory)(memory.room) - y);
     for (let x = frame.left; x < frame.right - 6; x += 10) fillBox(context, colour, 1, x, y - 1, 6, 2);
   }
-  const label = `Budget: ${formatBytes(memory.budget)}${isAbove ? ", above this chart" : ""}`;
+  const label = `${memory.budget_label}: ${formatBytes(memory.budget)}${isAbove ? ", above this chart" : ""}`;
   const width = context.measureText(label).width + 10;
   fillBox(context, colour, 1, frame.right - width, y - 8, width, 16);
   drawText(context, label, frame.right - 5, y, inkFor(colour), "right");

@@ -40,7 +40,7 @@ export function passesView(app) {
     button(content, () => choose(key), { class: "nv-stage-button", "data-stage": key });
 
   app.watch(["model"], () => (chosen = null));
-  app.watch(["support"], ({ schedule: { passes, networks } }) => {
+  app.watch(["support"], ({ result: { passes, networks } }) => {
     fill(
       list,
       html("h4", {}, "Passes"),

@@ -1,10 +1,9 @@
-// A cascade's tensors side by side, and what one stripe reads and writes of them.
+// A cascade's tensors side by side, and what one step reads and writes of them.
 //
-// A mark is [top, bottom, left, right, rows met before, columns met before,
-// first channel, end channel], in a tensor's elements.
+// Python gives each step's areas, as [kind, tensor, top, bottom, left, right] in a tensor's elements.
 
 import { assign, div, fill, html, scrollWithin, span } from "../core/dom.js";
-import { formatBytes, plural } from "../core/format.js";
+import { formatBytes } from "../core/format.js";
 import { operatorLink } from "../core/operators.js";
 
 export function createBoard(app) {
@@ -32,23 +31,18 @@ export function createBoard(app) {
       );
       markSelected();
     },
-    showStripe(position) {
-      const [partIndex, write, ...reads] = walk.stripes[position];
-      const part = walk.parts[partIndex];
-      const newest = newestWrites(walk, position);
+    showStep(position) {
+      const step = walk.steps[position];
+      const part = walk.parts[step.part];
+      const areas = [...walk.stored, ...storedAreas(walk, position), ...step.areas];
       walk.tensors.forEach((tensor, index) => {
-        const ownReads = reads.filter((_, port) => part.inputs[port] === index);
-        const areas = [
-          storedAreas(tensor, newest.get(index)),
-          ownReads.map((mark) => markAreas(tensor, mark, "read", "halo")),
-        ];
+        const own = areas.filter(([, owner]) => owner === index);
         fill(
           cards[index].plane,
-          areas,
-          index === part.output && markAreas(tensor, write, "written", "recomputed"),
+          own.map((area) => areaElement(tensor, area)),
         );
       });
-      fill(detail, describeStripe(app, walk, part, write, reads));
+      fill(detail, describeStep(app, part, step));
       scrollWithin(shelf, cards[part.output].element);
     },
   };
@@ -56,26 +50,23 @@ export function createBoard(app) {
 
 function createCard(app, tensor) {
   const plane = div("nv-plane");
-  const kept =
-    tensor.role === "rolling" ? `holds ${plural(tensor.rows_held, "row")}` : `whole ${tensor.role}`;
   const element = div(
     "nv-card",
     tensor.operator === null ? span("nv-muted", "Input") : operatorLink(app, tensor.operator, tensor.title),
     plane,
     div("", tensor.shape),
-    div("nv-muted", kept),
+    div("nv-muted", tensor.kept),
     div("nv-muted", formatBytes(tensor.size)),
   );
   return { element: assign(element, { title: tensor.name }), plane };
 }
 
-/** By tensor, the mark of the last stripe that wrote to it. */
-function newestWrites({ stripes, parts }, position) {
-  return new Map(stripes.slice(0, position + 1).map(([part, write]) => [parts[part].output, write]));
+/** What each part's latest step left in memory. */
+function storedAreas({ steps }, position) {
+  return [...new Map(steps.slice(0, position + 1).map(({ part, stored }) => [part, stored])).values()].flat();
 }
 
-function area(tensor, kind, [top, bottom, left, right]) {
-  if (bottom <= top || right <= left) return null;
+function areaElement(tensor, [kind, , top, bottom, left, right]) {
   const [down, across] = [tensor.rows, tensor.columns].map((size) => (length) => `${(100 * length) / size}%`);
   const style = {
     top: down(top),
@@ -86,57 +77,11 @@ function area(tensor, kind, [top, bottom, left, right]) {
   return html("i", { class: `nv-area nv-${kind}`, style });
 }
 
-function storedAreas(tensor, newest) {
-  if (tensor.role === "input") return area(tensor, "held", [0, tensor.rows, 0, tensor.columns]);
-  if (!newest) return null;
-  const [, bottom, left, right] = newest;
-  const oldest = Math.max(bottom - tensor.rows_held, 0);
-  return [
-    area(tensor, tensor.role === "rolling" ? "dropped" : "held", [0, tensor.rows, 0, left]),
-    area(tensor, "dropped", [0, oldest, left, right]),
-    area(tensor, "held", [oldest, bottom, left, right]),
-  ];
-}
-
-function markAreas(tensor, [top, bottom, left, right, rowsAgain, columnsAgain], kind, againKind) {
-  return [
-    area(tensor, kind, [top, bottom, left, right]),
-    area(tensor, againKind, [top, top + rowsAgain, left, right]),
-    area(tensor, againKind, [top + rowsAgain, bottom, left, left + columnsAgain]),
-  ];
-}
-
-function describeMark(tensor, [top, bottom, left, right, , , front, back]) {
-  const range = (noun, start, stop) =>
-    stop - start === 1 ? `${noun} ${start}` : `${noun}s ${start}–${stop - 1}`;
-  if (bottom <= top) return "only padding";
-  return [
-    range("row", top, bottom),
-    right - left < tensor.columns && range("column", left, right),
-    back - front < tensor.channels && range("channel", front, back),
-  ]
-    .filter(Boolean)
-    .join(", ");
-}
-
-function describeStripe(app, { tensors }, part, write, reads) {
+function describeStep(app, part, step) {
   const sentences = div(
     "nv-sentences",
     div("", operatorLink(app, part.operator, part.title), part.inline && span("nv-muted", " moves no data")),
-    div(
-      "",
-      `Writes ${describeMark(tensors[part.output], write)}`,
-      write[4] > 0 && `, ${plural(write[4], "row")} recomputed`,
-    ),
-    reads.slice(0, 2).map((mark, port) => {
-      const tensor = tensors[part.inputs[port]];
-      return div(
-        "",
-        `Reads ${describeMark(tensor, mark)} of ${tensor.title ?? "the input"}`,
-        mark[4] > 0 && `, ${mark[4]} as halo`,
-      );
-    }),
-    reads.length > 2 && div("nv-muted", `and ${plural(reads.length - 2, "more input")}`),
+    step.sentences.map((sentence) => div("", sentence)),
   );
   return [sentences, part.propagators.slice(0, 2).map(propagatorTable)];
 }

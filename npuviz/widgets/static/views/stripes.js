@@ -8,6 +8,7 @@ import {
   labelled,
   legendEntry,
   offer,
+  onCommit,
   toolbar,
 } from "../core/controls.js";
 import { assign, div, fill, html, span } from "../core/dom.js";
@@ -18,32 +19,49 @@ const PLAY_INTERVAL_MS = 180;
 
 export function stripesView(app) {
   const board = createBoard(app);
-  const player = createPlayer(board.showStripe);
+  const player = createPlayer((step) => {
+    board.showStep(step);
+    app.adjust({ step });
+  });
   const chooser = dropDown("Cascade", (id) => app.select(app.state.schedule.cascades[id].operators[0]));
   const settings = div("nv-toolbar");
-  const content = [toolbar(chooser, player.element), settings, board.element, div("nv-footer", legend())];
+  const remark = div("nv-prose nv-muted nv-sum");
+  const content = [
+    toolbar(chooser, player.element),
+    settings,
+    remark,
+    board.element,
+    div("nv-footer", legend()),
+  ];
   const stage = div("nv-stage");
 
   const load = app.loader("stripes", "schedule", "Walking the cascade", (walk) => {
     board.show(walk);
-    player.reset(walk.stripes.length);
+    player.reset(walk, app.state.step ?? walk.opening_step);
+    fill(remark, walk.remark);
     showSettings(app, settings, walk.cascade);
   });
 
-  let shown = { schedule: null, id: 0 };
+  let shown = null;
   app.watch(["schedule", "selected"], ({ schedule, selected }) => {
     if (schedule.cascades.length === 0) {
       fill(stage, noCascades(app));
       return;
     }
-    const id = schedule.operators[selected]?.cascade ?? Math.min(shown.id, schedule.cascades.length - 1);
+    const id =
+      schedule.operators[selected]?.cascade ??
+      (app.state.cascade in schedule.cascades ? app.state.cascade : schedule.leading_cascade);
     offer(
       chooser,
       schedule.cascades.map((cascade) => [cascade.id, `Cascade ${cascade.id}: ${cascade.label}`]),
       id,
     );
     if (!content[0].parentNode) fill(stage, content);
-    if (schedule !== shown.schedule || id !== shown.id) load({ cascade: id });
+    if (schedule !== shown?.schedule || id !== shown?.id) {
+      // A saved page opens at the step that was on show when it was saved.
+      app.adjust({ cascade: id, step: shown || id !== app.state.cascade ? null : app.state.step });
+      load({ cascade: id });
+    }
     shown = { schedule, id };
     board.markSelected();
   });
@@ -51,12 +69,13 @@ export function stripesView(app) {
 }
 
 function noCascades(app) {
-  const { point, frontier } = app.state.schedule;
+  const { point, frontier } = app.state.result;
+  const canShrink = app.state.schedule.is_editable && frontier.points.length > 0 && point !== 0;
   const adopt = () => app.act("adopt", { point: 0 }, "Scheduling");
   return emptyMessage(
     "Nothing runs in stripes",
     "Every operator of this schedule runs whole. Stripes appear when SRAM is short.",
-    frontier.points.length > 0 && point !== 0 && button("Show the smallest schedule", adopt),
+    canShrink && button("Show the smallest schedule", adopt),
   );
 }
 
@@ -74,25 +93,23 @@ function legend() {
 }
 
 function showSettings(app, element, cascade) {
-  const focused =
-    element.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
   async function change(changes) {
     const isDone = await app.act("restripe", { cascade: cascade.id, ...changes }, "Costing the stripes");
     if (!isDone) showSettings(app, element, cascade);
   }
   const sizes = cascade.axes.map(([axis, name, largest]) => {
-    const onchange = (event) =>
-      change({ stripe_shape: cascade.stripe_shape.with(axis, Number(event.target.value)) });
     const value = cascade.stripe_shape[axis];
-    return html("input", {
+    const input = html("input", {
       type: "number",
       min: 1,
       max: largest,
       value,
       title: name,
       "aria-label": name,
-      onchange,
     });
+    return onCommit(input, (typed) =>
+      change({ stripe_shape: cascade.stripe_shape.with(axis, Number(typed)) }),
+    );
   });
   const buffering = dropDown(
     "Buffering",
@@ -106,7 +123,8 @@ function showSettings(app, element, cascade) {
     ["double", "two buffers"],
   ];
   const weights = dropDown("Weights", (value) => change({ weights: value }), weightModes, cascade.weights);
-  for (const control of [...sizes, buffering, weights]) control.disabled = !app.live;
+  for (const control of [...sizes, buffering, weights])
+    control.disabled = !app.live || !app.state.schedule.is_editable;
   fill(
     element,
     labelled(
@@ -121,11 +139,11 @@ function showSettings(app, element, cascade) {
       `${plural(cascade.stripes, "stripe")}, ${formatBytes(cascade.sram_bytes)}, ${formatCycles(cascade.npu_cycles)}`,
     ),
   );
-  if (focused) element.querySelector(`[aria-label="${focused}"]`)?.focus();
 }
 
-function createPlayer(showStripe) {
-  let [count, timer] = [1, null];
+/** A step is one operator's work on one stripe. The cascade's output grows by a stripe every few steps. */
+function createPlayer(showStep) {
+  let [walk, count, timer] = [null, 1, null];
   const slider = html("input", {
     type: "range",
     min: 0,
@@ -138,8 +156,12 @@ function createPlayer(showStripe) {
 
   function step(change) {
     slider.value = clamp(Number(slider.value) + change, 0, count - 1);
-    fill(position, `${Number(slider.value) + 1} of ${count}`);
-    showStripe(Number(slider.value));
+    const { stripe } = walk.steps[slider.value];
+    fill(
+      position,
+      `Step ${Number(slider.value) + 1} of ${count}, for stripe ${stripe} of ${walk.cascade.stripes}`,
+    );
+    showStep(Number(slider.value));
   }
 
   function setPlaying(isPlaying) {
@@ -158,10 +180,9 @@ function createPlayer(showStripe) {
   ];
   return {
     element: span("nv-field nv-player", span("nv-joined", buttons), slider, position),
-    /** Start a third of the way in, where halos and rolling buffers are all at work. */
-    reset(newCount) {
-      count = newCount;
-      assign(slider, { max: count - 1 }).value = Math.floor(count / 3);
+    reset(newWalk, start) {
+      [walk, count] = [newWalk, newWalk.steps.length];
+      assign(slider, { max: count - 1 }).value = start;
       step(0);
     },
   };

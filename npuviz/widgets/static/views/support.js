@@ -60,7 +60,6 @@ export function supportView(app) {
     const isSame = table.sort?.title === title;
     table.sort = isSame && table.sort.sign < 0 ? null : { title, sign: isSame ? -1 : 1 };
     render();
-    body.querySelector(`[data-column="${CSS.escape(title)}"]`).focus();
   }
 
   function markSelected() {
@@ -73,27 +72,30 @@ export function supportView(app) {
     table.verdicts = verdicts;
     render();
   });
-  app.watch(["support", "compared"], ({ compared }) => {
+  app.watch(["support", "compared"], ({ support, compared }) => {
     table.verdicts = [];
-    if (compared.length > 0) compare({ targets: compared });
+    if (compared.length > 0 && !support.is_compiled) compare({ targets: compared });
   });
-  app.watch(["support", "schedule", "compared"], render);
+  app.watch(["support", "schedule", "vendor", "compared"], render);
   app.watch(["selected", "visits"], ({ selected }) => {
     if (!markSelected() && selected !== null) render();
     const row = markSelected();
     if (row) requestAnimationFrame(() => scrollWithin(body, row));
   });
 
-  return [toolbar(filter, device, targetPicker(app, "compared", "Compare with")), body];
+  const picker = targetPicker(app, "compared", "Compare with");
+  app.watch(["support"], ({ support }) => (picker.hidden = support.is_compiled));
+  return [toolbar(filter, device, picker), body];
 }
 
 /** Each column has a `title`, a `cell(index)` and, if it can be sorted, a `key(index)`. */
 function tableColumns(app, verdicts, groups) {
-  const { model, support, schedule } = app.state;
+  const { model, support, schedule, vendor } = app.state;
   const placed = (title, operators) => ({
     title,
     key: (index) => operators[index].placement,
     cell: (index) =>
+      operators[index].placement &&
       assign(placementBadge(operators[index].placement), { title: operators[index].reasons[0]?.message }),
   });
   const seconds = (index) => schedule.operators[index].seconds;
@@ -111,6 +113,7 @@ function tableColumns(app, verdicts, groups) {
       kind: "nv-wide",
     },
     placed(verdicts.length > 0 ? support.target.name : "Runs on", support.operators),
+    vendor?.placements && placed(vendor.name, vendor.placements),
     ...verdicts.map(({ target, operators }) => placed(target, operators)),
     schedule && {
       title: "Est. time",
@@ -160,7 +163,7 @@ function listEntries({ model, support }, columns, sort, isShown) {
 
 function columnHeading({ title, key, kind }, sort, sortBy) {
   const direction = sort?.title === title && (sort.sign > 0 ? "ascending" : "descending");
-  const label = key && button(title, () => sortBy(title), { class: "nv-sort", "data-column": title });
+  const label = key && button(title, () => sortBy(title), { class: "nv-sort", "data-key": `sort ${title}` });
   return html("th", { class: kind, scope: "col", "aria-sort": direction }, label);
 }
 

@@ -1,13 +1,13 @@
 // Paints the timeline. Bars too thin to see are merged per pixel, and shaded by how busy the pixel is.
 
 import { drawFitting, drawText, fillBox, inkFor } from "../core/canvas.js";
-import { ticks, timeUnit } from "../core/format.js";
+import { formatBytes, ticks, timeUnit } from "../core/format.js";
 import { drawAxis } from "../core/plot.js";
-import { BAND_HEIGHT } from "./timeline-lanes.js";
+import { BAND_HEIGHT, sramStrip } from "./timeline-lanes.js";
 
 const THINNEST_BAR = 3;
 const STALLED_ALPHA = 0.28;
-const UNSELECTED_ALPHA = 0.6;
+const UNSELECTED_ALPHA = 0.4;
 const LINE_HEIGHT = 13;
 
 export function paintTimeline(context, frame, theme, state, { timeline, lanes, selection }) {
@@ -16,6 +16,7 @@ export function paintTimeline(context, frame, theme, state, { timeline, lanes, s
   drawAxis(context, frame, theme, marks, `Estimated time (${unitName})`);
   paintLaneLabels(context, frame, theme, lanes);
   paintBands(context, frame, theme, timeline.bands);
+  paintSram(context, frame, theme, state.setup.palette, timeline.sram);
   if (selection) {
     const [left, right] = frame.clip(selection.start, selection.end);
     fillBox(context, theme.text, 0.08, left - 1, lanes.top, right - left + 2, frame.bottom - lanes.top);
@@ -32,6 +33,31 @@ export function bandAt({ bands }, frame, x, y) {
   const time = frame.valueAt(x);
   const band = y < frame.top + BAND_HEIGHT && bands.find(({ start, end }) => start <= time && time <= end);
   return band ? { operator: band.operator, lines: [band.title, band.detail] } : null;
+}
+
+export function sramAt({ sram }, frame, x, y) {
+  const time = frame.valueAt(x);
+  const level = y >= sramStrip(frame).top && sram.levels.find(([start, end]) => start <= time && time <= end);
+  return level ? { operator: level[3], lines: [`${formatBytes(level[2])} of SRAM live`] } : null;
+}
+
+/** A level is a step's start, its end, its live bytes and its first operator. */
+function paintSram(context, frame, theme, palette, { levels, peak, ceiling, budget }) {
+  const { top, height } = sramStrip(frame);
+  const yOf = (bytes) => frame.bottom - (bytes / ceiling) * (height - 4);
+  fillBox(context, theme.line, 0.45, 8, Math.round(top - 3), frame.right - 8, 1);
+  drawText(context, "SRAM live", frame.left - 10, top + height / 2 - 7, theme.text, "right");
+  drawText(context, `peak ${formatBytes(peak)}`, frame.left - 10, top + height / 2 + 7, theme.muted, "right");
+  context.beginPath();
+  for (const [start, end, bytes] of levels) {
+    const [left, right] = frame.clip(start, end);
+    if (right > left) context.rect(left, yOf(bytes), Math.max(right - left, 0.5), frame.bottom - yOf(bytes));
+  }
+  Object.assign(context, { fillStyle: palette.halo, globalAlpha: 0.75 }).fill();
+  context.globalAlpha = 1;
+  if (budget === null || budget > ceiling) return;
+  for (let x = frame.left; x < frame.right - 6; x += 10)
+    fillBox(context, palette.over, 1, x, yOf(budget) - 1, 6, 1.5);
 }
 
 function paintLaneLabels(context, frame, theme, lanes) {

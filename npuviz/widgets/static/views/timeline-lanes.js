@@ -3,20 +3,27 @@
 // Lanes have a `count`, a `top`, a `pitch`, `rowOf(bar)`, which is -1 for none, and `label(row)`.
 
 export const BAND_HEIGHT = 22;
-const TALLEST_ENGINE_LANE = 104;
-const TALLEST_OPERATOR_LANE = 34;
+const TALLEST_OPERATOR_LANE = 44;
 const REACH = 3;
+
+/** The strip at the foot of the frame that shows the live SRAM. */
+export function sramStrip(frame) {
+  const height = Math.min(frame.height * 0.24, 110);
+  return { top: frame.bottom - height, height };
+}
 
 function spread(frame, count, tallest) {
   const top = frame.top + BAND_HEIGHT + 6;
-  return { count, top, pitch: Math.min((frame.bottom - top) / Math.max(count, 1), tallest) };
+  return { count, top, pitch: Math.min((sramStrip(frame).top - 6 - top) / Math.max(count, 1), tallest) };
 }
 
+/** An engine that never works gets no lane. */
 export function engineLanes(_state, timeline, frame) {
+  const rows = timeline.lanes.map((_, lane) => timeline.used_lanes.indexOf(lane));
   return {
-    ...spread(frame, timeline.lanes.length, TALLEST_ENGINE_LANE),
-    rowOf: (bar) => timeline.lane[bar],
-    label: (row) => timeline.lanes[row].name,
+    ...spread(frame, timeline.used_lanes.length, Infinity),
+    rowOf: (bar) => rows[timeline.lane[bar]],
+    label: (row) => timeline.lanes[timeline.used_lanes[row]].name,
   };
 }
 
@@ -33,7 +40,7 @@ export function operatorLanes({ model }, timeline, frame) {
     if (rows[operator] === 0) operators.push(operator);
   }
   // With more operators than pixels, neighbours share a row.
-  const sharing = Math.ceil(operators.length / Math.max(frame.height / 2, 1));
+  const sharing = Math.ceil(operators.length / Math.max(frame.height / 3, 1));
   operators.forEach((operator, position) => {
     rows[operator] = Math.floor(position / sharing);
   });

@@ -1,25 +1,32 @@
 // The Timeline view: a bar per command, in a lane per engine or per operator.
 
-import { button, dropDown, emptyMessage, labelled, legendEntry, toolbar } from "../core/controls.js";
-import { div, fill, span } from "../core/dom.js";
+import {
+  button,
+  emptyMessage,
+  labelled,
+  legendEntry,
+  settingDropDown,
+  table,
+  toolbar,
+} from "../core/controls.js";
+import { div, fill, html, span } from "../core/dom.js";
 import { formatCycles, formatPercent, formatSeconds, plural } from "../core/format.js";
 import { zoomButtons } from "../core/gestures.js";
-import { operatorTitle } from "../core/operators.js";
+import { operatorLink, operatorTitle } from "../core/operators.js";
 import { createPlot } from "../core/plot.js";
-import { bandAt, paintTimeline } from "./timeline-chart.js";
+import { bandAt, paintTimeline, sramAt } from "./timeline-chart.js";
 import { barAt, engineLanes, operatorLanes } from "./timeline-lanes.js";
 
 export function timelineView(app) {
   let [timeline, lanes, selection] = [null, null, null];
-  const grouping = dropDown("One lane per", () => plot.redraw(), ["Engine", "Operator"], "Engine");
+  const grouping = settingDropDown(app, "lanes", "One lane per", ["Engine", "Operator"]);
+  const ranking = div("nv-scroll nv-below");
   const caption = span("nv-caption");
-  const closer = button("Zoom to selection", () => {
-    const margin = (selection.end - selection.start) / 10;
-    plot.show(selection.start - margin, selection.end + margin);
-  });
+  const closer = button("Zoom to selection", zoomToSelection);
   const plot = createPlot(app, {
     label: "Commands against time",
-    gutter: () => (grouping.value === "Engine" ? 108 : 150),
+    setting: "time_span",
+    gutter: () => (grouping.value === "Engine" ? 114 : 150),
     narrowest: 200,
     paint(context, frame, theme) {
       if (!timeline) return;
@@ -29,9 +36,23 @@ export function timelineView(app) {
     hit: (frame, x, y) =>
       lanes &&
       (bandAt(timeline, frame, x, y) ??
+        sramAt(timeline, frame, x, y) ??
         describeBar(app.state, timeline, barAt(timeline, lanes, frame, x, y))),
   });
   const stage = div("nv-stage", plot.element);
+
+  function zoomToSelection() {
+    if (!selection) return;
+    const margin = (selection.end - selection.start) / 10;
+    plot.show(selection.start - margin, selection.end + margin);
+  }
+
+  /** The operators of a cascade take turns, so only a lane of its own sets one apart. */
+  function goTo(operator) {
+    app.select(operator);
+    if (app.state.schedule.operators[operator].cascade !== null) app.adjust({ lanes: "Operator" });
+    zoomToSelection();
+  }
 
   function followSelection() {
     selection = timeline && spanOf(timeline, app.state.selected);
@@ -43,12 +64,14 @@ export function timelineView(app) {
 
   const load = app.loader("timeline", "schedule", "Simulating", (answer) => {
     timeline = withColumns(answer);
-    fill(stage, timeline.count > 0 ? plot.element : emptyMessage("This model runs no command"));
+    fill(stage, timeline.count > 0 ? plot.element : emptyMessage(answer.why_empty));
+    fill(ranking, rankingTable(app, timeline.ranking, goTo));
     plot.setTotal(timeline.total_cycles);
     followSelection();
   });
   app.watch(["schedule"], () => load());
   app.watch(["selected"], followSelection);
+  app.watch(["lanes"], plot.redraw);
 
   const { palette } = app.state.setup;
   const legend = div(
@@ -60,7 +83,28 @@ export function timelineView(app) {
     toolbar(labelled("One lane per", grouping), closer, legend),
     stage,
     div("nv-footer", caption, zoomButtons(plot.camera)),
+    ranking,
   ];
+}
+
+function rankingTable(app, ranking, goTo) {
+  const rows = ranking.map(({ operator, seconds, share, remark }) => [
+    operatorLink(app, operator),
+    formatSeconds(seconds),
+    span(
+      "nv-field",
+      html("i", { class: "nv-share", style: { "--share": share / ranking[0].share } }),
+      formatPercent(share),
+    ),
+    span("nv-muted", remark),
+    button("Go to", () => goTo(operator), { class: "nv-small", "aria-label": `Go to #${operator}` }),
+  ]);
+  return table(
+    "nv-ranking",
+    ["Slowest operators", "Est. time", "Share", "", ""],
+    [null, "nv-number", null, "nv-wide", null],
+    rows,
+  );
 }
 
 /** The bars come as one binary buffer per column. */
@@ -86,9 +130,9 @@ function spanOf(timeline, operator) {
 function captionText(state, timeline, selection) {
   const time = (cycles) => formatSeconds(cycles / timeline.clock_hz);
   if (state.selected === null) {
-    return (
-      timeline.count > 0 && `${plural(timeline.count, "bar")} in an estimated ${time(timeline.total_cycles)}`
-    );
+    const { count, total_cycles: total, npu_cycles: npu } = timeline;
+    const split = npu > 0 ? `: ${time(npu)} on the NPU, ${time(total - npu)} on the CPU` : "";
+    return count > 0 && `${plural(count, "bar")} in an estimated ${time(total)}${split}`;
   }
   const title = operatorTitle(state, state.selected);
   if (!selection) return `${title} has no command of its own`;

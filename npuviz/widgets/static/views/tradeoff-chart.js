@@ -7,15 +7,14 @@ const MARGINS = { left: 68, right: 24, top: 18, bottom: 46 };
 const LABEL_ROOM = 150;
 
 export function renderChart(app, size, { series, vela, field, title }) {
-  const { schedule, setup } = app.state;
+  const { result, setup } = app.state;
   const everything = [
     ...series.flatMap(({ points, unstriped }) => [...points, unstriped]),
     ...vela,
-    schedule.current,
+    result.current,
   ];
   const widest = Math.max(...everything.map((point) => point.sram_bytes));
-  const budget =
-    schedule.budget_bytes !== null && schedule.budget_bytes < 2 * widest ? schedule.budget_bytes : null;
+  const budget = result.sram_limit !== null && result.sram_limit < 2 * widest ? result.sram_limit : null;
   const x = scale(
     [...everything.map((point) => point.sram_bytes), budget ?? widest],
     MARGINS.left,
@@ -30,7 +29,7 @@ export function renderChart(app, size, { series, vela, field, title }) {
   const note = createNotes(place, x, everything.map(place));
   return [
     axes(x, y, title),
-    budget !== null && budgetLine(x, y, budget, setup.palette.over),
+    budget !== null && budgetLine(x, y, budget, result.tensor_limit, setup.palette.over),
     series.map((frontier, index) => frontierMarks(app, frontier, place, index === 0)).reverse(),
     vela.map((point) =>
       mark(
@@ -43,10 +42,10 @@ export function renderChart(app, size, { series, vela, field, title }) {
     svg("circle", {
       class: "nv-ring",
       r: 10,
-      cx: place(schedule.current)[0],
-      cy: place(schedule.current)[1],
+      cx: place(result.current)[0],
+      cy: place(result.current)[1],
     }),
-    note(schedule.current, `This schedule: ${formatBytes(schedule.current.sram_bytes)}`),
+    note(result.current, `This schedule: ${formatBytes(result.current.sram_bytes)}`),
     vela.toReversed().map((point) => note(point, point.label)),
     note(series[0].unstriped, "Unstriped"),
   ];
@@ -80,11 +79,19 @@ function axes(x, y, title) {
   );
 }
 
-function budgetLine(x, y, budget, colour) {
-  const at = x.of(budget);
+/** The shade starts at `room`, since the runtime takes some of the budget. */
+function budgetLine(x, y, budget, room, colour) {
+  const [at, shaded] = [x.of(budget), Math.max(x.of(room), x.from)];
   const side = at > x.to - LABEL_ROOM ? { x: at - 6, "text-anchor": "end" } : { x: at + 6 };
   return [
-    svg("rect", { x: at, y: y.to, width: x.to - at, height: y.from - y.to, fill: colour, opacity: 0.06 }),
+    svg("rect", {
+      x: shaded,
+      y: y.to,
+      width: x.to - shaded,
+      height: y.from - y.to,
+      fill: colour,
+      opacity: 0.06,
+    }),
     svg("path", {
       d: `M${at} ${y.to}V${y.from}`,
       stroke: colour,
@@ -98,9 +105,10 @@ function budgetLine(x, y, budget, colour) {
 function frontierMarks(app, { target, points, unstriped, colour }, place, isOwn) {
   const staircase = points.map(place).map(([x, y], index) => (index === 0 ? `M${x} ${y}` : `H${x}V${y}`));
   const dots = points.map((point, index) => {
-    const canAdopt = isOwn && (app.live || app.state.setup.saved_points.includes(index));
+    const canAdopt =
+      isOwn && (app.live || app.state.setup.saved_schedules.some((saved) => saved.point === index));
     const dot = mark(
-      svg("circle", { r: canAdopt ? 5 : 3, fill: colour }),
+      svg("circle", { r: canAdopt ? 5 : 2.5, fill: colour, opacity: isOwn && !canAdopt && 0.45 }),
       place(point),
       `npuviz on ${target}`,
       point,
@@ -108,11 +116,12 @@ function frontierMarks(app, { target, points, unstriped, colour }, place, isOwn)
     if (!canAdopt) return dot;
     const adopt = () => app.act("adopt", { point: index }, "Scheduling");
     const onkeydown = (event) => event.key === "Enter" && adopt();
-    const isCurrent = String(index === app.state.schedule.point);
+    const isCurrent = String(index === app.state.result.point);
     return assign(dot, {
       role: "button",
       tabindex: 0,
       "data-point": index,
+      "data-key": `point ${index}`,
       "aria-pressed": isCurrent,
       onclick: adopt,
       onkeydown,
@@ -139,7 +148,7 @@ function mark(shape, [x, y], name, point) {
     name,
     `SRAM: ${formatBytes(point.sram_bytes)}${point.dram_bytes ? `, DRAM: ${formatBytes(point.dram_bytes)}` : ""}`,
     `NPU: ${formatCycles(point.npu_cycles)}`,
-    `Latency: ${formatSeconds(point.latency_seconds)}`,
+    `Latency: ${formatSeconds(point.latency)}`,
     point.caveat,
   ].filter(Boolean);
   const attributes = { class: "nv-mark", transform: `translate(${x} ${y})`, "aria-label": lines.join(". ") };

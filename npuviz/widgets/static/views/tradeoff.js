@@ -1,12 +1,12 @@
 // The Trade-off view: SRAM against time, for every schedule that no other beats.
 
-import { dropDown, labelled, legendEntry, targetPicker, toolbar } from "../core/controls.js";
+import { labelled, legendEntry, settingDropDown, targetPicker, toolbar } from "../core/controls.js";
 import { div, fill, onResize, svg } from "../core/dom.js";
 import { renderChart } from "./tradeoff-chart.js";
 
 const MEASURES = [
-  ["latency_seconds", "Latency"],
-  ["npu_seconds", "NPU time"],
+  ["latency", "Latency"],
+  ["npu", "NPU time"],
 ];
 
 export function tradeoffView(app) {
@@ -14,17 +14,16 @@ export function tradeoffView(app) {
   const chart = div("nv-surface nv-chart", picture);
 
   const legend = div("nv-legend");
-  const measure = dropDown("Time", render, MEASURES, MEASURES[0][0]);
+  const measure = settingDropDown(app, "measure", "Time", MEASURES);
   let [size, others, velaRuns] = [null, [], []];
 
   function render() {
-    const { schedule, setup } = app.state;
-    if (!schedule?.frontier.points.length) return;
-    const series = [schedule.frontier, ...others].map((frontier, index) => {
-      return { ...frontier, colour: seriesColour(setup.palette, index) };
+    const { result, setup } = app.state;
+    if (!result?.frontier.points.length) return;
+    const series = [result.frontier, ...others].map((frontier, index) => {
+      return { ...frontier, colour: setup.palette.series[index % setup.palette.series.length] };
     });
-    const vela = [...velaRuns, app.state.vela?.point].filter(Boolean);
-    const hadFocus = picture.contains(document.activeElement);
+    const vela = [...velaRuns, app.state.vendor?.point].filter(Boolean);
     if (size)
       fill(
         picture,
@@ -35,7 +34,6 @@ export function tradeoffView(app) {
           title: measure.selectedOptions[0].text,
         }),
       );
-    if (hadFocus) picture.querySelector("[aria-pressed=true]")?.focus();
     fill(
       legend,
       series.map(({ target, colour }) => legendEntry(target, colour, "nv-round")),
@@ -53,33 +51,33 @@ export function tradeoffView(app) {
     const answer = await app.ask("vela_extremes", {}, "Running Vela");
     if (!answer || support !== app.state.support) return;
     velaRuns = answer.points;
+    app.adjust({ vela_extremes: true });
     render();
   }
 
-  app.watch(["support"], ({ support, vela }) => {
+  app.watch(["support"], ({ support, vendor }) => {
     velaRuns = [];
-    if (app.live && vela?.is_installed) runVela(support);
+    app.adjust({ vela_extremes: false });
+    if (vendor?.has_extremes) runVela(support);
   });
   app.watch(["support", "overlaid"], ({ overlaid }) => {
     others = [];
     if (overlaid.length > 0) overlay({ targets: overlaid });
   });
-  app.watch(["schedule", "vela", "overlaid"], render);
+  app.watch(["result", "vendor", "overlaid", "measure"], render);
   onResize(chart, (width, height) => {
     size = { width, height };
     render();
   });
   app.tooltip.follow(picture, (event) => event.target.closest("[data-lines]")?.dataset.lines.split("\n"));
 
-  const hint = div("nv-muted", "Click a point to adopt it");
+  const hint = div(
+    "nv-muted",
+    app.live ? "Click a point to adopt it" : "This page holds the large points: click one",
+  );
   return [
     toolbar(labelled("Time", measure), targetPicker(app, "overlaid", "Overlay")),
     chart,
     div("nv-footer", legend, hint),
   ];
-}
-
-function seriesColour(palette, index) {
-  const colours = palette.categories.filter((colour) => colour !== palette.vela);
-  return colours[index % colours.length];
 }

@@ -1,0 +1,68 @@
+"""What makes the peak of a vendor's schedule, and what npuviz's schedule does with the same tensors."""
+
+from npuviz.results import Result
+from npuviz.results.records import Buffer
+from npuviz.text.labels import operators_label
+from npuviz.text.units import format_bytes
+from npuviz.views.buffers import MEMORY_LABELS, BufferContents
+
+
+class PeakComparison:
+    def __init__(self, vendors: Result, own: Result) -> None:
+        assert vendors.peak is not None
+        self._peak, self._own = vendors.peak, own
+        self._their_contents, self._own_contents = BufferContents(vendors), BufferContents(own)
+        steps = [step for step in own.steps if not set(step.operators).isdisjoint(self._peak.operators)]
+        self._fullest = max(steps, key=lambda step: step.live_bytes, default=None)
+        self._steps = [step.index for step in steps]
+
+    def summary(self) -> str:
+        peak, own_peak = self._peak, self._own.peak
+        sentences = [f"Vela's peak is {format_bytes(peak.live_bytes)}, at {operators_label(peak.operators)}."]
+        if self._fullest and own_peak:
+            there = f"npuviz's schedule holds at most {format_bytes(self._fullest.live_bytes)} there"
+            where, size = operators_label(own_peak.operators), format_bytes(own_peak.live_bytes)
+            elsewhere = f", and peaks at {where} with {size}"
+            sentences.append(f"{there}{elsewhere * (own_peak.live_bytes > self._fullest.live_bytes)}.")
+        return " ".join(sentences)
+
+    def remark(self, buffer: Buffer) -> str:
+        """What npuviz does in place of one of the vendor's buffers."""
+        if buffer.kind in ("weights", "staging", "temporary"):
+            return self._total_of_kind(buffer.kind)
+        names = set(buffer.tensors)
+        own = [
+            each
+            for each in self._own.buffers
+            if each.kind != "staging" and not names.isdisjoint(each.tensors)
+        ]
+        if not own:
+            return "Never stored" if names & self._own.support.graph.tensors.keys() else "No such buffer"
+        live = [each for each in own if self._is_live(each)]
+        if not live:
+            return "Not live while these operators run"
+        return "; ".join(self._describe(each, buffer) for each in live[:2])
+
+    def _describe(self, own: Buffer, theirs: Buffer) -> str:
+        size = format_bytes(own.size)
+        if own.memory != "sram":
+            return f"Kept in {MEMORY_LABELS[own.memory]}"
+        if own.kind == "rolling":
+            return f"A rolling buffer of {size}"
+        their_operators = {each.operator for each in self._their_contents.of(theirs)}
+        others = [each.brief for each in self._own_contents.of(own) if each.operator not in their_operators]
+        return f"Shares {size} with {', '.join(others[:2])}" if others else f"Whole, {size}"
+
+    def _total_of_kind(self, kind: str) -> str:
+        step = self._fullest.index if self._fullest else -1
+        sizes = [
+            each.size
+            for each in self._own.buffers
+            if (each.kind, each.memory) == (kind, "sram") and each.first_step <= step <= each.last_step
+        ]
+        if sizes:
+            return f"{format_bytes(sum(sizes))} for all of this kind"
+        return "Read where they are stored" if kind == "weights" else "Not needed"
+
+    def _is_live(self, buffer: Buffer) -> bool:
+        return any(buffer.first_step <= step <= buffer.last_step for step in self._steps)

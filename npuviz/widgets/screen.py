@@ -1,0 +1,41 @@
+"""All that decides what an explorer's screen shows, for an export to show the same."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from npuviz.errors import NpuvizError
+from npuviz.results import Result
+from npuviz.views.explorer.settings import ViewSettings
+from npuviz.views.explorer.state import Shown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_VIEWS_WITH_FIGURES = ("graph", "memory", "timeline", "stripes", "tradeoff")
+
+
+class Screen(NamedTuple):
+    shown: Shown
+    view: str = "graph"
+    selected: int | None = None
+    settings: ViewSettings = ViewSettings()
+
+    @property
+    def result(self) -> Result:
+        if not isinstance(self.shown.subject, Result):
+            raise NpuvizError("That needs a schedule. Use nv.compile in place of nv.check.")
+        return self.shown.subject
+
+    @property
+    def figure_name(self) -> str:
+        """The graph stands in for a view that has no figure."""
+        has_figure = self.view in _VIEWS_WITH_FIGURES and isinstance(self.shown.subject, Result)
+        return self.view if has_figure else "graph"
+
+    @property
+    def figure_options(self) -> dict[str, Any]:
+        return self.settings.figure_options(self.figure_name, self.shown.about(self.figure_name))
+
+    def figure(self) -> "Figure":
+        from npuviz import plots  # Matplotlib is slow to import.
+
+        return plots.figure(self.figure_name, self.shown.about(self.figure_name), **self.figure_options)
