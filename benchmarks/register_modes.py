@@ -14,11 +14,15 @@ import npuviz as nv
 from benchmarks.common import SHARED, quantised_models
 from npuviz.backends.ethos_u.modes import register_modes
 from npuviz.compiler import ops
+from npuviz.compiler.ir import Node
 from npuviz.compiler.targets.ethos_u.lowering.operators import U55
 from tests import single_operators
 from tests.backends.ethos_u.vela_files import compile_with_vela, partitions, some_cases
 from tests.compiler.ops.cases import FORMS, drawn_case
+from tests.single_operators import data
 
+# Vela stops on some drawn PRELUs, and the shared cases and models have both.
+_NOT_DRAWN = (ops.Lstm, ops.Prelu)
 _SLOW_IN_VELA = ("deeplabv3_dm05", "traffic_ssd")
 
 
@@ -37,6 +41,13 @@ def drawn_cases(kind: type, target: str, seeds: int) -> bytes | None:
             tensors = filter(None, (*node.inputs, *node.outputs))
             nodes.append(node.substituted({t: replace(t, name=f"{t.name}_{len(nodes)}") for t in tensors}))
     return single_operators.model(*nodes).to_bytes() if nodes else None
+
+
+def changes_of_type() -> bytes:
+    """Products of other types than their inputs, which lowerings take and no converter writes."""
+    pairs = [("int8", "int16"), ("int16", "int8")]
+    nodes = (Node(ops.Mul(), (data(dtype=a), data(dtype=a)), (data(dtype=b),)) for a, b in pairs)
+    return single_operators.model(*nodes).to_bytes()
 
 
 def modes_in(compiled: bytes) -> set[str]:
@@ -59,8 +70,9 @@ def _sources(target: str) -> Iterator[tuple[str, bytes]]:
     for path in sorted(SHARED.glob("operators/*.tflite")):
         if contents := accepted_cases(path, target):
             yield path.stem, contents
+    yield "changes of type", changes_of_type()
     for kind in FORMS:
-        if kind in U55 and kind is not ops.Lstm and (contents := drawn_cases(kind, target, seeds=8)):
+        if kind in U55 and kind not in _NOT_DRAWN and (contents := drawn_cases(kind, target, seeds=8)):
             yield f"drawn {kind.TYPE}", contents
     for path in quantised_models():
         if path.stem not in _SLOW_IN_VELA:

@@ -45,7 +45,7 @@ from npuviz.compiler.ops.logic import (
     Select,
     SelectV2,
 )
-from npuviz.compiler.ops.lowered import Copy, Step, StoreState
+from npuviz.compiler.ops.lowered import Copy, StoreState
 from npuviz.compiler.ops.matrix import BatchMatMul, FullyConnected
 from npuviz.compiler.ops.normalisation import BatchNorm, L2Normalization, LocalResponseNormalization
 from npuviz.compiler.ops.opaque import Opaque
@@ -199,7 +199,6 @@ __all__ = [
     "Square",
     "SquaredDifference",
     "Squeeze",
-    "Step",
     "StoreState",
     "StridedSlice",
     "Sub",

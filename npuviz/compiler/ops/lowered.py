@@ -87,7 +87,3 @@ class Tabled(Op):
 
 class PointwiseTabled(Tabled, Pointwise):
     """Its head works element by element too, so it can work in place."""
-
-
-class Step(Op):
-    """No node has this any more."""

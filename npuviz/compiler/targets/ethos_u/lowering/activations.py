@@ -46,7 +46,10 @@ def _requantised(steps: Steps, node: Node, into: Destination, factor: float = 1,
     data, output = node.input(), node.output
     require_types(NARROW_TYPES, data, output)
     fields = {**zero_points(zero_point_of(data), 0, zero_point_of(output)), **fields}
-    return steps.rescaled(data, into, scale=scale_for(scale_ratio(data, output) * factor), **fields)
+    fields["scale"] = scale_for(scale_ratio(data, output) * factor)
+    if data.dtype == output.dtype:
+        return steps.binary(Kind.MUL, data, 1, into, **fields)  # It is quicker than a pool.
+    return steps.rescaled(data, into, **fields)
 
 
 @folding_batches
