@@ -177,8 +177,12 @@ def test_no_output_overwrites_an_input(tmp_path, monkeypatch, output):
     (tmp_path / "soft").symlink_to("own.tflite")
     (tmp_path / "hard").hardlink_to("own.tflite")
     before = (tmp_path / output).read_bytes()
-    for command, flag in (("report", "--html"), ("report", "--trace"), ("build", "--output")):
-        assert main([command, "own.tflite", *U55, "--config", "system.ini", flag, output]) == 2
+    for command, *flags in (
+        ("report", "--html"),
+        ("report", "--trace"),
+        ("build", "--no-verify", "--output"),
+    ):
+        assert main([command, "own.tflite", *U55, "--config", "system.ini", *flags, output]) == 2
     result = nv.compile("own.tflite", nv.target("ethos-u55-128", config="system.ini"))
     for save in (result.save_html, result.save_json, result.save_csv, result.save_trace):
         with pytest.raises(nv.NpuvizError, match="overwrite"):

@@ -56,6 +56,12 @@ class Together:
         seconds = self.needs.latency_seconds
         return 1 / seconds if seconds and not self.needs.latency_is_partial else None
 
+    def alone(self) -> list[Result]:
+        """Each result, with what the others leave as its budget."""
+        rooms = (_room_for(index, self.results) for index in range(len(self.results)))
+        pairs = zip(self.results, rooms, strict=True)
+        return [replace(result, request=replace(result.request, sram=room)) for result, room in pairs]
+
     def to_dict(self) -> dict[str, Any]:
         request = self.results[0].request
         totals = ("sram_bytes", "dram_bytes", "flash_bytes", "runtime_bytes", "latency_seconds")
@@ -118,8 +124,9 @@ def together(results: Iterable[Result]) -> Together:
     return Together(tuple(_making_room(given)))
 
 
-def room_for(result: Result, others: Iterable[Result]) -> int | None:
-    """The budget that `others` leave to `result`; they keep their weights, bookkeeping and state."""
+def _room_for(index: int, results: Sequence[Result]) -> int | None:
+    """The budget that the others leave to one result; they keep their weights, bookkeeping and state."""
+    result, others = results[index], (*results[:index], *results[index + 1 :])
     if result.sram_limit is None:
         return None
     kept = 0.0
@@ -137,9 +144,8 @@ def _making_room(given: Sequence[Result]) -> list[Result]:
         return list(given)
     results = [result.at_point(0) if result.frontier else result for result in given]
     for index, result in enumerate(given):
-        room = room_for(result, [*results[:index], *results[index + 1 :]])
         # As text, a budget always leaves room for the runtime.
-        tighter = result.with_sram(str(room)).execution
+        tighter = result.with_sram(str(_room_for(index, results))).execution
         results[index] = replace(result, execution=tighter)
     return results
 

@@ -2,9 +2,7 @@
 
 import argparse
 import re
-import shlex
 from collections.abc import Callable, Sequence
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import npuviz as nv
@@ -60,24 +58,6 @@ def input_paths(arguments: argparse.Namespace, results: Sequence["nv.Result"]) -
     """Every file that the command reads, so that none is overwritten."""
     stored = (getattr(arguments, name, None) for name in ("baseline", "rknn_log"))
     return [*(path for result in results for path in result.input_paths), *filter(None, stored)]
-
-
-def build_command(source: str, arguments: argparse.Namespace) -> str:
-    """For a POSIX shell: the `npuviz build` that writes the file of this request."""
-    flags = [
-        *((name, getattr(arguments, name)) for name in ("target", "sram", "optimise", "quantise")),
-        *(("input_shape", "=".join(pair)) for pair in arguments.input_shape),
-        *((name, ",".join(getattr(arguments, name))) for name in ("cpu", "skip_pass")),
-        *(("config", path) for path in arguments.config or ()),
-        *((name, getattr(arguments, name)) for name in ("system_config", "memory_mode")),
-        *(("option", "=".join(pair)) for pair in arguments.option),
-        ("output", f"{PurePath(source).stem}_npu.tflite"),
-    ]
-    words = ["npuviz", "build", f"./{source}" if source.startswith("-") else source]
-    for name, value in flags:
-        flag = f"--{name.replace('_', '-')}"
-        words += [] if not value else [f"{flag}={value}"] if value.startswith("-") else [flag, value]
-    return shlex.join(words)
 
 
 def target_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,7 +12,6 @@ from npuviz.cli.arguments import (
     MODEL_HELP,
     AddCommand,
     add_request_arguments,
-    build_command,
     compile_as_asked,
     input_paths,
 )
@@ -79,7 +79,7 @@ def _check_outputs(arguments: argparse.Namespace, results: Sequence["nv.Result"]
     """Before anything is written."""
     from npuviz.formats import refuse_to_overwrite
 
-    taken = [*input_paths(arguments, results), *filter(None, [arguments.rknn_log])]
+    taken = input_paths(arguments, results)
     for path in filter(None, (arguments.html, arguments.trace)):
         refuse_to_overwrite(path, taken)
         taken.append(path)
@@ -98,14 +98,10 @@ def _with_vendors(result: "nv.Result", arguments: argparse.Namespace) -> "nv.Res
 
 def _together(results: Sequence["nv.Result"], arguments: argparse.Namespace) -> "Together":
     """Vela is given what the other models leave, as npuviz's planner is."""
-    from npuviz.analysis.together import Together, room_for
-
-    picked, judged = nv.together(results).results, []
-    for index, result in enumerate(picked):
-        room = room_for(result, picked[:index] + picked[index + 1 :])
-        alone = replace(result, request=replace(result.request, sram=room))
-        judged.append(replace(result, vela=_with_vendors(alone, arguments).vela))
-    return Together(tuple(judged))
+    joint = nv.together(results)
+    figures = (_with_vendors(alone, arguments).vela for alone in joint.alone())
+    judged = (replace(result, vela=vela) for result, vela in zip(joint.results, figures, strict=True))
+    return replace(joint, results=tuple(judged))
 
 
 def _vela_checks(results: Sequence["nv.Result"], was_asked: bool) -> list["Check"]:
@@ -123,20 +119,18 @@ def _text(subject: "nv.Result | Together", verdict: "nv.Verdict", arguments: arg
 
     if isinstance(subject, nv.Result):
         return text.report(subject, verdict, _command(subject, arguments.models[0], arguments))
-    from npuviz.analysis.together import room_for
-
-    results, commands = subject.results, []
-    for index, (result, source) in enumerate(zip(results, arguments.models, strict=True)):
-        room = room_for(result, results[:index] + results[index + 1 :])
-        own = argparse.Namespace(**vars(arguments) | {"sram": room and str(room)})
-        commands.append(_command(result, source, own))
+    pairs = zip(subject.alone(), arguments.models, strict=True)
+    commands = [_command(result, source, arguments) for result, source in pairs]
     return text.joint_report(subject, verdict, commands)
 
 
 def _command(result: "nv.Result", source: str, arguments: argparse.Namespace) -> str | None:
     """The one that makes the file which was judged."""
-    if result.verdict.delivered_by == "npuviz":
-        return build_command(source, arguments)
+    from npuviz.analysis.commands import build_command
+
+    if command := build_command(result, source):
+        shapes = (shlex.quote(f"--input-shape={name}={shape}") for name, shape in arguments.input_shape)
+        return " ".join([command, *shapes])
     # Vela needs a .tflite file, which an example or a C array is not.
     if result.verdict.delivered_by != "vela" or not source.endswith(".tflite"):
         return None
