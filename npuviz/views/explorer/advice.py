@@ -39,4 +39,4 @@ def _can_be_built(advice: Advice) -> bool:
 
 
 def _has_edited_file(advice: Advice) -> bool:
-    return advice._edits_the_model and format_of(advice.model.graph).is_tflite
+    return advice.edits_the_model and format_of(advice.model.graph).is_tflite
