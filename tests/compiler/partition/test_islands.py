@@ -4,7 +4,7 @@ import npuviz as nv
 from npuviz.compiler import ops
 from tests.single_operators import data, failed_rules, layer, model, node
 
-WEIGHING = ("ethos-n78", "rk1808", "rk3588")
+WEIGHING = ("ethos-n78", "rk1808", "rv1126")
 
 
 def _between_cpu_operators(make, shape):
