@@ -1,10 +1,8 @@
-"""How advice, comparisons and sweeps name targets and state figures."""
+"""How advice, comparisons and sweeps state their figures."""
 
 import itertools
 from collections.abc import Iterable
 
-from npuviz.compiler.targets import Target, get_target
-from npuviz.errors import NpuvizError
 from npuviz.results import Result
 from npuviz.text.units import format_bytes, format_seconds
 
@@ -34,21 +32,6 @@ def peak_text(result: Result) -> str | None:
     if len(indices) > 1:
         return f"#{indices[0]} to #{indices[-1]}"
     return f"#{indices[0]} {result.operators[indices[0]].type}" if indices else None
-
-
-def changed_options(target: Target) -> dict[str, object] | None:
-    """The options that differ from the defaults; None for a target that cannot be had by name."""
-    try:
-        defaults = get_target(target.name).parameters
-    except NpuvizError:
-        return None
-    return {key: value for key, value in target.parameters.items() if defaults.get(key) != value}
-
-
-def target_label(target: Target) -> str:
-    """Its name, and the options that set it apart."""
-    options = ", ".join(f"{key}={value}" for key, value in (changed_options(target) or {}).items())
-    return f"{target.name} ({options})" if options else target.name
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -72,6 +72,7 @@ class _Axis(NamedTuple):
 
 def copy_operations(counts: Sequence[int], source: Path, destination: Path) -> Iterator[Operation]:
     """`counts` is the length of each axis of the copy."""
+    source, destination = _reading_forwards(counts, source, destination)
     paths = source, destination
     in_bricks = _moves_whole_bricks(counts, source, destination)
     cuts = [_runs(axis, count, paths, in_bricks) for axis, count in enumerate(counts)]
@@ -85,6 +86,19 @@ def copy_operations(counts: Sequence[int], source: Path, destination: Path) -> I
         if not (stays and source.stored.region == destination.stored.region):
             stored = source.stored._replace(base=origin), destination.stored._replace(base=target)
             yield from (_brick_copies if in_bricks else _plain_copies)(axes, *stored)
+
+
+def _reading_forwards(counts: Sequence[int], source: Path, destination: Path) -> tuple[Path, Path]:
+    """Vela reverses an axis by writing it backwards, and never by reading it so."""
+    backwards = [step < 0 for _, step in source.follows]
+    far_end = [(count - 1) * flips for count, flips in zip(counts, backwards, strict=True)]
+
+    def flipped(path: Path) -> Path:
+        pairs = zip(path.follows, backwards, strict=True)
+        follows = [(axis, -step if flips else step) for (axis, step), flips in pairs]
+        return Path(path.stored, path.index(far_end), follows)
+
+    return (flipped(source), flipped(destination)) if any(backwards) else (source, destination)
 
 
 def _moves_whole_bricks(counts: Sequence[int], source: Path, destination: Path) -> bool:
