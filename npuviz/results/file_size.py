@@ -56,8 +56,8 @@ class FileSizes:
         working = [index for index in plan.members if plan.part(index).on_npu and index not in inline]
         total = 0
         for index in working:
-            part, bands = plan.part(index), len(plan.bands(index))
-            stripes = len(plan.heights(index)) * bands
+            part, bands = plan.part(index), plan.banding.count
+            stripes = plan.stripe_count(index) * bands
             changes = stripes if len(working) > 1 else 1
             if part.node not in self._operations:
                 self._operations[part.node] = sizes.operation_count(part.node)

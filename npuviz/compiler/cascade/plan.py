@@ -83,6 +83,10 @@ class Plan(NamedTuple):
             if height
         ]
 
+    def stripe_count(self, index: int) -> int:
+        """In one band."""
+        return self.striping.stripe_counts(index)[self.height_index]
+
     def memory_of(self, storage: Storage) -> Memory:
         rolls = self.striping.rolls(storage, self.first)
         return self.homes.memory.sram if rolls else self.homes.home(storage)

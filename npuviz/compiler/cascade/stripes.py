@@ -81,6 +81,7 @@ class Striping:
         self._sink_progress = np.concatenate(clocks)
         self._progress: dict[int, Array] = {}
         self._oldest_rows: dict[tuple[int, int], Array] = {}
+        self._stripe_counts: dict[int, list[int]] = {}
         self._ring_rows: dict[Storage, Array] = {}
         for index in reversed(members):
             self._add(index)
@@ -95,6 +96,12 @@ class Striping:
 
     def heights(self, index: int) -> Array:
         return self.stop[index] - self.start[index]
+
+    def stripe_counts(self, index: int) -> list[int]:
+        """For each stripe height, the iterations in which the part works."""
+        if index not in self._stripe_counts:
+            self._stripe_counts[index] = self.total(np.sign(self.heights(index))).tolist()
+        return self._stripe_counts[index]
 
     def total(self, per_iteration: Array) -> Array:
         """Sums over the last axis, one per stripe height."""
@@ -205,6 +212,10 @@ class Banding:
     cut: Cut | None
     spans: Mapping[int, list[range]]
     """By part: what each band covers along the cut's axis."""
+
+    @property
+    def count(self) -> int:
+        return len(next(iter(self.spans.values()))) if self.cut else 1
 
     def bands(self, index: int, part: Part) -> list[Band]:
         _, columns, channels = part.plane

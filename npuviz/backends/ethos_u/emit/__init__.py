@@ -17,5 +17,8 @@ def why_no_emitter(target: Target) -> str | None:
     if not isinstance(target.cost, EthosUCost) or target.cost.accelerator.family == "u85":
         return f"npuviz builds files only for the Ethos-U55 and U65, and not for {target.npu or target.name}."
     if importlib.util.find_spec("ethosu") is None:
-        return "Building needs the weight codec that comes with Vela: pip install 'npuviz[vela]'."
+        return (
+            "Building needs the weight codec that comes with Vela: pip install 'npuviz[vela]'. "
+            "Vela has no wheel for Python 3.14 or an Intel Mac."
+        )
     return None
