@@ -56,6 +56,7 @@ ethos-u took 12000 ticks (12 ms).
 DEQUANTIZE took 500 ticks (0 ms).
 """
 PROFILER_CSV = '"Event","Tag","Ticks"\n0,QUANTIZE,1000000\n1,ethos-u,4800000\n2,DEQUANTIZE,200000\n'
+RESAVED_CSV = PROFILER_CSV.replace('"', "").replace(",", ";")
 PROFILER_BY_TAG = """\
 "Unique Tag","Total ticks across all events with that tag."
 QUANTIZE, 1000000
@@ -126,7 +127,7 @@ def test_counters_as_terminals_save_them(result, terminal):
 
 @pytest.mark.parametrize("terminal", TERMINALS.values(), ids=TERMINALS)
 def test_operators_as_terminals_save_them(result, terminal):
-    for log in PROFILER, PROFILER_CSV, PROFILER_BY_TAG, BENCHMARK:
+    for log in PROFILER, PROFILER_CSV, RESAVED_CSV, PROFILER_BY_TAG, BENCHMARK:
         measurement = measure(result, terminal(log))
         rows = [(row.type, row.operators, row.measured_seconds) for row in measurement.operators]
         assert rows == [("QUANTIZE", (0,), 0.0025), ("NPU", (1, 2), 0.012), ("DEQUANTIZE", (3,), 0.0005)]
@@ -146,6 +147,7 @@ def test_operators_that_do_not_pair_are_shown_by_type(result):
     rows = {row.type: row for row in measure(result, log).operators}
     assert rows["NPU"].measured_seconds == pytest.approx(0.013)
     assert (rows["TRANSPOSE"].estimated_seconds, rows["DEQUANTIZE"].measured_seconds) == (None, None)
+    assert "no time for DEQUANTIZE" in measure(result, log).notes[-1]
 
 
 @pytest.mark.parametrize(

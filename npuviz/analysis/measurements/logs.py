@@ -24,6 +24,8 @@ _KIT, _EXECUTORCH, _PROFILER, _BENCHMARK = FORMATS
 _TERMINAL_CODES = re.compile(r"(?:\x1b|<ESC>|\^\[)\[[0-9;?]*[A-Za-z]|\x00")
 _NUMBER = r"(\d{1,18}(?:\.\d{0,18})?(?:e[-+]?\d{1,2})?)"
 _TAG = r"(?<![A-Za-z_])([A-Za-z_][\w:.-]{0,99})"
+_COMMA = r'(?:"?\s{0,9}[,;\t]\s{0,9}"?|"$)'
+"""Also as a spreadsheet saves it again."""
 _LONGEST_LINE = 2000
 _WIDEST_SPREAD = 1.25
 """Runs of one model agree more closely than this."""
@@ -143,10 +145,12 @@ def _micro_profiler(lines: list[str]) -> Reading | None:
     count, events, by_type = r"(-?\d{1,10})", [], False
     if logged := _matches(rf"{_TAG} took {count} ticks(?: \({count} ms\))?", lines):
         events = [Event(m[1], ticks(m[2]), None if m[3] is None else int(m[3]) / 1e3) for m in logged]
-    elif _matches(r'"Event" *, *"Tag" *, *"Ticks"', lines):
-        events = [Event(match[1], ticks(match[2])) for match in _matches(rf"\d,{_TAG},{count}$", lines)]
-    if not events and _matches('"Unique Tag"', lines):
-        events = [Event(match[1], ticks(match[2])) for match in _matches(rf"{_TAG}, {count}$", lines)]
+    elif _matches(f"Event{_COMMA}Tag{_COMMA}Ticks", lines):
+        rows = _matches(rf"\d{_COMMA}{_TAG}{_COMMA}{count}{_COMMA}?$", lines)
+        events = [Event(match[1], ticks(match[2])) for match in rows]
+    if not events and _matches("Unique Tag", lines):
+        rows = _matches(rf"{_TAG}{_COMMA}{count}{_COMMA}?$", [line for line in lines if "total" not in line])
+        events = [Event(match[1], ticks(match[2])) for match in rows]
         by_type = True
     return Reading(_PROFILER, events=tuple(events), by_type=by_type) if events else None
 

@@ -220,5 +220,7 @@ def _caveats(result: Result, operators: list[MeasuredOperator]) -> Iterator[str]
         )
     if any(row.type == NPU and row.measured_seconds is None for row in operators):
         yield "The log has no operator on the NPU, so the model may have run on the CPU alone."
+    if absent := [row.type for row in operators if row.type != NPU and row.measured_seconds is None]:
+        yield f"The log has no time for {', '.join(absent)}. Check that no line of it is lost or damaged."
     if result.latency_is_partial:
         yield "The estimate leaves out the CPU operators whose time is unknown."
