@@ -1,6 +1,7 @@
 """What a reader needs to know of Ethos-U command streams, whichever format holds them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from npuviz.compiler.ir import Tensor
 from npuviz.compiler.ir.graph import Extent
@@ -42,6 +43,13 @@ def aligned(size: int) -> int:
     return -(-size // ALIGNMENT) * ALIGNMENT
 
 
+class Group(NamedTuple):
+    """Tensors whose offsets count from a base address of their own."""
+
+    extent: Extent
+    tensors: dict[str, Extent]
+
+
 class Arena:
     """The runtime's tensors. Those that the file gives no place are put after the rest."""
 
@@ -55,12 +63,14 @@ class Arena:
     def append(self, size: int) -> Extent:
         return self._grown(Extent("arena", aligned(self.size), size))
 
-    def append_group(self, tensors: Sequence[Tensor], offsets: Mapping[str, int]) -> Extent:
-        """Tensors whose offsets count from a base address of their own."""
-        group = self.append(max((offsets[tensor.name] + tensor.nbytes for tensor in tensors), default=0))
-        for tensor in tensors:
-            self.put(tensor, group.offset + offsets[tensor.name])
-        return group
+    def append_group(self, tensors: Sequence[Tensor], offsets: Mapping[str, int]) -> Group:
+        """A tensor that is in several groups is kept in the first, and copied to the others."""
+        extent = self.append(aligned(max((offsets[each.name] + each.nbytes for each in tensors), default=0)))
+        places = {
+            each.name: Extent("arena", extent.offset + offsets[each.name], each.nbytes) for each in tensors
+        }
+        self.tensors = places | self.tensors
+        return Group(extent, places)
 
     def append_rest(self, tensors: Iterable[Tensor]) -> None:
         for tensor in tensors:

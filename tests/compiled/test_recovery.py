@@ -113,6 +113,13 @@ def test_interleaved_writes_do_not_overwrite_each_other():
     assert (set(memory.read(0, 32)), set(memory.read(32, 64))) == ({"new"}, {"left", "right"})
 
 
+def test_a_transposition_stays_one_range():
+    memory = LastWriters()
+    for column in range(500):
+        memory.write(column, column + 999 * 1000 + 1, "turned", (Comb(1000, column, 1),))
+    assert list(memory.read(0, 10**6)) == ["turned"]
+
+
 def test_on_another_npu_it_does_not_run():
     for target in ("ethos-u85-256", "rk3588"):
         result = opened("person_int8_vela.tflite", target)

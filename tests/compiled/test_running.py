@@ -53,12 +53,10 @@ def test_state_lasts_from_run_to_run(target):
     assert any((fresh.tensors[name] != values).any() for name, values in last.tensors.items())
 
 
-def test_inputs_and_outputs_in_regions_of_their_own():
-    original, options = (
-        shared_path("vendors/rnnoise.tflite"),
-        ("--cop-format", "COP2", "--separate-io-regions"),
-    )
-    assert_runs_as(compile_with_vela(original.read_bytes(), "ethos-u85-256", *options).contents, original)
+@pytest.mark.parametrize("name", ["vendors/rnnoise", "models/mcunet_vww"])
+def test_inputs_and_outputs_in_regions_of_their_own(name):
+    original, options = shared_path(f"{name}.tflite"), ("--cop-format", "COP2", "--separate-io-regions")
+    assert_runs_as(compile_with_vela(original.read_bytes(), "ethos-u85-256", *options).contents, original, 2)
 
 
 def test_a_delegate_adds():

@@ -44,13 +44,22 @@ def _ethos_u(graph: Graph, offsets: Mapping[str, int], compiler: str) -> Precomp
     scratches = {node.input(_SCRATCH) for node in nodes}
     working = scratches | {node.input(_FAST_SCRATCH) for node in nodes}
     tensors = [tensor for tensor in graph.tensors.values() if tensor not in working]
-    planned = [tensor for tensor in tensors if tensor.name in offsets and tensor.dtype != "resource"]
-    apart = _kept_apart(graph, planned, payloads)
+    is_apart = _keeps_ends_apart(payloads)
+    apart = {tensor for node in nodes for ends in _ends(node) for tensor in ends if is_apart}
+    planned = {tensor for tensor in tensors if tensor.name in offsets and tensor.dtype != "resource"}
 
     arena = streams.Arena()
-    for tensor in {*planned, *scratches}.difference(*apart.values()):
+    for tensor in (planned - apart) | scratches:
         arena.put(tensor, offsets.get(tensor.name, 0))
-    own_regions = {region: arena.append_group(group, offsets) for region, group in apart.items()}
+    apart &= planned
+    groups = [
+        {
+            region: arena.append_group([tensor for tensor in ends if tensor in apart], offsets)
+            for region, ends in zip((streams.INPUTS, streams.OUTPUTS), _ends(node), strict=True)
+            if is_apart
+        }
+        for node in nodes
+    ]
     # Vela leaves out scalars and variables' handles, which then count among the runtime's own records.
     arena.append_rest(tensor for tensor in tensors if tensor.shape)
     fast_bytes = _fast_bytes(nodes, payloads, npu)
@@ -62,8 +71,8 @@ def _ethos_u(graph: Graph, offsets: Mapping[str, int], compiler: str) -> Precomp
         npu=npu,
         fast_bytes=fast_bytes,
         code=tuple(
-            _code(node, payload, arena.tensors, own_regions, fast_bytes)
-            for node, payload in zip(nodes, payloads, strict=True)
+            _code(node, payload, arena.tensors, own, fast_bytes)
+            for node, payload, own in zip(nodes, payloads, groups, strict=True)
         ),
         tensors={
             name: extent for name, extent in arena.tensors.items() if graph.tensors[name] not in working
@@ -79,19 +88,15 @@ def _payload(node: Node) -> bytes:
     return node.input(_PAYLOAD).origin.stored.tobytes()
 
 
-def _kept_apart(
-    graph: Graph, planned: Sequence[Tensor], payloads: Sequence[bytes]
-) -> dict[int, list[Tensor]]:
-    """The tensors that have a region of their own, which only the second payload format allows."""
-    if not payloads[0].startswith(b"COP2"):
-        return {}
-    used = streams.region_sizes(payloads)
-    groups = {
-        streams.INPUTS: [tensor for tensor in planned if tensor in graph.inputs],
-        streams.OUTPUTS: [tensor for tensor in planned if tensor in graph.outputs],
-        streams.STATE: [tensor for tensor in planned if tensor.stateful],
-    }
-    return groups if used.keys() & groups.keys() else {}
+def _ends(node: Node) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]]:
+    """The real inputs, and the outputs."""
+    return tuple(filter(None, node.inputs[_FIRST_INPUT:])), node.outputs
+
+
+def _keeps_ends_apart(payloads: Sequence[bytes]) -> bool:
+    """Whether each call has a region for its inputs and one for its outputs. Only COP2 allows that."""
+    own_regions = {streams.INPUTS, streams.OUTPUTS}
+    return payloads[0].startswith(b"COP2") and not own_regions.isdisjoint(streams.region_sizes(payloads))
 
 
 def _fast_bytes(nodes: Sequence[Node], payloads: Sequence[bytes], npu: str) -> int | None:
@@ -109,10 +114,10 @@ def _code(
     node: Node,
     payload: bytes,
     places: Mapping[str, Extent],
-    own_regions: Mapping[int, Extent],
+    groups: Mapping[int, streams.Group],
     fast_bytes: int | None,
 ) -> NpuCode:
-    ends = (*filter(None, node.inputs[_FIRST_INPUT:]), *node.outputs)
+    ends = [tensor for tensors in _ends(node) for tensor in tensors]
     weights, scratch = node.input(_CONSTANTS), places[node.input(_SCRATCH).name]
     constants = weights.origin.stored if weights.is_constant else np.zeros(0, np.uint8)
     regions = {
@@ -124,4 +129,7 @@ def _code(
         if tensor.name in places:
             regions[region] = places[tensor.name]
     tensors = {tensor.name: places[tensor.name] for tensor in ends if tensor.name in places}
-    return NpuCode(node.sources[0], payload, constants, {**regions, **own_regions}, tensors)
+    for region, group in groups.items():
+        regions[region] = group.extent
+        tensors |= group.tensors
+    return NpuCode(node.sources[0], payload, constants, regions, tensors)

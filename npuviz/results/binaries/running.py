@@ -157,6 +157,9 @@ class FileRunner:
                 raise NpuvizError(
                     "npuviz cannot run a subgraph that sets variables on both the NPU and the CPU."
                 )
+            own = self._compiled.tensors
+            if any(own.get(name, place) != place for name, place in subgraph.precompiled.tensors.items()):
+                raise NpuvizError("The file sets its variables at other addresses than it reads them from.")
             self._run_graph(subgraph, subgraph.precompiled, machine, check, None)
 
     def _run_kernel(self, node: Node, places: Mapping[str, Extent], machine: Machine) -> None:

@@ -74,20 +74,36 @@ class LastWriters(Generic[Owner]):
         self._starts = [0]
         self._owners: list[dict[Owner, Combs]] = [{}]
         """For the addresses from each start to the next."""
+        self._with_gaps: dict[Owner, tuple[int, int, Combs]] = {}
 
     def read(self, start: int, end: int, combs: Combs = ()) -> Iterator[Owner]:
         """An owner may come more than once."""
-        for owners in self._owners[bisect_right(self._starts, start) - 1 : bisect_left(self._starts, end)]:
-            for owner, own in owners.items():
-                if not (combs and own and _are_apart(own, combs)):
-                    yield owner
+        starts = self._starts
+        for index in range(bisect_right(starts, start) - 1, bisect_left(starts, end)):
+            for owner, own in self._owners[index].items():
+                if own:
+                    # A short range may lie wholly in one of its gaps.
+                    low, high = max(start, starts[index]), min([end, *starts[index + 1 : index + 2]])
+                    if _are_apart(own, (*combs, *(Comb(comb.period, low, high - low) for comb in own))):
+                        continue
+                yield owner
 
     def write(self, start: int, end: int, writer: Owner, combs: Combs = ()) -> None:
         if start >= end:
             return
+        own = combs
+        if combs:
+            # A transposition writes thousands of ranges, each a little further on. They are kept as one.
+            old_start, old_end, old_combs = self._with_gaps.get(writer, (0, 0, ()))
+            if start < old_end and old_start < end:
+                start, end, own = min(start, old_start), max(end, old_end), _joined(old_combs, combs)
+            self._with_gaps[writer] = start, end, own
         first, last = self._cut(start), self._cut(end)
         if combs:
-            self._owners[first:last] = [_after(owners, writer, combs) for owners in self._owners[first:last]]
+            self._owners[first:last] = [
+                {owner: kept for owner, kept in owners.items() if _are_apart(kept, combs)} | {writer: own}
+                for owners in self._owners[first:last]
+            ]
         else:
             self._starts[first:last], self._owners[first:last] = [start], [{writer: ()}]
             last = first + 1
@@ -103,10 +119,6 @@ class LastWriters(Generic[Owner]):
         return index
 
 
-def _after(owners: dict[Owner, Combs], writer: Owner, combs: Combs) -> dict[Owner, Combs]:
-    kept = {owner: own for owner, own in owners.items() if _are_apart(own, combs)}
-    if writer in owners:
-        pairs = ((old, new) for old in owners[writer] for new in combs if old.period == new.period)
-        joined = (old.joined(new) for old, new in pairs)
-        combs = tuple(comb for comb in joined if comb.length < comb.period)
-    return kept | {writer: combs}
+def _joined(first: Combs, second: Combs) -> Combs:
+    joined = (one.joined(other) for one in first for other in second if one.period == other.period)
+    return tuple(comb for comb in joined if comb.length < comb.period)
