@@ -39,7 +39,7 @@ def real_arena(contents, capfd):
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.TYPE)
 def test_a_kernel_is_missing_exactly_where_the_interpreter_refuses(kind):
-    for case in (drawn_case(kind, dtype, seed) for dtype in FORMS[kind] for seed in range(3)):
+    for case in (drawn_case(kind, dtype, seed) for dtype in FORMS[kind] for seed in range(5)):
         assert (kernels.missing_kernel(case.node) is None) == runs(case), case
 
 

@@ -143,6 +143,11 @@ def _refused(node: Node) -> Iterator[str]:
     weights = node.optional_input(2 if isinstance(node.op, Lstm) else 1)
     if kind in _WEIGHTED and weights and data.is_float != weights.is_float:
         yield "hybrid quantisation"
+    is_per_channel = weights and weights.quantisation and weights.quantisation.per_channel
+    if kind == "FULLY_CONNECTED" and weights and weights.dtype == "int4" and is_per_channel:
+        yield "int4 weights that have a scale for each channel"
+    if kind == "SVDF" and node.optional_input(3) is None:
+        yield "no bias"
     if kind == "QUANTIZE" and output not in _QUANTISES_TO.get(data.dtype, ()):
         yield f"{data.dtype} data and {output} results"
     if (kind == "CAST" and output not in _TYPES[kind]) or (kind in _INDEX_OUTPUTS and output != "int32"):
