@@ -15,6 +15,8 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import onnx
+
 import npuviz as nv
 from benchmarks.common import SHARED
 from benchmarks.rockchip import cases
@@ -23,15 +25,15 @@ from npuviz.analysis.rknn.runner import DRIVER, figures_of, write_job
 
 CHIPS = ("rk3588", "rk3566", "rk3576", "rv1106")
 TARGET = 0.9
-# None of these was looked at while the rules were written.
+_ZOO = Path(onnx.__file__).parent / "backend/test/data/light"
 MODELS = (
+    *(SHARED / f"models/{name}.tflite" for name in ("mcunet_detection", "micro_speech", "mlperf_resnet8")),
     *(
-        f"models/{name}"
-        for name in ("mcunet_detection", "micro_speech", "mlperf_resnet8", "mlperf_kws_hybrid")
+        SHARED / f"models/mobilenet_{name}.tflite"
+        for name in ("v1_075_192_uint8", "v2_224_int8", "v2_from_pytorch")
     ),
-    *(f"models/{name}" for name in ("mobilenet_v1_075_192_uint8", "mobilenet_v2_224_int8")),
-    *(f"models/{name}" for name in ("mobilenet_v2_from_pytorch", "split_concat")),
-    *(f"vendors/{name}" for name in ("ad_medium", "kws_micronet")),
+    *(SHARED / f"vendors/{name}.tflite" for name in ("ad_medium", "kws_micronet")),
+    *(_ZOO / f"light_{name}.onnx" for name in ("shufflenet", "squeezenet")),
 )
 
 
@@ -121,8 +123,7 @@ def _main() -> bool:
             f"{kind}-{seed}": nv.load(cases.draw(kind, seed).SerializeToString()) for kind, seed in drawn
         }
     else:
-        paths = [*(SHARED / f"{name}.tflite" for name in MODELS), *arguments.more]
-        models = {path.stem: nv.load(path) for path in paths}
+        models = {path.stem: nv.load(path) for path in (*MODELS, *arguments.more)}
     trials = [
         _trial(
             name, model, chip, arguments.part == "models" or (at + turn) % 2 == 0, arguments.cache.resolve()

@@ -44,7 +44,9 @@ def rknn_rows(result: Result) -> list[tuple[str, ...]]:
         key=lambda each: (each.index not in differing, -(each.seconds or 0), -(each.cycles or 0)),
     )
     is_timed = any(each.seconds is not None for each in theirs)
-    rows = [("", "", "npuviz", "", "toolkit", "measured" if is_timed else "estimate", "traffic")]
+    rows: list[tuple[str, ...]] = [
+        ("", "", "npuviz", "", "toolkit", "measured" if is_timed else "estimate", "traffic")
+    ]
     for each in listed[:_MOST_ROWS]:
         own = result.operators[each.index]
         if is_timed:

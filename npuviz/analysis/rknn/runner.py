@@ -57,7 +57,9 @@ def run_rknn(result: Result, timeout: float = DEFAULT_TIMEOUT, cancelled: Event 
             write_job(result, workspace.folder)
             # The toolkit has its own packages, and leaves files wherever it is told that it may.
             environment = {"PYTHONPATH": "", "TMPDIR": str(workspace.folder)}
-            printed = workspace.run([python, shutil.copy(DRIVER, workspace.folder)], timeout, environment)
+            printed = workspace.run(
+                [python, str(shutil.copy(DRIVER, workspace.folder))], timeout, environment
+            )
         log = read_log(printed)
         if not log.layers and log.internal_bytes is None:
             raise ToolError(f"{_TOOL} did not build the model: {complaint_in(printed) or 'no message'}")

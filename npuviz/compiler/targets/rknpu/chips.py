@@ -73,5 +73,5 @@ CHIPS = {
     "rk3588": Chip(1024, 1e9, 384 * KIB, Costs(12), Abilities(), "DRAM bandwidth", cores=3),
     "rv1103": _RV110X,
     "rv1106": _RV110X,
-    "rv1126b": Chip(1536, 1e9, 512 * KIB, Costs(6), _NEWEST, "MAC count, clock, buffer and DRAM bandwidth"),
+    "rv1126b": Chip(1536, 950e6, 512 * KIB, Costs(6), _NEWEST),
 }

@@ -117,9 +117,9 @@ def _reshape_rules(chip: Abilities) -> list[Rule]:
         return [Rule("reshape", _regrouping, allowed, _AT_THE_END, operators="RESHAPE", id="reshape")]
     return [
         Rule(
-            "height x width where a reshape changes the channels or ends the model",
-            partial(_unaligned_images, chip),
-            only("a multiple of 16 (8-bit) or 8 (16-bit)"),
+            "height x width of a reshaped tensor",
+            lambda node: "not aligned" if _unaligned_images(chip, node) else None,
+            only("a multiple of 16 (8-bit) or 8 (16-bit), where the channels change or the model ends"),
             _AT_THE_END,
             operators="RESHAPE",
             id="reshaped-image",
@@ -173,6 +173,12 @@ def _tiled_axes(node: Node) -> int:
     return sum(old != new for old, new in zip(node.input().shape, node.output.shape, strict=False))
 
 
+def _gathered_image_axis(node: Node) -> str | None:
+    if node.input().rank != 4:
+        return None
+    return ("the batch", "the height", "the width", "the channels")[node.op.axis % 4]
+
+
 def _selection_rules(chip: Abilities) -> list[Rule]:
     rules = [
         Rule(
@@ -220,8 +226,8 @@ def _selection_rules(chip: Abilities) -> list[Rule]:
         rules.append(
             Rule(
                 "gathered axis",
-                lambda node: "channels" if node.op.axis in (-1, node.input().rank - 1) else "another",
-                OneOf("channels"),
+                _gathered_image_axis,
+                OneOf("the channels"),
                 "Take slices, and concatenate them.",
                 operators="GATHER",
                 id="gathered-axis",

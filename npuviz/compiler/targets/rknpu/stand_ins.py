@@ -62,7 +62,7 @@ class Move(ops.Op):
 class GroupedTransposeConv(ops.Op):
     TYPE = "GROUPED_TRANSPOSE_CONV"
 
-    stride: tuple[int, int]
+    stride: tuple[int, ...]
 
 
 def stand_ins(graph: Graph) -> dict[Node, Node]:
@@ -101,8 +101,12 @@ def _move(wiring: Wiring, node: Node, shape: Shape) -> Node | None:
         if "perm" not in signature.attributes and not wiring.is_onnx:
             return None
         order = tuple(axis % len(shape) for axis in signature.attributes.get("perm", range(len(shape))[::-1]))
-    before = wiring.before(index)
-    op = Move(order, before is None, index in wiring.last, wiring.type(before) == "transpose")
+    elif not wiring.is_onnx and len(shape) == 4 and shape[1:3] == (1, 1):
+        shape = (shape[0], shape[3], 1, 1)
+    before, after = wiring.before(index), wiring.after(index)
+    # The toolkit puts a classifier's last reshape after its softmax.
+    ends_model = index in wiring.last or (wiring.type(after) == "softmax" and after in wiring.last)
+    op = Move(order, before is None, ends_model, wiring.type(before) == "transpose")
     return Node(op, (_shaped(node.output, shape),), (_shaped(node.output, signature.output),))
 
 
@@ -126,7 +130,7 @@ def _restated(kind: str, signature: Signature, node: Node) -> tuple[ops.Op, list
     ):
         return _pad(attributes, axes)
     if kind == "convtranspose" and isinstance(node.op, ops.Opaque) and attributes.get("group", 1) != 1:
-        return GroupedTransposeConv((1, 1, *attributes.get("strides", ()))[-2:]), []
+        return GroupedTransposeConv(attributes.get("strides", (1, 1))), []
     return None
 
 

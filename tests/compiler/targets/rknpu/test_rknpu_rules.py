@@ -80,3 +80,8 @@ def test_the_first_generation_says_when_it_converts_symmetric_weights():
         return any("asymmetric uint8" in warning for warning in warnings)
 
     assert converts("int8") and not converts("uint8")
+
+
+def test_the_reshape_that_ends_a_classifier_is_on_the_cpu_only_on_the_rk3588():
+    flatten = node(ops.Reshape(), data((1, 1, 1, 10)), integers(1, 10))
+    assert [judged(chip, flatten).placement for chip in SECOND] == ["npu", "cpu", "npu", "npu"]
