@@ -5,6 +5,7 @@ from dataclasses import replace
 from threading import Lock, RLock
 from typing import Any, Protocol
 
+from npuviz.analysis.rknn import with_rknn
 from npuviz.errors import NpuvizError
 from npuviz.results import Model, Result, Support, check, compile, example
 from npuviz.results.request import Request
@@ -19,7 +20,16 @@ from npuviz.widgets.screen import Screen
 from npuviz.widgets.upload import Uploads
 
 SLOW_REQUESTS = frozenset(
-    {"advise", "advised_file", "export", "frontiers", "run_vendor", "store_figure", "vela_extremes"}
+    {
+        "advise",
+        "advised_file",
+        "export",
+        "frontiers",
+        "run_rknn",
+        "run_vendor",
+        "store_figure",
+        "vela_extremes",
+    }
 )
 """These run on a thread of their own, so that the slider and the notebook go on working."""
 
@@ -111,11 +121,26 @@ class Session:
     def _on_run_vendor(self) -> None:
         with _vendors_turn:
             asked = self._host.result
-            answered = with_vendor(asked) if isinstance(asked, Result) else asked
+            if isinstance(asked, Result) and (vela := with_vendor(asked).vela) is not asked.vela:
+                self._add_figures(asked, vela=vela)
+
+    def _on_run_rknn(self) -> None:
+        asked = self._host.result
+        self._add_figures(asked, rknn=with_rknn(asked).rknn)
+
+    def _on_read_rknn_log(self, name: str) -> None:
+        self._change(lambda result: with_rknn(result, self._uploads.path(name)))
+
+    def _add_figures(self, asked: Result, **figures: Any) -> None:
+        """Unless the user has asked for something else while they were being worked out."""
         with self.changing:
             shown = self._host.result
-            if answered is not asked and isinstance(shown, Result) and _is_same_request(shown, asked):
-                self._host.result = replace(answered, request=shown.request, execution=shown.execution)
+            if (
+                isinstance(shown, Result)
+                and shown.support is asked.support
+                and shown.request == asked.request
+            ):
+                self._host.result = replace(shown, **figures)
 
     def _on_draw_schedule(self, whose: str) -> None:
         with self.changing:
@@ -159,7 +184,3 @@ class Session:
 
     def _on_advised_file(self, search: int, index: int, kind: str) -> Data:
         return downloads.advised_file(self._adviser.advised(self._host.result, search, index), kind)
-
-
-def _is_same_request(one: Result, other: Result) -> bool:
-    return one.support is other.support and one.request == other.request

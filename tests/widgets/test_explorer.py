@@ -9,7 +9,7 @@ import ipywidgets
 import pytest
 
 import npuviz as nv
-from npuviz.results.records import VelaFigures
+from npuviz.results.records import RknnFigures, RknnOperator, VelaFigures
 from npuviz.text.units import KIB
 from npuviz.widgets import session
 from npuviz.widgets.changes import CHANGES
@@ -173,6 +173,21 @@ def test_vela_is_not_asked_about_a_target_that_it_does_not_know(explorer):
     answer(explorer, "set_target", name="ethos-n78")
     answer(explorer, "run_vendor")
     assert explorer.result.vela is explorer._shown_vendor is None
+
+
+def test_the_rockchip_toolkits_figures_stand_beside_ours(monkeypatch):
+    explorer = nv.explore(small_model(), "rk3588")
+    operators = [RknnOperator(index, "npu", ("Conv",), (), 100, None, None) for index in range(6)]
+    operators[1] = RknnOperator(1, "cpu", ("Conv",), ("Conv",), None, None, None)
+    figures = RknnFigures(None, "2.3.2", 4 * KIB, KIB, 500, None, (1,), True, tuple(operators))
+    monkeypatch.setattr(session, "with_rknn", lambda result: replace(result, rknn=figures))
+    answer(explorer, "run_rknn")
+    vendor = explorer._shown_vendor
+    assert vendor["verdict"]["text"] == "RKNN-Toolkit2: 1 operator off the NPU, 4 KiB of tensors, 500 cycles"
+    assert (vendor["placements"][1]["placement"], vendor["operators"][1]) == (
+        "cpu",
+        "RKNN-Toolkit2: Conv on the CPU.",
+    )
 
 
 def test_a_built_file_is_offered_only_where_npuviz_can_build(explorer, tmp_path):

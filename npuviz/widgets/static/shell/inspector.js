@@ -93,7 +93,7 @@ function operatorSections(app, index) {
       schedule?.is_vendors ? `Estimated cost in ${schedule.whose}'s schedule` : "Estimated cost",
       schedule && costFacts(app, schedule.operators[index]),
     ),
-    section(vendor?.name, vendor?.operators?.[index] && facts(vendor.operators[index])),
+    section(vendor?.name, vendor?.operators?.[index] && div("", vendor.operators[index])),
     section("Attributes", operator.attributes.length > 0 && facts(operator.attributes)),
     section("Producers", links(operator.producers)),
     section("Consumers", links(operator.consumers)),

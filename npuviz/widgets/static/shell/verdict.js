@@ -2,6 +2,7 @@
 
 import { button } from "../core/controls.js";
 import { assign, div, fill, html, span } from "../core/dom.js";
+import { fileButton, upload } from "./files.js";
 
 const SYMBOLS = { good: "✔ ", bad: "✖ " };
 
@@ -14,9 +15,24 @@ export function verdictLine(app) {
         html("span", { class: `nv-chip nv-${tone}`, title: detail }, SYMBOLS[tone], text),
       );
     const isWaiting = vendor?.is_awaited && !disconnected;
-    fill(element, chips, isWaiting && span("nv-chip nv-waiting", `Running ${vendor.name}…`));
+    fill(
+      element,
+      chips,
+      isWaiting && span("nv-chip nv-waiting", `Running ${vendor.name}…`),
+      app.live && vendor && vendorButtons(app, vendor),
+    );
   });
   return element;
+}
+
+function vendorButtons(app, { name, can_run, reads_logs }) {
+  async function readLog([file]) {
+    if (await upload(app, [file])) await app.act("read_rknn_log", { name: file.name }, "Reading the log");
+  }
+  return [
+    can_run && button(`Run ${name}`, () => app.act("run_rknn", {}, `Running ${name}`), { class: "nv-small" }),
+    reads_logs && fileButton("Open a toolkit log…", readLog, { class: "nv-small" }),
+  ];
 }
 
 export function notesBanner(app) {
