@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 
 from npuviz.results import Result
-from npuviz.results.verdict import figures, own_needs
+from npuviz.results.needs import own_needs
+from npuviz.results.verdict import figures
 from npuviz.text.labels import operators_label
 from npuviz.text.units import KIB, format_bytes, format_seconds, round_up
 from npuviz.views import wording
