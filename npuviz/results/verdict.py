@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from npuviz.frozen import frozen
-from npuviz.results.needs import Maker, Needs, own_needs as own_needs, vela_needs as vela_needs
+from npuviz.results.needs import Maker, Needs
 from npuviz.results.request import Request
 from npuviz.results.table import Table
 from npuviz.text.labels import counted
