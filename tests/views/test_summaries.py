@@ -13,8 +13,8 @@ from npuviz.text.escaping import wrapped
 from npuviz.text.units import KIB, format_bytes
 from npuviz.views import html, text
 from npuviz.views.causes import cpu_causes
-from npuviz.views.explorer.schedule import schedule_data
 from npuviz.views.text.terminal import WIDTH
+from npuviz.views.verdicts import chips
 from tests import awkward
 from tests.awkward import awkward_result, synthetic_result
 from tests.shared import shared_model
@@ -177,7 +177,7 @@ def test_a_model_that_leaves_the_npu_idle_is_not_said_to_fit_in_no_bytes():
     result = nv.compile(synthetic_result().model, "rv1126")
     for shown in (repr(result), repr(nv.advise(result))):
         assert "othing runs on an NPU" in flat(shown)
-    assert schedule_data(result)["verdict"][0]["tone"] == "plain"
+    assert chips(result)[0].tick is None
     assert "as an order of magnitude" in repr(result)
 
 
