@@ -161,7 +161,8 @@ class LayerGraph:
             if (source := source_tensors.get(layer)) and source.name not in graph.tensors:
                 known.append(source)
             whole = (t for t in known if t.nbytes == own.nbytes and not (t.stateful or t.name in taken))
-            tensor = next(whole, None) or replace(own, name=names.fresh(f"layer_{layer.index}"))
+            parts = (f"{tensor.name}/part" for tensor in known if tensor in graph.outputs)
+            tensor = next(whole, None) or replace(own, name=names.fresh(next(parts, f"layer_{layer.index}")))
             taken.add(tensor.name)
             self._tensors[layer.outputs[0]] = tensor
 
