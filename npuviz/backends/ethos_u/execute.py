@@ -24,6 +24,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
     Instruction,
     Operation,
     OperationKind as Kind,
+    Rounding,
     Window,
 )
 from npuviz.compiler.targets.ethos_u.shram import shram_bytes, table_range
@@ -32,6 +33,9 @@ from npuviz.errors import NpuvizError
 Observer = Callable[[int, Array | None], None]
 """Called after each instruction with its index, and for an operation the values that it wrote."""
 
+# No stream that Vela wrote for a TFLite model was found to use these.
+_UNCONFIRMED_KINDS = {Kind.ARGMAX_Y, Kind.RESIZE_REPLICATE, Kind.LSR, Kind.XOR}
+_UNCONFIRMED_ROUNDINGS = {Rounding.TRUNCATE, Rounding.DOUBLE_UPWARDS}
 _MOST_TAPS = 1 << 16
 _MOST_CACHED_WEIGHTS = 1 << 28
 
@@ -54,6 +58,21 @@ class Emulator:
             )
         if any(each.kind is Kind.AVERAGE_POOL and any(each.window.padding) for each in arithmetics):
             notes.append("An average pool with padding is taken to round its halves away from zero.")
+        unconfirmed = {each.kind for each in arithmetics} & _UNCONFIRMED_KINDS
+        names = sorted(f"the operation {kind}" for kind in unconfirmed)
+        names += sorted(
+            f"the rounding {mode}"
+            for mode in {each.rounding for each in arithmetics} & _UNCONFIRMED_ROUNDINGS
+        )
+        if any(
+            isinstance(each, Dma) and each.indices and each.indices.side == "destination"
+            for each in self.instructions
+        ):
+            names.append("a scatter")
+        if names:
+            notes.append(
+                f"Emulated from the registers' names, with no reference to confirm it: {', '.join(names)}."
+            )
         return notes
 
     def run(

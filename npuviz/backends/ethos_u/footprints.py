@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,7 +85,7 @@ def shared_range(some: Iterable[AddressRange], others: list[AddressRange]) -> Ad
 def with_aliases(instruction: Operation | Dma, aliases: Aliases) -> Operation | Dma:
     """With one number for each region."""
 
-    def renamed(item: AddressRange | FeatureMap | None) -> AddressRange | FeatureMap | None:
+    def renamed(item: Any) -> Any:
         if item is None or item.region not in aliases or getattr(item, "chained", False):
             return item
         return item._replace(region=aliases[item.region])
@@ -93,10 +93,11 @@ def with_aliases(instruction: Operation | Dma, aliases: Aliases) -> Operation | 
     if not aliases:
         return instruction
     if isinstance(instruction, Dma):
-        return Dma(*map(renamed, instruction[:2]), *instruction[2:])  # type: ignore[arg-type]
-    arithmetic, ifm, ofm, ifm2, weights, scales, *rest = instruction
-    lists = tuple(map(renamed, weights)), tuple(map(renamed, scales))
-    return Operation(arithmetic, *map(renamed, (ifm, ofm, ifm2)), *lists, *rest)  # type: ignore[arg-type]
+        return Dma._make((*map(renamed, instruction[:2]), *instruction[2:]))
+    lists = (tuple(map(renamed, ranges)) for ranges in (instruction.weights, instruction.scales))
+    return Operation._make(
+        (instruction.arithmetic, *map(renamed, instruction[1:4]), *lists, *instruction[6:])
+    )
 
 
 def blocks(operation: Operation, count: int, backwards: bool = False) -> Iterator[Extent]:

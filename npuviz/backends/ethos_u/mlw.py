@@ -83,7 +83,7 @@ class _ChunkFinder:
     def __init__(self, data: bytes, most: int) -> None:
         self.windows = np.ndarray(len(data) + 1, "<i8", data + bytes(8), strides=(1,)).astype(np.int64)
         """The 64 bits from each byte on."""
-        self._windows = memoryview(self.windows)
+        self._windows = self.windows.data
         self._position, self._end, self._most = 0, 8 * len(data), most
         self.slices: list[_Slice] = []
         self.palettes: list[list[int]] = []

@@ -45,7 +45,7 @@ class InFlight:
         for on in ("dma", "operation") if isinstance(instruction, Dma) else ("dma",):
             for later, (other, theirs) in enumerate(reversed(self._queues[on])):
                 if shared := touched.conflict(theirs):
-                    yield Race(Wait(on, later), other, shared)  # type: ignore[arg-type]
+                    yield Race(Wait(on, later), other, shared)
                     break
 
     def wait(self, wait: Wait) -> None:

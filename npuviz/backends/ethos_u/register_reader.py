@@ -49,7 +49,7 @@ class RegisterReader:
         placing = _codes(*(m[:6] for m in (reg.IFM, reg.IFM2, reg.OFM)), reg.OFM_SHAPE, reg.IFM_DEPTH)
         placing |= _codes(reg.WEIGHTS, reg.SCALES, reg.DMA_SOURCE, reg.DMA_DESTINATION, reg.DMA_LENGTH)
         self._settings = itemgetter(*(registers.keys() - placing))
-        self._templates: dict[Any, tuple[Arithmetic, tuple[Any, ...], tuple[Any, ...]]] = {}
+        self._templates: dict[Any, Operation] = {}
 
     def read(self, fields: tuple[reg.Field, ...]) -> Any:
         return tuple([field.read(self.registers) for field in fields])
@@ -71,21 +71,33 @@ class RegisterReader:
         if key not in self._templates:
             if len(self._templates) > 1 << 12:
                 self._templates.clear()
-            self._templates[key] = self.arithmetic(kind), *self.configuration(kind)
-        arithmetic, before_offset, after_offset = self._templates[key]
+            self._templates[key] = self.configured(self.unplaced(kind))
+        template = self._templates[key]
+        arithmetic = template.arithmetic
         shape = self.read(reg.OFM_SHAPE)
         ifm, ifm2 = self.inputs(arithmetic, shape)
         if arithmetic.transpose != (0, 1, 2):
             shape = tuple(shape[axis] for axis in arithmetic.transpose)
         weights, scales = self.constants(arithmetic)
         ofm = self.feature_map(reg.OFM, shape)
-        return Operation(arithmetic, ifm, ofm, ifm2, weights, scales, *before_offset, offset, *after_offset)
+        return template._replace(ifm=ifm, ofm=ofm, ifm2=ifm2, weights=weights, scales=scales, offset=offset)
 
     def arithmetic(self, kind: Kind) -> Arithmetic:
         raise NotImplementedError
 
-    def configuration(self, kind: Kind) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        """An operation's fields from its block to its offset, and those after."""
+    def unplaced(self, kind: Kind) -> Operation:
+        """Without its feature maps and weights."""
+        return Operation(
+            self.arithmetic(kind),
+            _NOWHERE,
+            _NOWHERE,
+            block=self.read(reg.BLOCK),
+            part_kernel=kind is Kind.CONVOLUTION and reg.PART_KERNEL.read(self.registers),
+            block_dependency=reg.BLOCK_DEPENDENCY.read(self.registers),
+        )
+
+    def configured(self, operation: Operation) -> Operation:
+        """With the family's own settings."""
         raise NotImplementedError
 
     def inputs(self, arithmetic: Arithmetic, shape: Box) -> tuple[FeatureMap, FeatureMap | None]:
@@ -178,6 +190,7 @@ class RegisterReader:
         return tuple([AddressRange(region, address if length else 0, length) for address, length in pairs])
 
 
+_NOWHERE = FeatureMap.dense(0, 0, "int8", (1, 1, 1))
 _DTYPES = {(not name.startswith("u"), 8 * size): name for name, size in ELEMENT_BYTES.items()}
 
 

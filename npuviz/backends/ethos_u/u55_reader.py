@@ -1,7 +1,5 @@
 """The registers that the U55 and U65 have, and the U85 does not."""
 
-from typing import Any
-
 from npuviz.backends.ethos_u import registers as reg
 from npuviz.backends.ethos_u.register_reader import RegisterReader, broadcast_shape
 from npuviz.backends.ethos_u.registers import FieldError, to_signed
@@ -16,6 +14,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
     DmaRepeat,
     FeatureMap,
     OperandScale,
+    Operation,
     OperationKind as Kind,
     Scale,
     ShramLayout,
@@ -32,7 +31,7 @@ class U55Reader(RegisterReader):
             clamp=self.clamp(forced_range or dtype) if forced_range or ELEMENT_BYTES[dtype] <= 2 else None,
             forced_range=forced_range,
             table=activation if isinstance(activation, int) else None,
-            function=activation if isinstance(activation, str) else None,
+            function=None if isinstance(activation, int) else activation,
         )
         if kind in BINARY:
             arithmetic = arithmetic._replace(swapped=reg.U55_SWAPPED.read(registers))
@@ -53,15 +52,13 @@ class U55Reader(RegisterReader):
         fine = fine._replace(rounding=reg.U55_OPERAND_ROUNDING.read(self.registers))
         return (fine, plain) if operand == "a" else (plain, fine)
 
-    def configuration(self, kind: Kind) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        has_input2 = kind in BINARY and not reg.U55_USES_SCALAR.read(self.registers)
-        shram = ShramLayout(
-            *self.read((reg.U55_INPUT_END, reg.U55_ACCUMULATOR_START)),
-            reg.U55_INPUT2_START.read(self.registers) if has_input2 else None,
+    def configured(self, operation: Operation) -> Operation:
+        input_end, accumulator_start, input2_start, bits = self.read(
+            (reg.U55_INPUT_END, reg.U55_ACCUMULATOR_START, reg.U55_INPUT2_START, reg.U55_ACCUMULATOR_BITS)
         )
-        part_kernel = kind is Kind.CONVOLUTION and reg.PART_KERNEL.read(self.registers)
-        rest = self.read((reg.U55_ACCUMULATOR_BITS, reg.BLOCK_DEPENDENCY))
-        return (self.read(reg.BLOCK), part_kernel, shram, *rest), ()
+        has_input2 = operation.arithmetic.kind in BINARY and operation.arithmetic.scalar is None
+        shram = ShramLayout(input_end, accumulator_start, input2_start if has_input2 else None)
+        return operation._replace(shram=shram, accumulator_bits=bits)
 
     def inputs(self, arithmetic: Arithmetic, shape: Box) -> tuple[FeatureMap, FeatureMap | None]:
         ifm = self.windowed_input(arithmetic, shape)

@@ -1,7 +1,5 @@
 """The U85's own registers: chaining, kept sums, resizing, transposition and indexed DMA."""
 
-from typing import Any
-
 from npuviz.backends.ethos_u import registers as reg
 from npuviz.backends.ethos_u.register_reader import RegisterReader, broadcast_shape
 from npuviz.backends.ethos_u.registers import FieldError, MapFields
@@ -18,6 +16,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
     DmaRepeat,
     FeatureMap,
     OperandScale,
+    Operation,
     OperationKind as Kind,
     ResizeAxis,
 )
@@ -72,12 +71,17 @@ class U85Reader(RegisterReader):
             )
         return arithmetic
 
-    def configuration(self, kind: Kind) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        part_kernel = kind is Kind.CONVOLUTION and reg.PART_KERNEL.read(self.registers)
-        rest = self.read((reg.U85_ACCUMULATOR_BITS, reg.BLOCK_DEPENDENCY))
-        formats = self.read((reg.U85_SPARSE_WEIGHTS, reg.U85_FAST_WEIGHTS)) if kind in WEIGHTED else ()
-        microblock = reg.U85_MICROBLOCK.read(self.registers)
-        return (self.read(reg.BLOCK), part_kernel, None, *rest), (microblock, *formats)
+    def configured(self, operation: Operation) -> Operation:
+        bits, microblock, sparse, fast = self.read(
+            (reg.U85_ACCUMULATOR_BITS, reg.U85_MICROBLOCK, reg.U85_SPARSE_WEIGHTS, reg.U85_FAST_WEIGHTS)
+        )
+        weighted = operation.arithmetic.kind in WEIGHTED
+        return operation._replace(
+            accumulator_bits=bits,
+            microblock=microblock,
+            sparse_weights=sparse and weighted,
+            fast_weights=fast and weighted,
+        )
 
     def inputs(self, arithmetic: Arithmetic, shape: Box) -> tuple[FeatureMap, FeatureMap | None]:
         kind = arithmetic.kind
@@ -91,7 +95,8 @@ class U85Reader(RegisterReader):
             maps = maps or [FeatureMap(0, 0, self.dtype(reg.IFM), (1, 1, 1), (0, 0, 0), chained=True)]
             return maps[0], maps[1] if len(maps) > 1 else None
         if kind in RESIZES:
-            return self.feature_map(reg.IFM, (*self.read(reg.KERNEL_EXTENT), shape[2])), None
+            height, width = self.read(reg.KERNEL_EXTENT)
+            return self.feature_map(reg.IFM, (height, width, shape[2])), None
         if kind is Kind.NULL_POOL and arithmetic.sums_from == "input2":
             return self.feature_map(reg.IFM2, shape), None  # The first input is not read.
         ifm = self.windowed_input(arithmetic, shape)
@@ -122,9 +127,15 @@ class U85Reader(RegisterReader):
             return super().dma(offset)._replace(repeats=tuple(repeats[: dimensions - 1]))
         if dimensions == 1:
             repeats[0] = repeats[0]._replace(count=1)
+        region, address, highest, skip = self.read(
+            (
+                reg.U85_DMA_INDEX_REGION,
+                reg.U85_DMA_INDEX_ADDRESS,
+                reg.U85_DMA_HIGHEST_INDEX,
+                reg.U85_DMA_INDEX_SKIP,
+            )
+        )
         indices = DmaIndex(
-            "source" if gathers else "destination",
-            *self.read((reg.U85_DMA_INDEX_REGION, reg.U85_DMA_INDEX_ADDRESS, reg.U85_DMA_HIGHEST_INDEX)),
-            reg.U85_DMA_INDEX_SKIP.read(self.registers) if dimensions == 3 else 0,
+            "source" if gathers else "destination", region, address, highest, skip * (dimensions == 3)
         )
         return super().dma(offset)._replace(repeats=tuple(repeats[: max(dimensions - 1, 1)]), indices=indices)

@@ -253,8 +253,8 @@ def _unscramble(values: Array, shape: tuple[int, ...], layout: _Layout, padded: 
                 if stop > len(values):
                     raise wrong_count
                 axes = (-1, output_count // group, positions, layout.input_group // step, group, step)
-                piece = values[start:stop].reshape(axes).transpose(1, 4, 2, 0, 3, 5)
-                piece = piece.reshape(output_count, positions, input_count)
+                ordered = values[start:stop].reshape(axes).transpose(1, 4, 2, 0, 3, 5)
+                piece = ordered.reshape(output_count, positions, input_count)
                 weights[output : output + output_count, taps, first : first + input_count] = piece[:, filled]
                 start = stop
     if start != len(values) and not padded:

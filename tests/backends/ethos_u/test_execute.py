@@ -8,7 +8,7 @@ from npuviz.backends.ethos_u import execute
 from npuviz.backends.ethos_u.execute import Emulator
 from npuviz.backends.ethos_u.faults import StreamError
 from npuviz.compiler import ops
-from npuviz.compiler.targets.ethos_u.operation import Operation
+from npuviz.compiler.targets.ethos_u.operation import Operation, Rounding
 from tests import single_operators as single
 from tests.backends.ethos_u.comparison import Original, compare
 from tests.backends.ethos_u.records import (
@@ -243,3 +243,5 @@ def test_what_is_assumed_of_the_hardware_is_said():
     assert Emulator(U55, [pool(0, SIZE, THREE_BY_THREE)]).assumptions == []
     (note,) = Emulator(U55, [pool(0, SIZE, function="tanh")]).assumptions
     assert "built-in tanh and sigmoid" in note
+    (note,) = Emulator(U55, [pool(0, SIZE, rounding=Rounding.TRUNCATE)]).assumptions
+    assert "no reference to confirm it: the rounding truncate" in note

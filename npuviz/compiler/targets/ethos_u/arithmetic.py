@@ -3,6 +3,7 @@
 The emulator and the planner's simulator both come here, so the two cannot disagree.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -264,7 +265,7 @@ def _unary(arithmetic: Arithmetic, a: Array) -> Array:
     return rescale(a, *scale, rounding)
 
 
-_BINARY = {
+_BINARY: dict[Kind, Callable[[Array, Array], Array]] = {
     Kind.MUL: np.multiply,
     Kind.ADD: np.add,
     Kind.SUB: np.subtract,

@@ -1,5 +1,7 @@
 """The last steps of every operation: scaling and rounding, then zero point, clamp and table."""
 
+from typing import Any
+
 import numpy as np
 
 from npuviz.compiler.ir import Array
@@ -24,7 +26,9 @@ def rescale(
         values *= multiplier
     if isinstance(shift, int) and shift == 0:
         return values
-    half = (shift > 0) * (1 << (shift - 1) % 64)
+    half: Any = (shift > 0) * (1 << (shift - 1) % 64)
+    above: Any
+    below: Any
     # What is added before the shift, to a value that is not negative and to one that is.
     if rounding is Rounding.DOUBLE or rounding is Rounding.DOUBLE_UPWARDS:
         nudge = (shift > first_bit) * (1 << first_bit >> 1)
