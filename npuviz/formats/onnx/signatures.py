@@ -12,8 +12,8 @@ from npuviz.formats.onnx.values import Value
 
 _Kind = onnx.AttributeProto
 _LONGEST_PARAMETER = 16
-# Inputs that older opsets had as attributes, and the exponent.
-_PARAMETERS = {"Pad": {1: "pads", 2: "value"}, "Pow": {1: "exponent"}, "Reduce": {1: "axes"}}
+# By port, the inputs that older opsets had as attributes.
+_PARAMETERS = {"Pad": {1: "pads", 2: "value"}}
 
 
 def signature_of(
@@ -23,8 +23,7 @@ def signature_of(
     attributes = {
         text(each.name): value for each in operator.attribute if (value := _plain(each)) is not None
     }
-    kind = text(operator.op_type)
-    for port, name in _PARAMETERS.get("Reduce" if kind.startswith("Reduce") else kind, {}).items():
+    for port, name in _PARAMETERS.get(text(operator.op_type), {}).items():
         given = inputs[port] if port < len(inputs) else None
         if given and given.is_constant and given.size <= _LONGEST_PARAMETER:
             attributes[name] = tuple(given.array.ravel().tolist())

@@ -11,6 +11,11 @@ _SMALL_RUNTIME_KERNELS = RESHAPING | {
     *("softmax", "exsoftmax13", "dataconvert", "exdataconvert"),
     *("quantize", "dequantize", "quantizelinear", "dequantizelinear"),
 }
+# TFLite's custom operators, loops, and operators whose output shape depends on the data.
+_NOT_IMPORTED = {
+    *("custom", "loop", "scan", "while", "nonzero", "unique", "compress"),
+    *("nonmaxsuppression", "nonmaxsuppressionv4", "nonmaxsuppressionv5"),
+}
 
 
 def _in_small_runtime(operator: str) -> bool:
@@ -18,8 +23,8 @@ def _in_small_runtime(operator: str) -> bool:
 
 
 def _in_full_runtime(operator: str) -> bool:
-    """The toolkit does not import TFLite's custom operators. Whatever else it imports is taken to run."""
-    return operator != "CUSTOM"
+    """Any operator that is not known to fail is taken to run."""
+    return folded(operator) not in _NOT_IMPORTED
 
 
 FULL_RUNTIME = Runtime("Rockchip's runtime", has_kernel=_in_full_runtime)

@@ -115,3 +115,8 @@ def test_shape_arithmetic_is_not_blamed_on_the_cpu():
 def test_a_result_can_be_pickled():
     result = nv.compile(_model("y = Relu(x)"), "rv1106", quantise="int8")
     assert pickle.loads(pickle.dumps(result)).dram_bytes == result.dram_bytes
+
+
+def test_an_operator_with_no_fixed_output_shape_loads_on_no_chip():
+    (failure,) = nv.check(_model("y = NonZero(x)"), "rk3588").load_failures
+    assert "NonZero" in failure.message
