@@ -51,7 +51,7 @@ class BufferContents:
         """In the order in which they arrive."""
         known = [name for name in buffer.tensors if name in self._writers or name in self._inputs]
         if buffer.kind in _ROLES or not known:
-            operator, role = next(iter(buffer.operators), None), _ROLES.get(buffer.kind, "Output of")
+            operator, role = next(iter(buffer.operators), None), _ROLES.get(buffer.kind, "Temporary of")
             brief = buffer.kind.capitalize() if operator is None else self._title(operator)
             label = brief if operator is None else f"{role} {brief}"
             return [Content(next(iter(buffer.tensors), ""), operator, buffer.first_step, brief, label)]
@@ -74,9 +74,17 @@ class BufferContents:
 
 
 def step_edges(steps: Sequence[Step]) -> list[float]:
-    """Every operator is one unit wide: a cascade is wider, and the steps of one operator share its unit."""
+    """Where steps begin and end on an axis on which every operator is one unit wide.
+
+    A cascade is wider. The steps of one operator share its unit, but those near the peak stay in sight.
+    """
     shares = Counter(index for step in steps for index in step.operators)
-    return [0, *accumulate(sum(1 / shares[index] for index in step.operators) or 1 for step in steps)]
+    peak = max((step.live_bytes for step in steps), default=0) or 1
+    widths = (
+        max(sum(1 / shares[index] for index in step.operators), (step.live_bytes / peak) ** 2) or 1
+        for step in steps
+    )
+    return [0, *accumulate(widths)]
 
 
 def memory_bytes(result: Result, memory: str) -> int | None:

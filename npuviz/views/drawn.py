@@ -13,5 +13,7 @@ def by_layer(result: Result) -> Result:
 
 
 def drawn_graph(support: Support) -> Graph:
-    """The file's own, unless what was judged has other types."""
-    return support.graph if support.is_synthetic else support.model.graph
+    """The file's own, unless it was judged in other types: as int8, or as float16 on a chip that has that."""
+    own, judged = support.model.graph, support.graph
+    types = [{tensor.dtype for node in graph.nodes for tensor in node.outputs} for graph in (own, judged)]
+    return judged if support.is_synthetic or types[0] != types[1] else own

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from npuviz.errors import NpuvizError
@@ -19,6 +20,7 @@ class Uploads:
 
     def __init__(self) -> None:
         self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._opened: tempfile.TemporaryDirectory[str] | None = None
         self._arriving: tuple[str, int, int] | None = None
         self._model_name: str | None = None
         self._shapes: dict[str, str] = {}
@@ -63,13 +65,12 @@ class Uploads:
             # A shape that was mistyped can be typed again.
             self._model_name = name if shapes else None
             raise
-        self.clear()
-        return model
-
-    def clear(self) -> None:
-        if self._folder:
-            self._folder.cleanup()
-        self._folder = self._model_name = None
+        # A vendor's compiler may read the model's files again, so they stay until the next is opened.
+        if self._opened:
+            self._opened.cleanup()
+        self._opened, self._folder, self._model_name = self._folder, None, None
+        # Printed commands name the user's file, and not this copy of it.
+        return replace(model, paths=(name,))
 
     def _loaded(self, name: str, shapes: Mapping[str, str]) -> Model:
         """A browser does not say what folder a file was in, so weights move to where the model wants them."""

@@ -143,7 +143,7 @@ def test_a_model_and_its_weights_are_dropped_together_and_a_wrong_shape_is_typed
     assert upload(explorer, *reversed(save_dynamic_onnx(tmp_path)))["missing"]["input"] == "image"
     assert "whole numbers" in ask(explorer, "open_uploaded", shapes={"image": "1, 3, height, 8"})["error"]
     answer(explorer, "open_uploaded", shapes={"image": "1x3x8x8"})
-    assert (explorer.result.model.name, explorer.result.model.inputs[0].size) == ("dynamic.onnx", 192)
+    assert (explorer.result.model.paths, explorer.result.model.inputs[0].size) == (("dynamic.onnx",), 192)
 
 
 def test_a_fault_is_answered_too(explorer, monkeypatch):

@@ -53,7 +53,9 @@ def _memory(result: Result, name: str, contents: BufferContents) -> Data:
         "summary": summary,
         "largest": {
             "title": "At the peak" if peak else "Largest first",
-            "rows": [_buffer(result, buffer, contents) for buffer in largest[:_MOST_ROWS]],
+            "rows": [
+                _buffer(result, buffer, contents, peak and peak.step) for buffer in largest[:_MOST_ROWS]
+            ],
         },
     }
 
@@ -67,11 +69,13 @@ def _sram_marks(result: Result) -> Data:
     return marks
 
 
-def _buffer(result: Result, buffer: Buffer, contents: BufferContents) -> Data:
+def _buffer(result: Result, buffer: Buffer, contents: BufferContents, step: int | None = None) -> Data:
+    """With `step`, it names only the tensors that have arrived by then."""
     writers = {result.support.operators[index].placement for index in buffer.operators}
     is_cpus = buffer.kind == "tensor" and writers == {"cpu"}
     copied = ("offset", "size", "first_step", "last_step", "padding_bytes", "operators")
     held = contents.of(buffer)
+    held = [each for each in held if step is None or each.step <= step] or held[:1]
     return {field: getattr(buffer, field) for field in copied} | {
         "kind": "CPU tensor" if is_cpus else buffer.kind,
         "colour": palette.CPU[1] if is_cpus else palette.BUFFERS[buffer.kind],

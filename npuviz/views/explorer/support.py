@@ -15,12 +15,13 @@ from npuviz.views.explorer.common import Data, Subject, chip, heading, support_o
 
 # The header has room for one option beside the target. This is the one that moves the SRAM figure most.
 _LEADING_OPTION = "memory_mode"
-_ESTIMATED_TYPES = ("int8", "uint8", "float16")
+_ESTIMATED_TYPES = (("", "as in the file"), "int8", "uint8", "float16")
 
 
 def support_data(support: Support, drawn: Support) -> Data:
     """`drawn` has a compiled file's layers as its operators, or the placement of the vendor's compiler."""
     pinned = pinned_operators(drawn.model.graph, drawn.cpu).operators
+    is_float = not support.precompiled and _computes_in_floats(support)
     return {
         "target": _target(support.target),
         "operators": [_operator(operator, operator.index in pinned) for operator in drawn.operators],
@@ -31,8 +32,8 @@ def support_data(support: Support, drawn: Support) -> Data:
         "notes": support.notes,
         "colourings": {name: each._asdict() for name, each in support_colourings(drawn).items()},
         "is_compiled": support.precompiled is not None,
-        "quantise": _quantisation_choices(support),
-        "can_quantise": _is_worth_quantising(support),
+        "quantise": {"choices": _ESTIMATED_TYPES, "chosen": support.quantise or ""} if is_float else None,
+        "can_quantise": is_float and support.quantise is None and support.target.has_npu,
     }
 
 
@@ -115,22 +116,7 @@ def _verdict(support: Support, drawn: Support) -> Data:
     return chip(text, None if on_npu else False, sentence)
 
 
-def _quantisation_choices(support: Support) -> Data | None:
-    """For a model with float weights."""
-    weights = (node.input(port) for node in support.model.graph.nodes for port in node.op.weight_ports[:1])
-    if not (support.quantise or any(tensor.is_float for tensor in weights)):
-        return None
-    return {"choices": [("", "as in the file"), *_ESTIMATED_TYPES], "chosen": support.quantise or ""}
-
-
-def _is_worth_quantising(support: Support) -> bool:
-    """Some layer with weights is on the CPU, and computes in floating point."""
-    return (
-        support.quantise is None
-        and support.target.has_npu
-        and any(
-            node.device == "cpu" and node.output.is_float and (work := node.op.work(node)) and work.macs
-            for node in support.graph.nodes
-            if node.outputs
-        )
-    )
+def _computes_in_floats(support: Support) -> bool:
+    """Some layer with weights does, in the file itself."""
+    nodes = support.model.graph.nodes
+    return any(node.op.weight_ports and node.outputs and node.output.is_float for node in nodes)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import npuviz as nv
+from npuviz.text.units import format_bytes
 from npuviz.views.explorer.drawing import folded
 from npuviz.views.explorer.result import result_data
 from npuviz.views.explorer.schedule import schedule_data
@@ -84,6 +85,26 @@ def test_only_a_file_gets_a_tick_and_it_comes_with_its_margin(target, sram, tone
     [fit, *_] = result_data(nv.compile(small_model(), target, sram))["verdict"]
     assert fit["tone"] == tone
     assert re.match(words, fit["text"])
+
+
+@pytest.mark.parametrize(
+    ("target", "quantise", "dtype"), [(TARGET, "int8", "int8"), ("rk3588", None, "float16")]
+)
+def test_tensors_have_the_type_in_which_they_were_judged(target, quantise, dtype):
+    model = state_data(Shown(nv.check(shared_model("mlperf_resnet8_float"), target, quantise=quantise)))[
+        "model"
+    ]
+    assert model["tensors"][model["operators"][1]["outputs"][0]]["dtype"] == dtype
+
+
+def test_each_buffer_of_velas_peak_is_set_beside_ours():
+    result = nv.with_vela(nv.compile(small_model(), TARGET)).at_point(0)
+    [sram, *_] = state_data(Shown(result, wants_vendors=True))["schedule"]["memories"]
+    remarks = {row["label"]: row["compared"] for row in sram["largest"]["rows"] if row["kind"] == "tensor"}
+    rolling = {f"#{each.operators[0]} Conv": each.size for each in result.buffers if each.kind == "rolling"}
+    assert (
+        remarks == {label: f"A rolling buffer of {format_bytes(rolling[label])}" for label in remarks} != {}
+    )
 
 
 def test_folding_everything_but_one_partition():

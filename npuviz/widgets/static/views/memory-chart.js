@@ -56,7 +56,8 @@ export function paintMemory(context, frame, theme, { setup: { palette }, schedul
   if (memory.peak) paintPeak(context, frame, theme, memory.peak, edges);
   Object.assign(context, { strokeStyle: theme.text, lineWidth: 2 });
   outlines.forEach((box) => context.strokeRect(...box));
-  if (memory.budget !== null) paintBudget(context, frame, palette.over, memory);
+  if (memory.budget !== null)
+    paintBudget(context, frame, palette.over, memory, frame.x(edges[memory.peak?.step] ?? 0));
 }
 
 function paintAxes(context, frame, theme, { steps, step_edges: edges }, memory) {
@@ -105,7 +106,8 @@ function paintPeak(context, frame, theme, peak, edges) {
   );
 }
 
-function paintBudget(context, frame, colour, memory) {
+/** Its label goes to the side that is further from the peak. */
+function paintBudget(context, frame, colour, memory, peakX) {
   const isAbove = memory.budget > memory.ceiling;
   const y = Math.round(addressScale(frame, memory)(Math.min(memory.budget, memory.ceiling)));
   if (!isAbove) {
@@ -115,8 +117,9 @@ function paintBudget(context, frame, colour, memory) {
   }
   const label = `${memory.budget_label}: ${formatBytes(memory.budget)}${isAbove ? ", above this chart" : ""}`;
   const width = context.measureText(label).width + 10;
-  fillBox(context, colour, 1, frame.right - width, y - 8, width, 16);
-  drawText(context, label, frame.right - 5, y, inkFor(colour), "right");
+  const left = peakX > frame.left + frame.width / 2 ? frame.left : frame.right - width;
+  fillBox(context, colour, 1, left, y - 8, width, 16);
+  drawText(context, label, left + 5, y, inkFor(colour));
 }
 
 function makeHatching(context, theme) {

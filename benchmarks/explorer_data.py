@@ -1,0 +1,46 @@
+"""How the explorer's work in Python grows. Run as `python -m benchmarks.explorer_data`; it needs no browser.
+
+Times are CPU times. With the path of a compiled file, it also times opening that and its Timeline view.
+"""
+
+import sys
+import time
+
+import npuviz as nv
+from npuviz.views.drawn import by_layer
+from npuviz.views.explorer.timeline import timeline_data
+from npuviz.widgets import standalone_html
+
+
+def main() -> None:
+    standalone_html(_nested_skips(10))
+    for count in (30, 100):
+        few, many = (_seconds(standalone_html, _nested_skips(size)) for size in (count, 10 * count))
+        print(f"save_html, {count} and {10 * count} operators with nested skips:", end=" ")
+        print(f"{few:.2f} and {many:.2f} s, {many / few:.1f} times as long (target 15)")
+    for path in sys.argv[1:]:
+        start = time.process_time()
+        explorer = nv.explore(path)
+        bars = timeline_data(by_layer(explorer.result))["count"]
+        print(f"{path}: open with {bars:,} bars in {time.process_time() - start:.1f} s")
+
+
+def _nested_skips(count):
+    builder = nv.GraphBuilder("nested")
+    tensors = [builder.input((1, 4, 4, 4))]
+    for _ in range(count // 2):
+        tensors.append(builder.conv2d(tensors[-1], 4, 1))
+    x = tensors.pop()
+    while tensors:
+        x = builder.add(x, tensors.pop())
+    return nv.compile(builder.build(x), "ethos-u55-128")
+
+
+def _seconds(work, *arguments):
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
+if __name__ == "__main__":
+    main()
