@@ -1,7 +1,6 @@
 """The headline figures of a result, which advice and comparisons set side by side."""
 
 from dataclasses import replace
-from typing import Protocol
 
 from npuviz.frozen import frozen
 from npuviz.results import Result
@@ -27,13 +26,6 @@ class Figures:
     vela_fits: bool | None
     vela_sram_bytes: int | None
     vela_cpu_operators: int | None
-
-
-class Judged(Protocol):
-    @property
-    def fits(self) -> bool | None: ...
-    @property
-    def vela_fits(self) -> bool | None: ...
 
 
 def figures_of(result: Result) -> Figures:
@@ -90,11 +82,6 @@ def vela_verdict(result: Result) -> Verdict | None:
 def caveats(result: Result) -> tuple[str, ...]:
     """What a reader of its figures must know, such as that the quantisation is made up."""
     return tuple(note for note in result.support.notes if note not in result.model.notes)
-
-
-def both_fit(judged: Judged) -> bool | None:
-    """By npuviz's schedule and, where it gave a figure, by Vela's."""
-    return False if judged.vela_fits is False else judged.fits
 
 
 def vela_latency_seconds(result: Result, vela: VelaFigures) -> float:

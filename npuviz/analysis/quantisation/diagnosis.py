@@ -74,6 +74,9 @@ class _Doctor:
 
     def _concatenation(self, tally: Tally) -> _Cause | None:
         """Either the concatenation rescales its parts, or it makes those before it write on its scale."""
+        source = tally.node.input() if isinstance(tally.node.op, ops.Quantize) else None
+        if source and is_quantised(source) and scale_of(source) * 2 > scale_of(tally.tensor):
+            return None  # The scale was as coarse before.
         if isinstance(tally.node.op, ops.Concatenation):
             part = min(_parts(tally.node), key=tally.own_snr_db)
             snr_db, span, joins = tally.own_snr_db(part), tally.span(part), [tally.node]
@@ -204,7 +207,7 @@ def _rounding(tally: Tally) -> _Cause:
         why = "It takes float data, and rounds it to 8 bits as it runs."
         return _Cause("rounding", snr_db, why, "Keep its weights in float, or quantise the whole model.")
     why = (
-        f"Its values reach from {_text(tally.span())}, but most are small: a typical one, "
+        f"It holds {_text(real_bounds(tally.tensor))}, and most of its values are small: a typical one, "
         f"{_typical(tally):.2g}, is {_typical(tally) / scale_of(tally.tensor):.1f} steps."
     )
     remedy = f"Calibrate by a percentile in place of the extremes, or {_IN_16_BITS}."
