@@ -1,6 +1,7 @@
 """Estimated cycles beside the vendors' estimates, and estimated times beside boards.
 
-Name the parts to run (vela, fresh, decoded, ethos-n78, silicon, beats, cpu, rockchip), or none for all.
+Name the parts to run, or none for all: vela, fresh, decoded, silicon, silicon-vela, beats, cpu, ethos-n78
+and rockchip.
 """
 
 import sys
@@ -150,6 +151,7 @@ PARTS = {
     "ethos-n78": against_ethos_n,
     "decoded": against_decoded_vela,
     "silicon": silicon.against_boards,
+    "silicon-vela": silicon.vela_against_boards,
     "beats": silicon.against_counters,
     "cpu": silicon.against_cpus,
     "rockchip": against_rockchip,

@@ -146,6 +146,17 @@ def against_boards() -> bool:
     return summarise(title, [ratio for row, ratio in predicted.items() if row.is_shared])
 
 
+def vela_against_boards() -> bool:
+    """The peer: Vela's cycles with each board's configuration, on the shared rows that have a source file."""
+    ratios = []
+    for row in rows():
+        if row.is_shared and not (seen := observation(row)).result.precompiled:
+            ratios.append(nv.with_vela(seen.result).vela.npu_cycles / row.target.clock_hz / seen.seconds)
+            print(f"{row.label}{ratios[-1]:6.2f}", flush=True)
+    summarise("Vela", ratios)
+    return True
+
+
 def against_counters() -> bool:
     """The file that ran where it is shared, or else what Vela makes of the source today."""
     print("Estimate over counter: NPU cycles, then beats AXI0 read, AXI0 written and AXI1 read")

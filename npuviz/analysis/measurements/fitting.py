@@ -34,7 +34,8 @@ class _Constant(NamedTuple):
     """How far it is expected to be wrong, as a standard deviation of its logarithm."""
     power: int
     """Its slowness is the constant to this power."""
-    least: float = 0.02
+    least: float = 0.001
+    most: float = 1000
 
 
 # The MAC array is the same in every chip, so it is the last to be suspected.
@@ -42,12 +43,12 @@ _IN_THE_NPU = {
     "compute_speed": _Constant(0.08, -1),
     "sram_speed": _Constant(0.3, -1),
     "external_speed": _Constant(0.4, -1),
-    "burst_waste": _Constant(1, 1),
+    "burst_waste": _Constant(1, 1, 0.02, 1),
 }
 _ON_THE_HOST = {
     "cpu_speed": _Constant(0.5, -1),
-    "partition_us": _Constant(1, 1, 5),
-    "call_us": _Constant(1, 1, 5),
+    "partition_us": _Constant(1, 1, 5, 1e7),
+    "call_us": _Constant(1, 1, 5, 1e7),
 }
 CONSTANTS = _IN_THE_NPU | _ON_THE_HOST
 
@@ -249,8 +250,9 @@ def linearised(target: Target, observed: Sequence[Observation]) -> Linear:
 
 def solved(target: Target, linear: Linear, measured: Array) -> dict[str, float]:
     """The constants that differ from those of `target`, by damped Gauss-Newton steps on their logarithms."""
-    spreads, powers, least = np.array(list(CONSTANTS.values()), float).T
-    start = np.maximum(_slownesses(target), least * (powers > 0))
+    spreads, powers, least, most = np.array(list(CONSTANTS.values()), float).T
+    start = np.maximum(_slownesses(target), least)
+    highest = np.maximum(np.log(most / start), 0)
 
     def at(moves: Array) -> tuple[Array, Array]:
         """The logarithms of the ratios, and their derivatives."""
@@ -266,10 +268,12 @@ def solved(target: Target, linear: Linear, measured: Array) -> dict[str, float]:
         misses, jacobian = at(moves)
         # Student's weights, so that a measurement that nothing explains does not pull the others off.
         weights = 4 / (3 * error**2 + misses**2 * (error >= 0.1))
+        pulls = jacobian.T @ (weights * misses)
+        jacobian = jacobian * ((moves < highest) | (pulls < 0))  # One at its limit leaves it to the others.
         normal = jacobian.T @ (jacobian * weights[:, None]) + np.diag(holds)
         step = np.linalg.solve(normal, jacobian.T @ (weights * misses) - moves * holds)
-        moves = np.clip(moves + np.clip(step / 2, -0.25, 0.25), -5, 5)
-    values = np.clip((start * np.exp(moves)) ** powers, 0.001, np.where(least > 1, 1e7, 100))
+        moves = np.clip(moves + np.clip(step / 2, -0.25, 0.25), -5, highest)
+    values = (start * np.exp(moves)) ** powers
     return {
         name: float(f"{value:.3g}")
         for name, value, move in zip(CONSTANTS, values, moves, strict=True)

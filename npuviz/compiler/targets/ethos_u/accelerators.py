@@ -39,7 +39,7 @@ class Accelerator:
     @property
     def read_buffer_bytes(self) -> int:
         """How much of one operand a U85 can have asked for and not yet used."""
-        return {128: 1024, 256: 1664, 512: 2 * KIB}.get(self.macs, 4 * KIB)
+        return 4 * KIB if self.macs >= 1024 else 2 * KIB
 
     @property
     def port_bytes(self) -> int:
