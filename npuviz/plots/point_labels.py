@@ -38,7 +38,7 @@ class PointLabels(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         pixels = float(np.asarray(renderer.points_to_pixels(1.0)))
-        points = self._ax.transData.transform([label.xy for label in self._labels]) if self._labels else []
+        points = self._ax.transData.transform(np.reshape([label.xy for label in self._labels], (-1, 2)))
         taken = [Bbox.from_bounds(x, y, 0, 0).padded(4 * pixels) for x, y in points]
         room = self._ax.bbox
         for label, (x, y) in zip(self._labels, points, strict=True):

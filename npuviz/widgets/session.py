@@ -109,7 +109,7 @@ class Session:
         """The hardware and the limits stay, and what was set for the last model's operators goes."""
         request = shown.request if isinstance(shown, Result) else self._first_request
         target = self._options.for_model(shown.target if shown else request.target, model)
-        fresh = {"cpu": (), "quantise": None, "skip_passes": ()} if shown else {}
+        fresh: Data = {"cpu": (), "quantise": None, "skip_passes": ()} if shown else {}
         if isinstance(shown, Support) and not model.precompiled:
             return check(model, target or shown.target)
         opened = compile(model, **request.arguments | fresh | {"target": target})

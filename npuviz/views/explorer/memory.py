@@ -54,7 +54,8 @@ def _memory(result: Result, name: str, contents: BufferContents) -> Data:
         "largest": {
             "title": "At the peak" if peak else "Largest first",
             "rows": [
-                _buffer(result, buffer, contents, peak and peak.step) for buffer in largest[:_MOST_ROWS]
+                _buffer(result, buffer, contents, peak.step if peak else None)
+                for buffer in largest[:_MOST_ROWS]
             ],
         },
     }
