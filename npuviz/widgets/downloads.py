@@ -18,6 +18,7 @@ from npuviz.widgets.stored_figure import drawing_turn
 
 BUILDS = {"tflite": "Built model as .tflite", "h": "Built model as a C array"}
 """By the file's suffix."""
+WITH_VALUES = "html_with_values"
 EXPORTS = {
     "html": "Explorer as one HTML file",
     "json": "Report as JSON",
@@ -29,10 +30,15 @@ EXPORTS = {
 }
 
 
-def offered(result: Result) -> list[object]:
+def offered(result: Result, has_values: bool = False) -> list[object]:
     """The entries of the Export menu."""
     built = {"label": f"To flash: {UNTESTED_ON_HARDWARE}", "choices": list(BUILDS.items())}
-    return [*[built] * (why_not_buildable(result.support) is None), *EXPORTS.items()]
+    with_values = [(WITH_VALUES, "Explorer as HTML, with your input and its values")]
+    return [
+        *[built] * (why_not_buildable(result.support) is None),
+        *EXPORTS.items(),
+        *with_values * has_values,
+    ]
 
 
 def states_a_verdict(kind: str) -> bool:

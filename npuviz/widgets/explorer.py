@@ -26,8 +26,19 @@ from npuviz.widgets.session import SLOW_REQUESTS, Session
 from npuviz.widgets.stored_figure import StoredFigure, figure_bundle, is_jupyterlab, is_voila
 
 DEFAULT_TARGET = "ethos-u55-128"
-VIEWS = ("graph", "support", "memory", "timeline", "stripes", "tradeoff", "passes", "advice", "inspector")
-_VIEWS_WITHOUT_SCHEDULE = ("graph", "support", "inspector")
+VIEWS = (
+    "graph",
+    "support",
+    "memory",
+    "timeline",
+    "stripes",
+    "tradeoff",
+    "passes",
+    "values",
+    "advice",
+    "inspector",
+)
+_VIEWS_WITHOUT_SCHEDULE = ("graph", "support", "values", "inspector")
 
 Source = ModelSource | Subject | Run | None
 
@@ -55,6 +66,7 @@ class Explorer(anywidget.AnyWidget):
     _shown_schedule = traitlets.Any().tag(sync=True)
     _shown_vendor = traitlets.Any().tag(sync=True)
     _shown_session = traitlets.Any().tag(sync=True)
+    _shown_values = traitlets.Any().tag(sync=True)
     _settings = traitlets.Any().tag(sync=True)
     _progress = traitlets.Unicode().tag(sync=True)
 
@@ -145,8 +157,12 @@ class Explorer(anywidget.AnyWidget):
             if state.get("support"):
                 # Views must hear of a new compilation, even if its verdicts are the same.
                 state["support"]["compilation"] = next(_serials)
+            measured = self._session.measurement_of(self.result)
+            state["values"] = measured and measured.data
+            if measured and "result" not in state and self._shown_result:
+                state["result"] = dict(self._shown_result)
             if state.get("result"):
-                state["result"]["exports"] = downloads.offered(self.result)
+                state["result"]["exports"] = downloads.offered(self.result, has_values=bool(measured))
             for part, data in (state | {"session": self._session.data()}).items():
                 setattr(self, f"_shown_{part}", data)
 
@@ -173,8 +189,8 @@ def explore(
 ) -> Explorer:
     """The explorer for a model or a result. With neither, it offers the examples and an upload.
 
-    `view` shows one view alone: graph, support, memory, timeline, stripes, tradeoff, passes, advice or
-    inspector.
+    `view` shows one view alone: graph, support, memory, timeline, stripes, tradeoff, passes, values, advice
+    or inspector.
     """
     return Explorer(model, target, sram, view)
 

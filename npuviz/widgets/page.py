@@ -5,7 +5,7 @@ import gzip
 import html
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from npuviz.results import Result
 from npuviz.text.escaping import for_html
@@ -20,6 +20,9 @@ from npuviz.views.explorer.state import QUESTIONS, Shown, setup_data, state_data
 from npuviz.views.explorer.vendor import vendors_result
 from npuviz.widgets import bundle
 from npuviz.widgets.screen import Screen
+
+if TYPE_CHECKING:
+    from npuviz.analysis.quantisation import QuantisationReport
 
 _SAVED_POINTS = 6
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
@@ -43,8 +46,12 @@ _PAGE = """<!doctype html>
 """
 
 
-def standalone_html(result: Result) -> str:
-    return page_html(Screen(Shown(result)))
+def standalone_html(result: Result, values: "QuantisationReport | None" = None) -> str:
+    if values is None:
+        return page_html(Screen(Shown(result)))
+    from npuviz.views.explorer.values import measurement_for
+
+    return page_html(Screen(Shown(result), "values", measurement=measurement_for(result.model, values)))
 
 
 def page_html(screen: Screen) -> str:
@@ -74,11 +81,12 @@ def page_data(screen: Screen) -> Data:
     own = {part: state.pop(part) for part in ("result", "schedule")}
     parts = [own, *({"result": result_data(each), "schedule": schedule_data(each)} for each in results[1:])]
     state |= {"setup": setup, "selected": screen.selected, "view": screen.view}
+    state["values"] = screen.measurement and screen.measurement.data
     vendors = vendors_result(result)
     return {
         "state": state | {"vendor": state["vendor"] and _settled(state["vendor"], settings)},
         "settings": vars(settings),
-        "answers": list(_answers_for_all(result, settings)),
+        "answers": [*_answers_for_all(result, settings), *_answers_about_values(screen)],
         "schedules": [
             data | {"answers": list(_answers(by_layer(each), settings))}
             for each, data in zip(results, parts, strict=True)
@@ -122,6 +130,15 @@ def _answers_for_all(result: Result, settings: ViewSettings) -> Iterator[Data]:
         yield _answer(result, "vela_extremes")
 
 
+def _answers_about_values(screen: Screen) -> Iterator[Data]:
+    if screen.measurement:
+        from npuviz.views.explorer.values import operator_values
+
+        for row in screen.measurement.report.operators:
+            answer = operator_values(screen.measurement.report, row.index)
+            yield _saved("operator_values", {"index": row.index, "page": 0}, answer)
+
+
 def _answers(result: Result, settings: ViewSettings) -> Iterator[Data]:
     yield _answer(result, "timeline")
     yield from _foldings(result, "cascade", settings)
@@ -136,7 +153,10 @@ def _foldings(result: Result, by: str, settings: ViewSettings) -> Iterator[Data]
 
 
 def _answer(result: Result, name: str, **arguments: Any) -> Data:
-    answer = QUESTIONS[name](result, **arguments)
+    return _saved(name, arguments, QUESTIONS[name](result, **arguments))
+
+
+def _saved(name: str, arguments: Data, answer: Data) -> Data:
     buffers = list(map(_base64, answer.pop("buffers", ())))
     return {"name": name, "args": arguments, "answer": answer, "buffers": buffers}
 

@@ -10,6 +10,8 @@ from npuviz.views.explorer.state import Shown
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from npuviz.views.explorer.values import Measurement
+
 _VIEWS_WITH_FIGURES = ("graph", "memory", "timeline", "stripes", "tradeoff")
 
 
@@ -18,6 +20,8 @@ class Screen(NamedTuple):
     view: str = "graph"
     selected: int | None = None
     settings: ViewSettings = ViewSettings()
+    measurement: "Measurement | None" = None
+    """Set only when the user asks for a page that holds their input and its values."""
 
     @property
     def result(self) -> Result:

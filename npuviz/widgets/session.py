@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import Lock, RLock
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from npuviz.analysis.rknn import with_rknn
 from npuviz.errors import NpuvizError
@@ -19,6 +19,9 @@ from npuviz.widgets.hardware import ChosenOptions
 from npuviz.widgets.screen import Screen
 from npuviz.widgets.upload import Uploads
 
+if TYPE_CHECKING:
+    from npuviz.views.explorer.values import Measurement
+
 SLOW_REQUESTS = frozenset(
     {
         "advise",
@@ -26,6 +29,8 @@ SLOW_REQUESTS = frozenset(
         "export",
         "frontiers",
         "run_rknn",
+        "measure_values",
+        "operator_values",
         "run_vendor",
         "store_figure",
         "vela_extremes",
@@ -57,12 +62,19 @@ class Session:
         self._adviser = Adviser()
         self._draws_vendors = False
         self.changing = RLock()
+        self.measurement: Measurement | None = None
 
     def shown(self, subject: Subject) -> Shown:
         return Shown(subject, self._draws_vendors)
 
     def data(self) -> Data:
         return self._adviser.data(self._host.result)
+
+    def measurement_of(self, subject: Subject | None) -> "Measurement | None":
+        """The values that were measured, for as long as their model is on show."""
+        if self.measurement and not (subject and subject.model is self.measurement.report.model):
+            self.measurement = None
+        return self.measurement
 
     def answer(self, name: str, arguments: Data, buffers: Sequence[bytes] = ()) -> Data:
         if name in QUESTIONS:
@@ -150,10 +162,29 @@ class Session:
             self._draws_vendors = whose == "vendor"
             self._host._refresh()
 
+    # Values
+
+    def _on_measure_values(self, names: Sequence[str], pixel_range: str) -> None:
+        from npuviz.views.explorer.values import measure
+
+        measured = measure(self._host.result.model, tuple(map(self._uploads.path, names)), pixel_range)
+        with self.changing:
+            self.measurement = measured
+            self._host._refresh()
+
+    def _on_operator_values(self, index: int, page: int) -> Data:
+        from npuviz.views.explorer.values import operator_values
+
+        if (measured := self.measurement_of(self._host.result)) is None:
+            raise NpuvizError("Give the Values view an input first.")
+        return operator_values(measured.report, index, page)
+
     # Exports
 
     def _on_export(self, kind: str) -> Data:
         screen = self._host._screen()
+        if kind == downloads.WITH_VALUES:
+            kind, screen = "html", screen._replace(measurement=self.measurement_of(screen.result))
         if downloads.states_a_verdict(kind):
             # Without the vendor's figure, a file would say less than the screen is about to.
             with _vendors_turn:

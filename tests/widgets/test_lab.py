@@ -94,7 +94,7 @@ def test_movenet_says_why_an_operator_is_on_the_cpu(lab_tab):
     lab_tab.page.locator(".jp-CodeCell").nth(4).locator(".cm-content").fill(code)
     explorer = browsing.run_cell(lab_tab, 4).locator(".npuviz-explorer")
     expect(explorer.locator("[data-placement=cpu]")).to_have_count(29)
-    expect(explorer.get_by_role("tab")).to_have_text(["Graph", "Support"])
+    expect(explorer.get_by_role("tab")).to_have_text(["Graph", "Support", "Values"])
     explorer.locator('[data-operator="0"]').click()
     expect(explorer.locator(".nv-inspector .nv-reason")).to_contain_text("CAST")
     assert lab_tab.problems == []

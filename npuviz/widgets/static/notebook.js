@@ -11,6 +11,7 @@ const TRAITS = {
   schedule: "_shown_schedule",
   vendor: "_shown_vendor",
   session: "_shown_session",
+  values: "_shown_values",
   progress: "_progress",
   selected: "selected",
   view: "view",

@@ -11,6 +11,7 @@ import { stripesView } from "../views/stripes.js";
 import { supportView } from "../views/support.js";
 import { timelineView } from "../views/timeline.js";
 import { tradeoffView } from "../views/tradeoff.js";
+import { valuesView } from "../views/values.js";
 
 // `needs` is the part of the state that a view draws. Where that part has a `lacks`, there is nothing to draw.
 const VIEWS = {
@@ -21,13 +22,17 @@ const VIEWS = {
   stripes: { title: "Stripes", build: stripesView, needs: "schedule" },
   tradeoff: { title: "Trade-off", build: tradeoffView, needs: "result" },
   passes: { title: "Passes", build: passesView, needs: "result" },
+  values: { title: "Values", build: valuesView, needs: "support", needsPython: true, savedAs: "values" },
   advice: { title: "Advice", build: adviceView, needs: "result", needsPython: true },
 };
 const VIEWS_OF_EITHER_SCHEDULE = ["graph", "support", "memory", "timeline", "stripes"];
 
 function isOffered(app, name) {
   const view = VIEWS[name];
-  return Boolean(view && app.state[view.needs]) && (!view.needsPython || app.live);
+  return (
+    Boolean(view && app.state[view.needs]) &&
+    (!view.needsPython || app.live || Boolean(app.state[view.savedAs]))
+  );
 }
 
 function openView(app) {
