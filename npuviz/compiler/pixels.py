@@ -37,12 +37,12 @@ def is_image(given: object) -> bool:
 
 def open_image(source: Path | IO[bytes], name: str | None = None) -> "Image":
     """Upright, as a viewer shows it."""
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
         with Image.open(source, formats=_IMAGE_FORMATS) as image:
             return ImageOps.exif_transpose(image)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         cause = "it is not a PNG, JPEG, BMP, GIF, TIFF, WebP, PGM or PPM image, nor a .npy file"
     except Exception as error:  # Pillow's decoders raise errors of many kinds.
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")

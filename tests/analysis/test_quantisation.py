@@ -9,6 +9,7 @@ from PIL import Image
 
 import npuviz as nv
 from npuviz.analysis.quantisation import quantisation_error
+from npuviz.cli import main
 from npuviz.compiler.ir import Quantisation
 from tests import onnx_models
 from tests.formats.onnx import networks
@@ -239,3 +240,23 @@ def test_many_samples_show_progress_and_take_no_more_memory_than_a_few():
 
     assert peak(3) * 1.2 > peak(40)
     assert seen[-1] == (40, 40)
+
+
+def test_the_command_takes_files_and_a_pixel_range(tmp_path, capsys):
+    small().save(tmp_path / "model.tflite")
+    small(dtype="float32").save(tmp_path / "float.tflite")
+    Image.linear_gradient("L").save(tmp_path / "photo.jpg")
+    command = ["values", str(tmp_path / "model.tflite"), str(tmp_path), "--pixel-range=-1,1"]
+    assert main([*command, "--reference", str(tmp_path / "float.tflite"), "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["samples"], report["reference"]) == (1, "float.tflite")
+    assert main([*command, "--all"]) == 0
+    assert "from -1 (black) to 1 (white)" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_simulation_takes_pixels_and_gives_kept_tensors_as_real_numbers():
+    model, pixels = small(), np.random.default_rng(0).integers(0, 256, (12, 12, 3), np.uint8)
+    inner = model.graph.nodes[0].output
+    run = nv.compile(model, "ethos-n78").simulate(pixels, quantise=True, keep=inner.name)
+    np.testing.assert_array_equal(run.real(inner.name), quantisation_error(model, pixels).values(0).quantised)
+    assert run.quantisation[inner.name] == inner.quantisation and "stretched to 8x8" in run.notes[-1]

@@ -97,7 +97,7 @@ def _spills(trial: Trial, others: list[Target]) -> Change | None:
     strangers = [] if target.board or changed_options(target) != {} else _same_toolchain(target)
     other = min((other for other in strangers if other.memory.spills), key=peak_macs_per_second, default=None)
     cost = "Another system, with DRAM. These figures are for its default clock and memories, not for yours."
-    return other and _move(trial, other, why, cost)
+    return _move(trial, other, why, cost) if other else None
 
 
 def _weights_in_sram(trial: Trial, others: list[Target]) -> Change | None:
@@ -110,7 +110,7 @@ def _weights_in_sram(trial: Trial, others: list[Target]) -> Change | None:
     why = f"The weights fit in the SRAM beside the tensors: about {format_bytes(together)} together."
     left = (result.tensor_limit or 0) - (result.flash_bytes or 0)
     cost = f"The weights must be copied to SRAM at start-up, which leaves {format_bytes(left)} for tensors."
-    return other and _move(trial, other, why, cost)
+    return _move(trial, other, why, cost) if other else None
 
 
 def _reads_weights_at_sram_speed(target: Target) -> bool:

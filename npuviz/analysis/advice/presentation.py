@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _NO_ADVICE = "No change that was tried saves enough to be worth making."
 _FOOTNOTE = f"{ESTIMATES} They leave out any work that moves to the application."
 _NAMES = "The Python lines follow `import npuviz as nv` and `model = nv.load(...)`."
-_WHOSE = {"npuviz": "npuviz's build", "file": "the file as it is"}
+_WHOSE: dict[str | None, str] = {"npuviz": "npuviz's build", "file": "the file as it is"}
 _CODE_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;margin:0.4em 0"
 
 

@@ -48,7 +48,13 @@ def advise(
     Given a result, its target, budget and options are the defaults. On Ethos-U, the search goes on until
     the real Vela's result fits too, unless `vela` is false. `timeout` limits each of its runs.
     """
-    given = {"target": target, "sram": sram, "optimise": optimise, "cpu": cpu, "quantise": quantise}
+    given: dict[str, Any] = {
+        "target": target,
+        "sram": sram,
+        "optimise": optimise,
+        "cpu": cpu,
+        "quantise": quantise,
+    }
     given |= {"flash": flash, "max_latency": max_latency, "max_cpu_operators": max_cpu_operators}
     with reporting(progress) as report:
         report(0, 1, "Compiling the model as it is")

@@ -55,7 +55,7 @@ def compare_sample(twin: Twin, reference: Reference | None, sample: Sample) -> I
         reference.run([held[tensor].reference for tensor in graph.inputs])
     uses = Counter(tensor for node in graph.nodes for tensor in node.runtime_inputs)
     for node in (node for node in graph.nodes if node not in skipped):
-        inputs = [tensor and (held.get(tensor) or _first(twin, tensor)) for tensor in node.inputs]
+        inputs = [(held.get(tensor) or _first(twin, tensor)) if tensor else None for tensor in node.inputs]
         yield from _run(twin, reference, node, inputs, held)
         for tensor in node.runtime_inputs:
             uses[tensor] -= 1

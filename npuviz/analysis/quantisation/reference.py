@@ -88,7 +88,7 @@ class Reference:
                 # The reference may have fused a ReLU that is an operator of its own here.
                 is_rectified = seen.min() == 0 and (wanted < 0).mean() > 0.01
                 if (energy := seen @ seen) > 0 and not is_rectified:
-                    distances[Counterpart(candidate, axes)] = (seen - wanted) @ (seen - wanted) / energy
+                    distances[Counterpart(candidate, axes)] = float(np.square(seen - wanted).sum() / energy)
         farthest = _FARTHEST_WITH_WEIGHTS if node.op.weight_ports else _FARTHEST_WITHOUT
         near = [each for each in distances if distances[each] <= farthest]
         if not near and node.op.weight_ports:

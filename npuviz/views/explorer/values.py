@@ -99,8 +99,8 @@ def operator_values(report: QuantisationReport, index: int, page: int = 0) -> Da
     """The channels with the most error come first. The buffer has three planes of bytes for each."""
     try:
         values = report.values(index)
-    except NpuvizError as error:
-        return {"index": index, "lacks": str(error)}
+    except NpuvizError as refusal:
+        return {"index": index, "lacks": str(refusal)}
     tensor = values.tensor
     quantised, reference = (_planes(each, values) for each in (values.quantised, values.reference))
     noises = np.square(quantised - reference, dtype=np.float64).sum(axis=(1, 2))
