@@ -12,6 +12,7 @@ from benchmarks.common import SHARED, quantised_models
 from npuviz.compiler.ir import Array, Graph
 from npuviz.compiler.ops.running import run_node
 from npuviz.compiler.targets.ethos_u.lowering import rounding_tolerance
+from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp
 from tests.litert import agrees, random_inputs, reference_tensors
 
 TARGETS = ("ethos-u55-128", "ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk3588")
@@ -64,7 +65,9 @@ def differences(result: nv.Result, run: nv.Run, reference: dict[str, Array]) -> 
             ]
             expected = run_node(node, inputs)[node.outputs.index(graph.tensors[name])]
         error = np.abs(run.tensors[name].astype(np.float64) - expected).max()
-        if error > (rounding_tolerance(node) if node.device == "npu" else 0):
+        steps = result.target.lower(node) if node.device == "npu" else ()
+        is_lowered = any(isinstance(step.op, HardwareOp) for step in steps)
+        if not error <= (rounding_tolerance(node) if is_lowered else 0):
             unexplained.append(name)
     return unexplained
 
@@ -75,6 +78,9 @@ def compare(trial: Trial, targets: Sequence[str]) -> tuple[Counter[str], list[st
     counts, faults = Counter[str](), []
     for target in targets:
         compiled = nv.compile(model, target)
+        if compiled.support.is_synthetic:
+            counts["converted"] += 1  # Such as to float16, for which LiteRT's values are no reference.
+            continue
         last = len(compiled.frontier) - 1
         expected = reference.keys() & compiled.passes[-1].after.tensors.keys()
         for point in sorted({0, last // 2, last}):

@@ -49,7 +49,10 @@ def test_kernel_equals_litert(kind):
 def test_saved_case_equals_litert_when_compiled(kind):
     for number, dtype in enumerate(FORMS[kind]):
         case = drawn_case(kind, dtype, SEEDS)
-        contents, target = case.tflite(), TARGETS[(number + len(kind.TYPE)) % len(TARGETS)]
+        # Rockchip's NPUs compute floats in float16.
+        has_floats = any(tensor.is_float for tensor in case.graph.tensors.values())
+        targets = [name for name in TARGETS if not (has_floats and name == "rk3588")]
+        contents, target = case.tflite(), targets[(number + len(kind.TYPE)) % len(targets)]
         trial = nv.load(contents), case.inputs, reference_tensors(contents, case.inputs)
         counts, faults = compare(trial, [target])
         assert counts["tensors"] and not faults, str(case)
