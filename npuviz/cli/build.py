@@ -59,7 +59,7 @@ def _summary(arguments: argparse.Namespace, result: "nv.Result", built: "nv.Mode
 
     compiled, firmware = built.precompiled, built._firmware
     assert firmware is not None
-    open_checks = [check.message for check in result.verdict.checks if not check.met]
+    open_checks = [check.message for check in result.verdict.checks if check.caveat or not check.met]
     facts = {
         "output": arguments.output,
         "compiled_for": built.compiled_for,

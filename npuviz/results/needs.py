@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 Maker = Literal["npuviz", "vela", "rknn", "file"]
 
-_BUILT_FOR = ("ethos-u55-", "ethos-u65-")
+_FILE_SIZE_ERROR = 0.12
+"""More than the estimate of a file's size is off on any model tried."""
 
 _RKNN_FAILURE = "RKNN-Toolkit2 leaves a layer on the CPU that the runtime has no kernel for."
 
@@ -47,6 +48,8 @@ class Needs:
     latency_seconds: float | None
     latency_is_partial: bool
     cpu_operators: tuple[int, ...]
+    budget_is_for_tensors: bool = False
+    """As with Vela's `--arena-cache-size`: the file is yet to be built, and no board sets the arena."""
 
 
 def needs_of(result: Result) -> Needs:
@@ -68,7 +71,7 @@ def _of_the_deliverable(result: Result) -> Needs:
     if result.execution.precompiled:
         return _with_scratch(replace(own, delivered_by="vela"), support)
     if why_not_buildable(support) is None:
-        return replace(own_needs(_as_built(result)), delivered_by="npuviz")
+        return _of_the_build(_as_built(result))
     if result.vela and result.vela.sram_bytes is not None:
         return vela_needs(result, result.vela)
     if (rknn := result.rknn) and rknn.loads is not None:
@@ -81,6 +84,22 @@ def _of_the_deliverable(result: Result) -> Needs:
             cpu_operators=own.cpu_operators if rknn.cpu_operators is None else rknn.cpu_operators,
         )
     return own
+
+
+def _of_the_build(result: "Result") -> Needs:
+    """Where the estimate of the file's size is too close to a limit to tell, the file is assembled."""
+    needs = replace(own_needs(result), delivered_by="npuviz", budget_is_for_tensors=not result.target.board)
+    size, request = needs.flash_bytes or 0, result.request
+    margins = [] if request.flash_limit is None else [request.flash_limit - size]
+    if result.target.weights_in_sram and result.tensor_limit is not None:
+        margins.append(result.tensor_limit - (needs.sram_bytes or 0))
+    if all(abs(margin) >= size * _FILE_SIZE_ERROR for margin in margins):
+        return needs
+    from npuviz.results.building.assembly import assemble
+    from npuviz.results.planned import Planned
+
+    assert isinstance(result.execution, Planned)
+    return replace(needs, flash_bytes=assemble(result.execution).memory_bytes["flash"])
 
 
 def _as_built(result: Result) -> Result:

@@ -327,7 +327,8 @@ class Result(display.Explorable):
             points = range(len(self.frontier))
             candidates = map(unpicked.at_point, points if smallest else reversed(points))
             fitting = (each for each in candidates if (each.sram_bytes or 0) <= (each.tensor_limit or 0))
-            return next(fitting, None) or unpicked.at_point(0)
+            confirmed = (each for each in fitting if not each.verdict.misses("sram"))
+            return next(confirmed, None) or unpicked.at_point(0)
         # A point's own figure, given back as the budget, asks for that point.
         is_a_point = isinstance(sram, Integral) and any(point.sram_bytes == sram for point in self.frontier)
         limit = request.sram_limit if is_a_point else unpicked.tensor_limit

@@ -40,6 +40,8 @@ class Check:
     message: str
     operators: tuple[int, ...] = ()
     """Those that account for a miss."""
+    caveat: str | None = None
+    """What a check that is met leaves out."""
 
     _SHOWN = ("name", "status", "message")
 
@@ -72,16 +74,20 @@ class Verdict:
 
     @property
     def tick(self) -> bool | None:
-        """True is a promise about a file. None where a check is unknown, and for a plan that misses none."""
+        """True is a promise about a file. None for a plan, and where a check is unknown or has a caveat."""
         if self.status == "missed":
             return False
-        return True if self.passed and self.delivered_by else None
+        is_whole = not any(check.caveat for check in self.checks)
+        return True if self.passed and self.delivered_by and is_whole else None
 
     def __bool__(self) -> bool:
         return self.passed
 
     def check(self, name: str) -> Check | None:
         return next((check for check in self.checks if check.name == name), None)
+
+    def misses(self, name: str) -> bool:
+        return any(check.name == name and check.status == "missed" for check in self.checks)
 
     def with_checks(self, *checks: Check) -> "Verdict":
         return replace(self, checks=Table((*self.checks, *checks)))
@@ -129,7 +135,7 @@ def _limits(needs: Needs, request: Request) -> Iterator[Check]:
         memory = request.target.memory
         is_own = memory.spills and limit >= (memory.default_budget or limit + 1)
         if needs.delivered_by not in (None, "rknn"):
-            yield measure("sram", needed["sram"], limit, "bytes")
+            yield _sram(needs, request, limit)
         elif not is_own:
             yield _planned("sram", needed["sram"], limit)
     for name, room in (("dram", board.dram_bytes if board else None), ("flash", request.flash_limit)):
@@ -140,6 +146,17 @@ def _limits(needs: Needs, request: Request) -> Iterator[Check]:
     if request.max_cpu_operators is not None:
         count, most = len(needs.cpu_operators), request.max_cpu_operators
         yield measure("cpu_operators", count, most, "operators", operators=needs.cpu_operators)
+
+
+def _sram(needs: Needs, request: Request, limit: int) -> Check:
+    whole = measure("sram", figures(needs, request)["sram"], limit, "bytes")
+    if whole.met or not needs.budget_is_for_tensors or whole.margin is None:
+        return whole
+    tensors = measure("sram", figures(replace(needs, runtime_bytes=0), request)["sram"], limit, "bytes")
+    if not tensors.met:
+        return whole
+    caveat = f"the arena must be about {format_bytes(-whole.margin)} larger, for the runtime's bookkeeping"
+    return replace(tensors, message=f"{tensors.message.removesuffix('.')}, but {caveat}.", caveat=caveat)
 
 
 def measure(

@@ -23,6 +23,8 @@ def outcome(verdict: Verdict) -> str:
     if unknown := [check for check in verdict.checks if check.met is None]:
         return f"Cannot be judged. {unknown[0].message.removesuffix('.')}"
     sram = verdict.check("sram")
+    if sram and sram.caveat:
+        return f"The tensors fit in {_amount(sram, sram.limit)}, but {sram.caveat}"
     if verdict.tick and sram and sram.margin is not None:
         return f"Fits in {_amount(sram, sram.limit)}, with {_amount(sram, sram.margin)} to spare"
     return "Meets every limit" if verdict.checks else "No limit is set"
@@ -103,4 +105,4 @@ def _vela_chip(result: Result) -> Chip:
 
 def _sram_tick(verdict: Verdict, loads: bool) -> bool | None:
     sram = verdict.check("sram")
-    return None if sram is None or (sram.met and not loads) else sram.met
+    return None if sram is None or (sram.met and (sram.caveat or not loads)) else sram.met

@@ -178,6 +178,8 @@ def _sram(whose: str, needs: Needs, result: Result) -> str:
     text = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
     if limit is None:
         return f"{text[0].upper()}{text[1:]}." if whose == "the model" else f"{text}."
+    if (check := judge(needs, result.request).check("sram")) and check.caveat:
+        return f"The tensors fit in {format_bytes(limit)}: {text}."
     if total > limit:
         return f"Does not fit in {format_bytes(limit)}: {text}, {format_bytes(total - limit)} too much."
     if needs.delivered_by is None or judge(needs, result.request).check("loads"):

@@ -126,3 +126,18 @@ def test_the_c_array_has_the_model_its_caveat_and_literts_answer_as_a_self_test(
     model = nv.example("ds_cnn")
     reference = reference_tensors(model.to_bytes(), [given.reshape(model.inputs[0].shape)])
     np.testing.assert_array_equal(expected, reference[model.outputs[0].name].ravel())
+
+
+def test_a_budget_with_no_room_for_bookkeeping_is_met_only_without_a_board(tmp_path, capsys):
+    budget = ["--sram", str(nv.compile("ds_cnn", "ethos-u55-256", optimise="size").sram_bytes)]
+    output = ["--output", str(tmp_path / "model.tflite")]
+    assert main(["build", "ds_cnn", "--target", "m55m1", *budget, *output]) == 1
+    assert not any(tmp_path.iterdir())
+    assert main(["build", "ds_cnn", "--target", "ethos-u55-256", *budget, *output]) == 0
+    assert main(["report", "ds_cnn", "--target", "ethos-u55-256", *budget]) == 0
+    assert " ".join(capsys.readouterr().out.split()).count("but the arena must be about") == 2
+
+
+def test_near_a_limit_of_flash_the_verdict_is_that_of_the_real_file():
+    size = len(nv.compile("ds_cnn", U55).build(verify=False).to_bytes())
+    assert [nv.compile("ds_cnn", U55, flash=size + more).verdict.tick for more in (-1, 0)] == [False, True]

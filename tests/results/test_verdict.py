@@ -29,7 +29,8 @@ def limited(result, **limits):
 
 
 def test_the_schedule_leaves_room_for_the_runtime(small):
-    for point in small.frontier[1:]:
+    least = small.frontier[0].sram_bytes + small.needs.runtime_bytes
+    for point in (point for point in small.frontier if point.sram_bytes > least):
         result = small.with_sram(point.sram_bytes + 16)
         check = result.verdict.check("sram")
         assert result.sram_bytes < point.sram_bytes
@@ -39,8 +40,9 @@ def test_the_schedule_leaves_room_for_the_runtime(small):
 
 def test_a_budget_that_holds_only_the_tensors_gets_no_tick(small):
     least, runtime = small.frontier[0].sram_bytes, small.needs.runtime_bytes
-    assert (small.with_sram(least).fits, small.with_sram(least).verdict.tick) == (True, False)
-    assert [small.with_sram(least + runtime + more).verdict.tick for more in (-1, 0)] == [False, True]
+    assert (small.with_sram(least).fits, small.with_sram(least).verdict.tick) == (True, None)
+    assert [small.with_sram(least + runtime + more).verdict.tick for more in (-1, 0)] == [None, True]
+    assert small.with_sram(least - 1).verdict.tick is False
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_a_budget_that_holds_only_the_tensors_gets_no_tick(small):
     [("flash", "flash", "flash_bytes"), ("latency", "max_latency", "latency_seconds")],
 )
 def test_a_limit_is_met_up_to_its_figure(small, name, limit, figure):
-    value = getattr(small, figure)
+    value = len(small.build(verify=False).to_bytes()) if name == "flash" else getattr(small, figure)
     assert limited(small, **{limit: value}).verdict.check(name).margin == 0
     missed = limited(small, **{limit: value * 0.99})
     assert (missed.verdict.check(name).met, missed.verdict.passed, missed.fits) == (False, False, True)
