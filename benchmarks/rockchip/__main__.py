@@ -33,7 +33,7 @@ MODELS = (
         for name in ("v1_075_192_uint8", "v2_224_int8", "v2_from_pytorch")
     ),
     *(SHARED / f"vendors/{name}.tflite" for name in ("ad_medium", "kws_micronet")),
-    *(_ZOO / f"light_{name}.onnx" for name in ("shufflenet", "squeezenet")),
+    _ZOO / "light_shufflenet.onnx",
 )
 
 
@@ -45,7 +45,7 @@ class Trial(NamedTuple):
 
 def _trial(name: str, model: nv.Model, chip: str, in_float: bool, cache: Path) -> Trial:
     """A float model is built in float16 if `in_float` and the chip has that, and else in int8."""
-    quantise = None if in_float and chip != "rv1106" else "int8"
+    quantise = None if in_float and chip not in ("rv1103", "rv1106") else "int8"
     return Trial(
         name, nv.compile(model, chip, quantise=quantise), cache / f"{name}-{chip}-{quantise or 'as_is'}"
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.compiler.targets.rknpu.wiring import MOVEMENTS, Wiring
 
@@ -22,7 +24,7 @@ def is_absorbed(wiring: Wiring, index: int) -> bool:
         tests = (_changes_layout, _shuffles_channels, _splits_heads, _feeds_a_classifier)
         return any(test(wiring, index) for test in tests)
     return (kind in _SLICES and _is_focus(wiring, index)) or (
-        kind == "pad" and _widens_a_layer(wiring, index)
+        kind == "pad" and _pads_a_convolution(wiring, index)
     )
 
 
@@ -75,13 +77,10 @@ def _is_focus(wiring: Wiring, index: int) -> bool:
     return len(parts) == 4 and all(wiring.type(part) in _SLICES for part in parts)
 
 
-def _widens_a_layer(wiring: Wiring, index: int) -> bool:
-    """It only adds channels to the input of a convolution."""
-    signature, axis = wiring.signatures[index], 1 if wiring.is_onnx else 3
-    changed = [
-        at for at, size in enumerate(signature.inputs[0] or ()) if signature.output[at : at + 1] != (size,)
-    ]
-    return changed == [axis] and wiring.type(wiring.after(index)) in ("conv", "conv2d")
+def _pads_a_convolution(wiring: Wiring, index: int) -> bool:
+    attributes = wiring.signatures[index].attributes
+    adds_zeros = attributes.get("mode", "constant") == "constant" and not np.any(attributes.get("value", 0))
+    return adds_zeros and wiring.type(wiring.after(index)) in ("conv", "conv2d", "depthwiseconv2d")
 
 
 def spelled_out_normalisations(graph: Graph) -> Iterator[Sequence[Node]]:

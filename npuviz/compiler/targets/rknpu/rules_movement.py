@@ -132,21 +132,23 @@ def _unaligned_pad(chip: Abilities, node: Node) -> int | None:
     widths, channels = measures.integers(node, 1), node.input().shape[-1:]
     if not widths or node.input().rank != 4:
         return None
-    appends = widths[-2] == 0 and widths[-1] > 0
+    if widths[-2] > 0:
+        # It becomes a concatenation.
+        return None
+    appends = widths[-1] > 0
+    # A quantised zero is stored as the zero point, which is seldom 0.
     fill = measures.constant(node, 2)
-    quantisation = node.input().quantisation
-    zero = quantisation.zero_point if quantisation else 0
-    fills = fill is not None and bool((fill != zero).any())
+    fills = not node.output.is_float or (fill is not None and bool(fill.any()))
     return channels[0] if (appends or fills) and channels[0] % _lanes(chip, node) else None
 
 
 def _pad_rules(chip: Abilities) -> list[Rule]:
     return [
         Rule(
-            "number of input channels, to append channels or to fill with a value other than 0",
+            "number of input channels, unless it pads floats with a border of zeros",
             partial(_unaligned_pad, chip),
             only(f"a multiple of {chip.block_bytes} (8-bit) or {chip.block_bytes // 2} (16-bit)"),
-            "Use a 1x1 convolution to add channels, and pad with zeros.",
+            "Pad with zeros, just before a convolution.",
             operators=("PAD", "PADV2"),
             id="padded-channels",
         ),

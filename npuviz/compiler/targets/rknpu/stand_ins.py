@@ -83,7 +83,8 @@ def _stand_in(wiring: Wiring, node: Node) -> Node | None:
     kind, signature = wiring.type(index), wiring.signatures.get(index)
     if not signature or not signature.inputs or (shape := signature.inputs[0]) is None:
         return None
-    if not isinstance(node.op, ops.Opaque) and is_absorbed(wiring, index):
+    pads_a_pool = kind == "averagepool" and node.type == "PAD"
+    if pads_a_pool or (not isinstance(node.op, ops.Opaque) and is_absorbed(wiring, index)):
         return _named("RESHAPE", node)
     if kind in MOVEMENTS:
         return None if isinstance(node.op, ops.Opaque) else _move(wiring, node, shape)
@@ -139,7 +140,7 @@ def _pad(attributes: Any, axes: Shape) -> tuple[ops.Op, list[Tensor]]:
     if attributes.get("mode", "constant") != "constant":
         return ops.MirrorPad(), [widths]
     if np.any(attributes.get("value", 0)):
-        return ops.PadV2(), [widths, constant("fill", np.full(1, np.nan))]
+        return ops.PadV2(), [widths, constant("fill", np.ones(1))]
     return ops.Pad(), [widths]
 
 

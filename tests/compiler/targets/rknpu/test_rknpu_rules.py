@@ -2,8 +2,9 @@
 
 import pytest
 
+import npuviz as nv
 from npuviz.compiler import ops
-from tests.single_operators import constant, data, failed_rules, integers, judged, layer, node
+from tests.single_operators import constant, data, failed_rules, integers, judged, layer, model, node
 
 FIRST, SECOND = ("rk1808", "rv1109", "rv1126"), ("rk3566", "rk3588", "rk3576", "rv1106")
 
@@ -85,3 +86,10 @@ def test_the_first_generation_says_when_it_converts_symmetric_weights():
 def test_the_reshape_that_ends_a_classifier_is_on_the_cpu_only_on_the_rk3588():
     flatten = node(ops.Reshape(), data((1, 1, 1, 10)), integers(1, 10))
     assert [judged(chip, flatten).placement for chip in SECOND] == ["npu", "cpu", "npu", "npu"]
+
+
+def test_a_quantised_pad_needs_full_blocks_unless_a_convolution_takes_it_in():
+    pad = node(ops.Pad(), data((1, 8, 8, 12)), integers([0, 0], [1, 1], [1, 1], [0, 0]))
+    assert failed_rules(judged("rk3588", pad)) == ["padded-channels"]
+    support = nv.check(model(pad, layer(ops.Conv2D(), image=pad.output)), "rk3588")
+    assert [operator.placement for operator in support.operators] == ["npu", "npu"]
