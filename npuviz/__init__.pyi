@@ -9,11 +9,11 @@ from .analysis.edits import (
     resize_input as resize_input,
     strip_io as strip_io,
 )
+from .analysis.measurements import Fit as Fit, Measurement as Measurement, measure as measure
 from .analysis.quantisation import (
     QuantisationReport as QuantisationReport,
     quantisation_error as quantisation_error,
 )
-from .analysis.measurements import Fit as Fit, Measurement as Measurement, measure as measure
 from .analysis.rknn import with_rknn as with_rknn
 from .analysis.sweeps import Sweep as Sweep, sweep as sweep
 from .analysis.together import Together as Together, together as together

@@ -86,7 +86,7 @@ def _of_the_deliverable(result: Result) -> Needs:
     return own
 
 
-def _of_the_build(result: "Result") -> Needs:
+def _of_the_build(result: Result) -> Needs:
     """Where the estimate of the file's size is too close to a limit to tell, the file is assembled."""
     needs = replace(own_needs(result), delivered_by="npuviz", budget_is_for_tensors=not result.target.board)
     size, request = needs.flash_bytes or 0, result.request

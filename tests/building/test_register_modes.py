@@ -10,7 +10,13 @@ U55 = "ethos-u55-128"
 # One in so many cases of each operator.
 BUILT = {"add": 1, "sub": 1, "mul": 1, "softmax": 3, "resize_bilinear": 2, "conv_2d": 7, "arg_max": 3}
 # Vela uses some modes for other operators than npuviz does.
-ONLY_FOR_VELA = {"depthwise_conv_2d": 1, "fully_connected": 1, "resize_nearest_neighbor": 1, "tanh": 1, "max_pool_2d": 9}
+ONLY_FOR_VELA = {
+    "depthwise_conv_2d": 1,
+    "fully_connected": 1,
+    "resize_nearest_neighbor": 1,
+    "tanh": 1,
+    "max_pool_2d": 9,
+}
 
 
 def cases(strides):
