@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import onnx
 
 from npuviz.compiler.ir import Array
-from npuviz.formats.onnx.emitter import Emitter
+from npuviz.formats.onnx.emitter import OnnxEmitter
 from npuviz.formats.onnx.tensors import ConstantReader, text
 from npuviz.formats.onnx.values import Unconvertible, Value
 from npuviz.frozen import frozen
@@ -17,15 +17,15 @@ _MAX_LISTED = 1 << 16
 
 
 @frozen(eq=False)
-class Call:
+class OnnxCall:
     type: str
     inputs: Sequence[Value | None]
     output_count: int
     attributes: Mapping[str, onnx.AttributeProto]
     opset: int
-    graph: Emitter
+    graph: OnnxEmitter
     constants: ConstantReader
-    makers: Mapping[Value, "Call"]
+    makers: Mapping[Value, "OnnxCall"]
     """The call that gave each earlier value."""
 
     def optional(self, port: int) -> Value | None:
@@ -76,4 +76,4 @@ class Call:
         return tuple(self.attributes[name].ints) if name in self.attributes else default
 
 
-Converter = Callable[[Call], Value | Sequence[Value]]
+Converter = Callable[[OnnxCall], Value | Sequence[Value]]

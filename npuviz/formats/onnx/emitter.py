@@ -14,7 +14,7 @@ from npuviz.compiler.builder.names import Names
 from npuviz.compiler.builder.propagation import keeps_quantisation
 from npuviz.compiler.ir import Array, Node, Quantisation, Role, Shape, Tensor
 from npuviz.formats.consistency import check_node
-from npuviz.formats.onnx.values import Encoding, Order, Unconvertible, Value, file_order, permuted
+from npuviz.formats.onnx.values import IntegerForm, Order, Unconvertible, Value, file_order, permuted
 from npuviz.formats.problems import check_shape
 
 _READS_STORED_VALUES = (ops.Cast, ops.Dequantize, ops.ArgMax, ops.ArgMin)
@@ -22,7 +22,7 @@ _PRODUCT_COST = 8
 """Products that folding may compute for each byte of its allowance."""
 
 
-class Emitter:
+class OnnxEmitter:
     def __init__(self, names: Names) -> None:
         self.names = names
         self.nodes: list[Node] = []
@@ -42,7 +42,7 @@ class Emitter:
         self.allowance -= size * affordable
         return affordable
 
-    def constant(self, values: Any, dtype: Any = None, origin: Encoding | None = None) -> Tensor:
+    def constant(self, values: Any, dtype: Any = None, origin: IntegerForm | None = None) -> Tensor:
         tensor = constant(self.names.fresh(f"{self.stem}/constant"), np.asarray(values, dtype))
         return replace(tensor, origin=origin) if origin else tensor
 
@@ -135,7 +135,9 @@ class Emitter:
         if encoding and encoding.quantisation.per_channel:
             axis = axes.get(encoding.quantisation.axis)
             encoding = (
-                None if axis is None else Encoding(encoding.dtype, replace(encoding.quantisation, axis=axis))
+                None
+                if axis is None
+                else IntegerForm(encoding.dtype, replace(encoding.quantisation, axis=axis))
             )
         name = self.names.fresh(f"{tensor.name}/arranged")
         return replace(tensor, name=name, shape=values.shape, data=values, origin=encoding)

@@ -14,7 +14,7 @@ from npuviz.formats.problems import DamagedFile, check_shape
 _UNNAMED = "?"
 
 
-class Inputs(NamedTuple):
+class SizedInputs(NamedTuple):
     tensors: tuple[Tensor, ...]
     symbols: dict[str, int]
     """The size of each named dimension."""
@@ -32,7 +32,7 @@ def declared_sizes(declared: onnx.TypeProto) -> list[int | str] | None:
     ]
 
 
-def read_inputs(graph: onnx.GraphProto, input_shapes: InputShapes | None) -> Inputs:
+def read_inputs(graph: onnx.GraphProto, input_shapes: InputShapes | None) -> SizedInputs:
     # Up to IR version 3, and from some exporters since, the weights are listed as inputs too.
     constants = {entry.name for entry in graph.initializer}
     entries = [entry for entry in graph.input if entry.name not in constants]
@@ -60,7 +60,7 @@ def read_inputs(graph: onnx.GraphProto, input_shapes: InputShapes | None) -> Inp
         shape = given[name] if name in given else _decided(name, sizes, symbols)
         tensors.append(Tensor(name, shape, type_name(entry.type.tensor_type.elem_type)))
         check_shape(name, shape, tensors[-1].itemsize)
-    return Inputs(tuple(tensors), symbols, resized)
+    return SizedInputs(tuple(tensors), symbols, resized)
 
 
 def _decided(name: str, sizes: Sequence[int | str] | None, symbols: dict[str, int]) -> tuple[int, ...]:

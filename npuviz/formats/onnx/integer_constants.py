@@ -19,34 +19,36 @@ from npuviz.compiler.builder.names import Names
 from npuviz.compiler.builder.propagation import QUANTISED_TYPES
 from npuviz.compiler.ir import Array, Node, Quantisation, Tensor
 from npuviz.compiler.passes.batch_norm import gain_and_shift, is_foldable
-from npuviz.formats.onnx.values import Encoding
+from npuviz.formats.onnx.values import IntegerForm
 
 _BYTES = ("int8", "uint8")
 
 
-def encoding_of(tensor: Tensor) -> Encoding | None:
+def encoding_of(tensor: Tensor) -> IntegerForm | None:
     """An activation's encoding, if integer kernels can take it."""
     quantisation = tensor.quantisation
     if quantisation is None or quantisation.per_channel or tensor.dtype not in QUANTISED_TYPES:
         return None
     return (
-        None if tensor.dtype == "int16" and quantisation.zero_point else Encoding(tensor.dtype, quantisation)
+        None
+        if tensor.dtype == "int16" and quantisation.zero_point
+        else IntegerForm(tensor.dtype, quantisation)
     )
 
 
-def _as_type(encoding: Encoding, dtype: str) -> Encoding:
+def _as_type(encoding: IntegerForm, dtype: str) -> IntegerForm:
     """The same steps in the other 8-bit type."""
     shift = np.iinfo(dtype).min - np.iinfo(encoding.dtype).min
     zero_points = tuple(point + shift for point in encoding.quantisation.zero_points)
-    return Encoding(dtype, replace(encoding.quantisation, zero_points=zero_points))
+    return IntegerForm(dtype, replace(encoding.quantisation, zero_points=zero_points))
 
 
 class IntegerConstants:
     def __init__(self, names: Names) -> None:
         self._names = names
-        self._made: dict[tuple[Tensor, Encoding], Tensor] = {}
+        self._made: dict[tuple[Tensor, IntegerForm], Tensor] = {}
 
-    def encoded(self, tensor: Tensor, encoding: Encoding) -> Tensor:
+    def encoded(self, tensor: Tensor, encoding: IntegerForm) -> Tensor:
         if (tensor, encoding) not in self._made:
             name = self._names.fresh(f"{tensor.name}/{encoding.dtype}")
             self._made[tensor, encoding] = quantised_constant(name, tensor.values, *encoding)
@@ -54,14 +56,14 @@ class IntegerConstants:
 
     def operand(self, tensor: Tensor, dtype: str) -> Tensor | None:
         """A constant in `dtype`, if that loses nothing: the file has quantised it, or it is one number."""
-        encoding: Encoding | None = tensor.origin
+        encoding: IntegerForm | None = tensor.origin
         if encoding and not encoding.quantisation.per_channel:
             if encoding.dtype in _BYTES and dtype in _BYTES:
                 return self.encoded(tensor, _as_type(encoding, dtype))
             if encoding.dtype == dtype:
                 return self.encoded(tensor, encoding)
         if tensor.size == 1 and np.isfinite(tensor.values).all():
-            return self.encoded(tensor, Encoding(dtype, covering_values(tensor.values, dtype)))
+            return self.encoded(tensor, IntegerForm(dtype, covering_values(tensor.values, dtype)))
         return None
 
     def layer(self, node: Node, data: Tensor) -> Node | None:
@@ -77,7 +79,7 @@ class IntegerConstants:
         if not node.op.weight_ports or len(node.runtime_inputs) > 1:
             return None
         weights, bias, axis = node.input(1), node.optional_input(2), filter_axis(node.op)
-        encoding: Encoding | None = weights.origin
+        encoding: IntegerForm | None = weights.origin
         if encoding is None or encoding.dtype not in _BYTES:
             return None
         if encoding.quantisation.per_channel and encoding.quantisation.axis != axis:

@@ -12,7 +12,7 @@ from npuviz.compiler.builder.names import Names
 from npuviz.compiler.builder.propagation import keeps_quantisation
 from npuviz.compiler.ir import Graph, Node, Quantisation, Role, Tensor
 from npuviz.formats.onnx.integer_constants import IntegerConstants, encoding_of
-from npuviz.formats.onnx.values import Encoding
+from npuviz.formats.onnx.values import IntegerForm
 
 _ARITHMETIC = (
     *(ops.Add, ops.Sub, ops.Mul, ops.Div, ops.Prelu, ops.BatchMatMul, ops.Mean, ops.Sum),
@@ -27,7 +27,7 @@ _CLAMPS = (ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1)
 def in_integers(graph: Graph, names: Names) -> Graph:
     if not any(isinstance(node.op, ops.Dequantize) for node in graph.nodes):
         return graph
-    return _Rewriter(graph, names).run()
+    return _IntegerRewriter(graph, names).run()
 
 
 def _only_selects(op: ops.Op) -> bool:
@@ -39,11 +39,11 @@ def _floats(tensors: tuple[Tensor, ...]) -> list[Tensor]:
     return [tensor for tensor in tensors if tensor.is_float]
 
 
-class _Rewriter:
+class _IntegerRewriter:
     def __init__(self, graph: Graph, names: Names) -> None:
         self._graph, self._names, self._constants = graph, names, IntegerConstants(names)
         self._ends = set(graph.outputs)
-        self._wanted: dict[Tensor, Encoding] = {}
+        self._wanted: dict[Tensor, IntegerForm] = {}
         self._forms: dict[Tensor, Tensor] = {}
         self._aliases: dict[Tensor, Tensor] = {}
         self._nodes: list[Node] = []
@@ -58,7 +58,7 @@ class _Rewriter:
             self._add(node.substituted(self._aliases))
         return replace(self._graph, nodes=tuple(self._nodes))
 
-    def _wish(self, reader: Node) -> Encoding | None:
+    def _wish(self, reader: Node) -> IntegerForm | None:
         if isinstance(reader.op, ops.Quantize):
             return encoding_of(reader.output)
         wishes = {self._wanted.get(tensor) for tensor in reader.outputs}
@@ -105,7 +105,7 @@ class _Rewriter:
             twin = self._constants.layer(node, form) if data in self._forms else None
         return twin and self._with_outputs(twin, wanted)
 
-    def _exactly_scaled(self, node: Node, form: Tensor) -> Encoding | None:
+    def _exactly_scaled(self, node: Node, form: Tensor) -> IntegerForm | None:
         """Inside one of the file's operators, multiplying by a positive number only changes the scale."""
         factor, readers = node.optional_input(1), self._graph.consumers(node.output)
         if not (isinstance(node.op, ops.Mul) and factor and factor.is_constant and factor.size == 1):
@@ -114,7 +114,7 @@ class _Rewriter:
             return None
         assert form.quantisation is not None
         scale, zero_point = form.quantisation.scale * factor.values.item(), form.quantisation.zero_point
-        return Encoding(form.dtype, Quantisation.per_tensor(scale, zero_point)) if readers else None
+        return IntegerForm(form.dtype, Quantisation.per_tensor(scale, zero_point)) if readers else None
 
     def _arithmetic(self, node: Node, dtype: str) -> Node | None:
         if isinstance(node.op, ops.Prelu) and dtype == "int16":
@@ -152,7 +152,7 @@ class _Rewriter:
         )
         return self._with_outputs(replace(node, inputs=inputs), wanted)
 
-    def _converted(self, tensor: Tensor, encoding: Encoding, reader: Node) -> Tensor:
+    def _converted(self, tensor: Tensor, encoding: IntegerForm, reader: Node) -> Tensor:
         if tensor.is_constant:
             return self._constants.encoded(tensor, encoding)
         form = self._forms.get(tensor, tensor)
@@ -163,16 +163,16 @@ class _Rewriter:
         self._nodes.append(Node(ops.Quantize(encoding.dtype), (form,), (output,), reader.sources))
         return output
 
-    def _with_outputs(self, twin: Node, encoding: Encoding) -> Node:
+    def _with_outputs(self, twin: Node, encoding: IntegerForm) -> Node:
         return replace(twin, outputs=tuple(self._output(tensor, encoding) for tensor in twin.outputs))
 
-    def _output(self, tensor: Tensor, encoding: Encoding) -> Tensor:
+    def _output(self, tensor: Tensor, encoding: IntegerForm) -> Tensor:
         """The file's own quantised tensor, where it has one."""
         for reader, _ in self._graph.consumers(tensor):
             if isinstance(reader.op, ops.Quantize) and encoding_of(reader.output) == encoding:
                 return reader.output
         return self._new_form(tensor, encoding)
 
-    def _new_form(self, tensor: Tensor, encoding: Encoding) -> Tensor:
+    def _new_form(self, tensor: Tensor, encoding: IntegerForm) -> Tensor:
         name = self._names.fresh(f"{tensor.name}/{encoding.dtype}")
         return Tensor(name, tensor.shape, *encoding, Role.VARIABLE)

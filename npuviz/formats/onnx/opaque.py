@@ -9,7 +9,7 @@ import onnx
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node, Role, Tensor
 from npuviz.errors import NpuvizError
-from npuviz.formats.onnx.call import Call
+from npuviz.formats.onnx.call import OnnxCall
 from npuviz.formats.onnx.inputs import declared_sizes
 from npuviz.formats.onnx.tensors import type_code, type_name
 from npuviz.formats.onnx.values import Value
@@ -28,7 +28,7 @@ class Inconsistent(NpuvizError):
     """ONNX itself refuses the operator. The message is ONNX's."""
 
 
-def _proto(call: Call) -> onnx.NodeProto:
+def _proto(call: OnnxCall) -> onnx.NodeProto:
     return onnx.NodeProto(
         op_type=call.type,
         input=[f"input {port}" if value else "" for port, value in enumerate(call.inputs)],
@@ -44,7 +44,7 @@ def _named(attribute: onnx.AttributeProto, name: str) -> onnx.AttributeProto:
     return copy
 
 
-def _by_name(call: Call) -> dict[str, Value]:
+def _by_name(call: OnnxCall) -> dict[str, Value]:
     return {f"input {port}": value for port, value in enumerate(call.inputs) if value}
 
 
@@ -52,7 +52,7 @@ def _is_small_constant(value: Value) -> bool:
     return value.is_constant and value.size <= _SMALL and value.tensor.numpy_dtype.name == value.dtype
 
 
-def folded(call: Call) -> list[Value] | None:
+def folded(call: OnnxCall) -> list[Value] | None:
     """The outputs by ONNX's reference arithmetic, if they depend only on small constants."""
     inputs = _by_name(call)
     if call.type not in _FOLDABLE or not all(map(_is_small_constant, inputs.values())):
@@ -69,7 +69,7 @@ def folded(call: Call) -> list[Value] | None:
     return [Value.of(call.graph.constant(np.asarray(result))) for result in results]
 
 
-def inferred_types(call: Call, captured: Mapping[str, Value]) -> list[onnx.TypeProto | None]:
+def inferred_types(call: OnnxCall, captured: Mapping[str, Value]) -> list[onnx.TypeProto | None]:
     """By ONNX's own rules for a standard operator."""
     inputs = _by_name(call)
     types = {
@@ -101,7 +101,7 @@ def inferred_types(call: Call, captured: Mapping[str, Value]) -> list[onnx.TypeP
 
 
 def opaque_outputs(
-    call: Call,
+    call: OnnxCall,
     op: ops.Opaque,
     captured: Sequence[Value],
     candidates: Sequence[Sequence[onnx.TypeProto | None]],

@@ -15,8 +15,8 @@ from npuviz.formats.input_shapes import InputShapes
 from npuviz.formats.notes import opaque_notes
 from npuviz.formats.onnx import tidying
 from npuviz.formats.onnx.attribution import with_every_source
-from npuviz.formats.onnx.emitter import Emitter
-from npuviz.formats.onnx.inputs import Inputs, read_inputs
+from npuviz.formats.onnx.emitter import OnnxEmitter
+from npuviz.formats.onnx.inputs import SizedInputs, read_inputs
 from npuviz.formats.onnx.integers import in_integers
 from npuviz.formats.onnx.origin import OnnxOrigin
 from npuviz.formats.onnx.signatures import signature_of
@@ -35,7 +35,7 @@ _DYNAMIC_QUANTISATION = ("DynamicQuantizeLinear", "DynamicQuantizeMatMul", "Dyna
 def read_onnx(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
     """`path` says where to look for weights that are kept in other files."""
     model = parse(contents)
-    reader = _Reader(model, read_inputs(model.graph, input_shapes), len(contents), path)
+    reader = _OnnxReader(model, read_inputs(model.graph, input_shapes), len(contents), path)
     graph, names = reader.read(name), reader.emitter.names
     graph = tidying.with_biases(replace(graph, origin=OnnxOrigin.of(opset_of(model), contents, path)), names)
     graph = tidying.without_unused(in_integers(graph, names))
@@ -43,8 +43,10 @@ def read_onnx(contents: bytes, name: str, input_shapes: InputShapes | None, path
     return with_every_source(tidying.with_input_layouts(graph), model.graph.node, reader.order)
 
 
-class _Reader:
-    def __init__(self, model: onnx.ModelProto, inputs: Inputs, file_bytes: int, path: Path | None) -> None:
+class _OnnxReader:
+    def __init__(
+        self, model: onnx.ModelProto, inputs: SizedInputs, file_bytes: int, path: Path | None
+    ) -> None:
         self._model, self._inputs = model, inputs
         body = model.graph
         self._producers = producers_by_name(body.node)
@@ -57,7 +59,7 @@ class _Reader:
                 f"operator {self._producers[twice]} writes {twice!r}, which already has a value"
             )
         self.order = run_order(body.node, set(given))
-        self.emitter = Emitter(Names([*given, *self._producers]))
+        self.emitter = OnnxEmitter(Names([*given, *self._producers]))
         constants = self._constants = ConstantReader(path)
         self._walker = Walker(model, inputs, self.emitter, constants)
         self._scope = {tensor.name: Value.of(tensor) for tensor in inputs.tensors}

@@ -24,7 +24,7 @@ class Unconvertible(NpuvizError):
     """The IR has no form for this use of an operator, which becomes opaque."""
 
 
-class Encoding(NamedTuple):
+class IntegerForm(NamedTuple):
     """How real values are stored. It is the `origin` of a float constant that the file has quantised."""
 
     dtype: str

@@ -9,10 +9,10 @@ import onnx
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
 from npuviz.errors import NpuvizError
-from npuviz.formats.onnx.call import Call
+from npuviz.formats.onnx.call import OnnxCall
 from npuviz.formats.onnx.converters import CONVERTERS
-from npuviz.formats.onnx.emitter import Emitter
-from npuviz.formats.onnx.inputs import Inputs
+from npuviz.formats.onnx.emitter import OnnxEmitter
+from npuviz.formats.onnx.inputs import SizedInputs
 from npuviz.formats.onnx.opaque import Inconsistent, folded, inferred_types, opaque_outputs
 from npuviz.formats.onnx.structure import STANDARD_DOMAINS, captured_names, names_of, opset_of, run_order
 from npuviz.formats.onnx.tensors import ConstantReader, text
@@ -30,7 +30,7 @@ _MISFITS = (ArithmeticError, IndexError, TypeError, ValueError)
 
 class Walker:
     def __init__(
-        self, model: onnx.ModelProto, inputs: Inputs, graph: Emitter, constants: ConstantReader
+        self, model: onnx.ModelProto, inputs: SizedInputs, graph: OnnxEmitter, constants: ConstantReader
     ) -> None:
         self.problems: dict[Node, str] = {}
         """Why each node of a known type is opaque."""
@@ -40,7 +40,7 @@ class Walker:
         self._functions = {(each.domain, each.name, each.overload): each for each in model.functions}
         described = () if inputs.resized else (*model.graph.value_info, *model.graph.output)
         self._declared = {text(entry.name): entry.type for entry in described}
-        self._makers: dict[Value, Call] = {}
+        self._makers: dict[Value, OnnxCall] = {}
         self._count = self._depth = 0
 
     def add_constants(self, body: onnx.GraphProto, scope: Scope) -> None:
@@ -68,7 +68,7 @@ class Walker:
         kind = text(operator.op_type)
         if not kind or not any(names):
             raise DamagedFile(f"operator {self._graph.source} has no type or no output")
-        call = Call(
+        call = OnnxCall(
             kind, inputs, len(names), attributes, self._opset, self._graph, self._constants, self._makers
         )
         outputs = self._inlined(operator, call, scope, outer) or self._converted(operator, call, scope)
@@ -79,7 +79,9 @@ class Walker:
             if name:
                 scope[name] = value
 
-    def _inlined(self, operator: onnx.NodeProto, call: Call, scope: Scope, outer: Attributes) -> list[Value]:
+    def _inlined(
+        self, operator: onnx.NodeProto, call: OnnxCall, scope: Scope, outer: Attributes
+    ) -> list[Value]:
         if function := self._functions.get((operator.domain, operator.op_type, operator.overload)):
             parameters = names_of(function.input)
             inner = {name: value for name, value in zip(parameters, call.inputs, strict=False) if value}
@@ -114,7 +116,7 @@ class Walker:
             raise DamagedFile(f"the body of operator {self._graph.source} does not compute its outputs")
         return [scope[name] for name in outputs]
 
-    def _converted(self, operator: onnx.NodeProto, call: Call, scope: Scope) -> Sequence[Value]:
+    def _converted(self, operator: onnx.NodeProto, call: OnnxCall, scope: Scope) -> Sequence[Value]:
         is_standard, problem = operator.domain in STANDARD_DOMAINS, None
         converter = CONVERTERS.get(call.type) if is_standard or operator.domain == _RUNTIME_DOMAIN else None
         if converter and not any(value and value.open_type for value in call.inputs):
@@ -135,7 +137,7 @@ class Walker:
         return (is_known and folded(call)) or self._opaque(operator, call, scope, is_known, problem)
 
     def _opaque(
-        self, operator: onnx.NodeProto, call: Call, scope: Scope, is_known: bool, problem: str | None
+        self, operator: onnx.NodeProto, call: OnnxCall, scope: Scope, is_known: bool, problem: str | None
     ) -> list[Value]:
         captured = {name: scope[name] for name in captured_names(operator) if name in scope}
         declared = [None if self._depth else self._declared.get(name) for name in names_of(operator.output)]
@@ -158,7 +160,7 @@ class Walker:
             self.problems[self._graph.nodes[-1]] = problem
         return outputs
 
-    def _refusal(self, call: Call, problem: str) -> NpuvizError:
+    def _refusal(self, call: OnnxCall, problem: str) -> NpuvizError:
         advice = "Check the input sizes, or export the model again"
         if self._inputs.resized:
             advice = "The file fixes its input size, so export it again with the size that you want"

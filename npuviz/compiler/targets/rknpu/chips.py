@@ -38,7 +38,7 @@ class Costs(NamedTuple):
     handover_seconds: float = 100e-6
 
 
-class Chip(NamedTuple):
+class RknpuChip(NamedTuple):
     macs: int
     """Per core, in int8."""
     clock_hz: float
@@ -59,19 +59,19 @@ _FIRST_COSTS = Costs(2.5, lanes=(4, 8))
 _LATER = Abilities(any_reshape=True, any_upsampling_stride=True, longest_transpose=2**28)
 _NEWEST = _LATER._replace(newest=True)
 _CAMERA = Abilities(floats=False, small_runtime=True, any_reshape=True, any_upsampling_stride=True)
-_RK356X = Chip(512, 1e9, 256 * KIB, Costs(4), Abilities(softmax=False, transposes=False, block_bytes=8))
-_RV110X = Chip(512, 500e6, 128 * KIB, Costs(3), _CAMERA)
+_RK356X = RknpuChip(512, 1e9, 256 * KIB, Costs(4), Abilities(softmax=False, transposes=False, block_bytes=8))
+_RV110X = RknpuChip(512, 500e6, 128 * KIB, Costs(3), _CAMERA)
 
 CHIPS = {
-    "rk1808": Chip(1920, 792e6, 512 * KIB, _FIRST_COSTS, assumed="DRAM bandwidth"),
-    "rv1109": Chip(1024, 594e6, 512 * KIB, _FIRST_COSTS),
-    "rv1126": Chip(1024, 934e6, 512 * KIB, _FIRST_COSTS),
-    "rk3562": Chip(512, 1e9, 256 * KIB, Costs(6), _LATER),
+    "rk1808": RknpuChip(1920, 792e6, 512 * KIB, _FIRST_COSTS, assumed="DRAM bandwidth"),
+    "rv1109": RknpuChip(1024, 594e6, 512 * KIB, _FIRST_COSTS),
+    "rv1126": RknpuChip(1024, 934e6, 512 * KIB, _FIRST_COSTS),
+    "rk3562": RknpuChip(512, 1e9, 256 * KIB, Costs(6), _LATER),
     "rk3566": _RK356X,
     "rk3568": _RK356X,
-    "rk3576": Chip(1536, 1e9, 512 * KIB, Costs(10), _NEWEST, cores=2),
-    "rk3588": Chip(1024, 1e9, 384 * KIB, Costs(12), Abilities(), "DRAM bandwidth", cores=3),
+    "rk3576": RknpuChip(1536, 1e9, 512 * KIB, Costs(10), _NEWEST, cores=2),
+    "rk3588": RknpuChip(1024, 1e9, 384 * KIB, Costs(12), Abilities(), "DRAM bandwidth", cores=3),
     "rv1103": _RV110X,
     "rv1106": _RV110X,
-    "rv1126b": Chip(1536, 950e6, 512 * KIB, Costs(6), _NEWEST),
+    "rv1126b": RknpuChip(1536, 950e6, 512 * KIB, Costs(6), _NEWEST),
 }

@@ -8,7 +8,7 @@ from npuviz.compiler.ir import Node, Shape
 from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import Between, OneOf, only, shown
 from npuviz.compiler.targets.rknpu.chips import Abilities
-from npuviz.compiler.targets.rknpu.stand_ins import Move
+from npuviz.compiler.targets.rknpu.stand_ins import FileMovement
 from npuviz.compiler.targets.rules import Rule
 
 PADS = ("PAD", "PADV2", "MIRROR_PAD")
@@ -33,7 +33,7 @@ def _as_image(shape: Shape) -> Shape:
 
 def _is_real(node: Node) -> bool:
     """Not absorbed, and not npuviz's own."""
-    return isinstance(node.op, Move)
+    return isinstance(node.op, FileMovement)
 
 
 def _long_order(node: Node) -> list[int]:

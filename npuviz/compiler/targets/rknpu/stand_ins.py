@@ -44,7 +44,7 @@ class Named(ops.Op):
 
 
 @frozen
-class Move(ops.Op):
+class FileMovement(ops.Op):
     """A transpose or a reshape. Its tensors have the file's own shapes."""
 
     order: tuple[int, ...] | None
@@ -107,7 +107,7 @@ def _move(wiring: Wiring, node: Node, shape: Shape) -> Node | None:
     before, after = wiring.before(index), wiring.after(index)
     # The toolkit puts a classifier's last reshape after its softmax.
     ends_model = index in wiring.last or (wiring.type(after) == "softmax" and after in wiring.last)
-    op = Move(order, before is None, ends_model, wiring.type(before) == "transpose")
+    op = FileMovement(order, before is None, ends_model, wiring.type(before) == "transpose")
     return Node(op, (_shaped(node.output, shape),), (_shaped(node.output, signature.output),))
 
 

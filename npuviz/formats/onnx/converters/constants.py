@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from npuviz.formats.onnx.call import Call, Converter
+from npuviz.formats.onnx.call import Converter, OnnxCall
 from npuviz.formats.onnx.values import Unconvertible, Value
 from npuviz.formats.problems import check_shape
 
 
-def _constant(call: Call) -> Value:
+def _constant(call: OnnxCall) -> Value:
     graph, attributes = call.graph, call.attributes
     if "value" in attributes:
         return Value.of(call.constants.read(attributes["value"].t, graph.names.fresh(graph.stem)))
@@ -24,7 +24,7 @@ def _constant(call: Call) -> Value:
     raise Unconvertible("It holds no numbers.")
 
 
-def _constant_of_shape(call: Call) -> Value:
+def _constant_of_shape(call: OnnxCall) -> Value:
     shape, fill = tuple(call.required(0)), np.zeros((), np.float32)
     if "value" in call.attributes:
         fill = call.constants.read(call.attributes["value"].t, call.graph.stem).values.reshape(())
@@ -32,13 +32,13 @@ def _constant_of_shape(call: Call) -> Value:
     return Value.of(call.graph.constant(np.broadcast_to(fill, shape)))
 
 
-def _shape(call: Call) -> Value:
+def _shape(call: OnnxCall) -> Value:
     data = call.input()
     sizes = data.shape[call.integer("start", 0) : call.integer("end", data.rank)]
     return Value.of(call.graph.constant(sizes, np.int64))
 
 
-def _range(call: Call) -> Value:
+def _range(call: OnnxCall) -> Value:
     (start,), (limit,), (step,) = map(call.required, range(3))
     count = max(math.ceil((limit - start) / step), 0)
     if not call.graph.spend(8 * count):

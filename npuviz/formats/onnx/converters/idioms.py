@@ -4,11 +4,11 @@ import math
 from itertools import permutations
 
 from npuviz.compiler import ops
-from npuviz.formats.onnx.call import Call
+from npuviz.formats.onnx.call import OnnxCall
 from npuviz.formats.onnx.values import Value
 
 
-def activation_ending_in(product: Call) -> tuple[ops.Op, Value] | None:
+def activation_ending_in(product: OnnxCall) -> tuple[ops.Op, Value] | None:
     """The activation and its input, for x * hard_sigmoid(x) or x * (1 + erf(x / sqrt(2))) * 0.5."""
     for data, other in permutations(product.operands(), 2):
         gate = _maker(product, other, "HardSigmoid")
@@ -26,7 +26,7 @@ def activation_ending_in(product: Call) -> tuple[ops.Op, Value] | None:
     return None
 
 
-def _is_erf_gate(call: Call, gate: Value, data: Value) -> bool:
+def _is_erf_gate(call: OnnxCall, gate: Value, data: Value) -> bool:
     erf = _maker(call, _other_operand(_maker(call, gate, "Add"), 1), "Erf")
     if erf is None:
         return False
@@ -35,12 +35,12 @@ def _is_erf_gate(call: Call, gate: Value, data: Value) -> bool:
     return _other_operand(_maker(call, erf.input(), "Mul"), math.sqrt(0.5)) is data
 
 
-def _maker(call: Call, value: Value | None, kind: str) -> Call | None:
+def _maker(call: OnnxCall, value: Value | None, kind: str) -> OnnxCall | None:
     maker = call.makers.get(value) if value else None
     return maker if maker and maker.type == kind else None
 
 
-def _other_operand(call: Call | None, number: float) -> Value | None:
+def _other_operand(call: OnnxCall | None, number: float) -> Value | None:
     pairs = permutations(call.operands() if call else (), 2)
     return next((other for value, other in pairs if _is_number(value, number)), None)
 

@@ -2,14 +2,14 @@
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Tensor
-from npuviz.formats.onnx.call import Call, Converter
+from npuviz.formats.onnx.call import Converter, OnnxCall
 from npuviz.formats.onnx.converters.pointwise import applied
 from npuviz.formats.onnx.converters.shaping import reshaped, transposed
-from npuviz.formats.onnx.emitter import Emitter
+from npuviz.formats.onnx.emitter import OnnxEmitter
 from npuviz.formats.onnx.values import Unconvertible, Value, file_order
 
 
-def _product(graph: Emitter, left: Value, right: Value, bias: Tensor | None = None) -> Value:
+def _product(graph: OnnxEmitter, left: Value, right: Value, bias: Tensor | None = None) -> Value:
     if left.shape[-1] != right.shape[-2]:
         raise Unconvertible(f"It multiplies the shapes {list(left.shape)} and {list(right.shape)}.")
     if _has_weights(left, right):
@@ -26,14 +26,14 @@ def _has_weights(left: Value, right: Value) -> bool:
     return right.is_constant and right.rank == 2 and right.tensor.is_float and not left.is_constant
 
 
-def _matrices(graph: Emitter, value: Value) -> tuple[Tensor, bool]:
+def _matrices(graph: OnnxEmitter, value: Value) -> tuple[Tensor, bool]:
     """The operand, and whether it is stored transposed."""
     turned = (*range(value.rank - 2), value.rank - 1, value.rank - 2)
     is_turned = value.is_stored_in(turned) and not value.is_stored_in(file_order(value.rank))
     return graph.arranged(value, turned if is_turned else None), is_turned
 
 
-def _matmul(call: Call) -> Value:
+def _matmul(call: OnnxCall) -> Value:
     graph, left, right = call.graph, call.input(), call.input(1)
     rows = reshaped(graph, left, (1, *left.shape)) if left.rank == 1 else left
     columns = reshaped(graph, right, (*right.shape, 1)) if right.rank == 1 else right
@@ -43,7 +43,7 @@ def _matmul(call: Call) -> Value:
     return product if shape == product.shape else reshaped(graph, product, shape)
 
 
-def _gemm(call: Call) -> Value:
+def _gemm(call: OnnxCall) -> Value:
     graph, bias = call.graph, call.optional(2)
     left, right = (
         transposed(graph, call.input(port), (1, 0)) if call.integer(name, 0) else call.input(port)

@@ -5,9 +5,9 @@ from functools import partial, reduce
 
 from npuviz.compiler import ops
 from npuviz.compiler.builder.propagation import keeps_quantisation
-from npuviz.formats.onnx.call import Call, Converter
+from npuviz.formats.onnx.call import Converter, OnnxCall
 from npuviz.formats.onnx.converters.idioms import activation_ending_in
-from npuviz.formats.onnx.emitter import Emitter
+from npuviz.formats.onnx.emitter import OnnxEmitter
 from npuviz.formats.onnx.tensors import type_name
 from npuviz.formats.onnx.values import Unconvertible, Value, leading
 
@@ -16,7 +16,7 @@ _NO_BOUND = 3e38
 """Old opsets write a missing bound as the largest float."""
 
 
-def applied(graph: Emitter, op: ops.Op, *operands: Value | float) -> Value:
+def applied(graph: OnnxEmitter, op: ops.Op, *operands: Value | float) -> Value:
     """Broadcasts the operands. A plain number takes the type of the first value among them."""
     model = next(operand.tensor for operand in operands if isinstance(operand, Value))
     values = [each if isinstance(each, Value) else Value.of(graph.like(model, each)) for each in operands]
@@ -37,7 +37,7 @@ def _is_stored_like(value: Value, lead: Value) -> bool:
     )
 
 
-def _plain(op: ops.Op, call: Call) -> Value:
+def _plain(op: ops.Op, call: OnnxCall) -> Value:
     if len(call.inputs) != op.required_inputs:
         raise Unconvertible(f"It has {len(call.inputs)} inputs, not {op.required_inputs}.")
     if isinstance(op, ops.Relu) and call.input().tensor.quantisation:
@@ -45,7 +45,7 @@ def _plain(op: ops.Op, call: Call) -> Value:
     return applied(call.graph, op, *call.operands())
 
 
-def _chained(op: ops.Op, call: Call) -> Value:
+def _chained(op: ops.Op, call: OnnxCall) -> Value:
     """For operators whose operands may come in any order. NPUs expect the constant second."""
     operands = sorted(call.operands(), key=lambda value: value.is_constant)
     if keeps_quantisation(op) and len({value.tensor.quantisation for value in operands}) > 1:
@@ -53,13 +53,13 @@ def _chained(op: ops.Op, call: Call) -> Value:
     return reduce(partial(applied, call.graph, op), operands)
 
 
-def _mul(call: Call) -> Value:
+def _mul(call: OnnxCall) -> Value:
     if len(call.inputs) == 2 and (found := activation_ending_in(call)):
         return applied(call.graph, *found)
     return _chained(ops.Mul(), call)
 
 
-def _pow(call: Call) -> Value:
+def _pow(call: OnnxCall) -> Value:
     graph, base, exponent = call.graph, call.input(), call.input(1)
     if exponent.is_constant and exponent.size == 1 and exponent.rank <= base.rank:
         if exponent.array.item() == 2:
@@ -69,13 +69,13 @@ def _pow(call: Call) -> Value:
     return applied(graph, ops.Pow(), base, _cast_to(graph, exponent, base.dtype))
 
 
-def _mod(call: Call) -> Value:
+def _mod(call: OnnxCall) -> Value:
     if call.integer("fmod", 0):
         raise Unconvertible("Its remainder takes the sign of the dividend.")
     return _plain(ops.FloorMod(), call)
 
 
-def _clip(call: Call) -> Value:
+def _clip(call: OnnxCall) -> Value:
     (low,), (high,) = call.listed(1, "min") or [-_NO_BOUND], call.listed(2, "max") or [_NO_BOUND]
     bounds = (low if low > -_NO_BOUND else None, high if high < _NO_BOUND else None)
     result = call.input()
@@ -86,40 +86,40 @@ def _clip(call: Call) -> Value:
     return result
 
 
-def _cast_to(graph: Emitter, value: Value, dtype: str) -> Value:
+def _cast_to(graph: OnnxEmitter, value: Value, dtype: str) -> Value:
     return value if value.dtype == dtype else applied(graph, ops.Cast(dtype), value)
 
 
-def _hard_sigmoid(call: Call) -> Value:
+def _hard_sigmoid(call: OnnxCall) -> Value:
     step = partial(applied, call.graph)
     scaled = step(ops.Mul(), call.input(), call.real("alpha", 0.2))
     return step(ops.Relu0To1(), step(ops.Add(), scaled, call.real("beta", 0.5)))
 
 
-def _softplus(call: Call) -> Value:
+def _softplus(call: OnnxCall) -> Value:
     """As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow."""
     step, data = partial(applied, call.graph), call.input()
     decay = step(ops.Exp(), step(ops.Neg(), step(ops.Abs(), data)))
     return step(ops.Add(), step(ops.Relu(), data), step(ops.Log(), step(ops.Add(), decay, 1.0)))
 
 
-def _mish(call: Call) -> Value:
+def _mish(call: OnnxCall) -> Value:
     step = partial(applied, call.graph)
     return step(ops.Mul(), call.input(), step(ops.Tanh(), _softplus(call)))
 
 
-def _softsign(call: Call) -> Value:
+def _softsign(call: OnnxCall) -> Value:
     step, data = partial(applied, call.graph), call.input()
     return step(ops.Div(), data, step(ops.Add(), step(ops.Abs(), data), 1.0))
 
 
-def _elu(call: Call, alpha: float) -> Value:
+def _elu(call: OnnxCall, alpha: float) -> Value:
     graph, data, alpha = call.graph, call.input(), call.real("alpha", alpha)
     result = applied(graph, ops.Elu(), data)
     return result if alpha == 1 else applied(graph, ops.LeakyRelu(alpha), result)
 
 
-def _prelu(call: Call) -> Value:
+def _prelu(call: OnnxCall) -> Value:
     data, slope = call.input(), call.input(1)
     if slope.is_constant and slope.size == 1:
         return applied(call.graph, ops.LeakyRelu(float(slope.array.item())), data)

@@ -13,18 +13,18 @@ import numpy as np
 from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import quantised_constant, real_values
 from npuviz.compiler.ir import Quantisation, Tensor
-from npuviz.formats.onnx.call import Call, Converter
+from npuviz.formats.onnx.call import Converter, OnnxCall
 from npuviz.formats.onnx.converters import layers, normalisation, pointwise, reductions, selecting, windows
 from npuviz.formats.onnx.converters.shaping import transposed
 from npuviz.formats.onnx.tensors import NARROW_TYPES, type_name
-from npuviz.formats.onnx.values import Encoding, Unconvertible, Value, channels_last, inverse
+from npuviz.formats.onnx.values import IntegerForm, Unconvertible, Value, channels_last, inverse
 
 _FAMILIES = layers, normalisation, pointwise, reductions, selecting, windows
 _FLOAT_FORMS = {name: converter for family in _FAMILIES for name, converter in family.CONVERTERS.items()}
 _STORED_TYPES = ("int8", "uint8", "int16", "uint16")
 
 
-def _encoded(call: Call, data: Value, port: int, axis: int) -> tuple[Value, Quantisation]:
+def _encoded(call: OnnxCall, data: Value, port: int, axis: int) -> tuple[Value, Quantisation]:
     """The scale at `port` and the zero point after it, with the value in a form that they can describe."""
     if call.integer("block_size", 0):
         raise Unconvertible("It is quantised in blocks.")
@@ -41,7 +41,7 @@ def _encoded(call: Call, data: Value, port: int, axis: int) -> tuple[Value, Quan
     return Value.of(call.graph.stored(data), data.order), quantisation
 
 
-def _quantised(call: Call, data: Value, port: int, axis: int = 1, dtype: str = "uint8") -> Value:
+def _quantised(call: OnnxCall, data: Value, port: int, axis: int = 1, dtype: str = "uint8") -> Value:
     graph, zero_point = call.graph, call.optional(port + 1)
     dtype = zero_point.dtype if zero_point else dtype
     if dtype not in _STORED_TYPES or not data.tensor.is_float:
@@ -53,7 +53,7 @@ def _quantised(call: Call, data: Value, port: int, axis: int = 1, dtype: str = "
     return replace(data, tensor=graph.emit_all(ops.Quantize(dtype), [data.tensor], quantisation)[0])
 
 
-def _dequantised(call: Call, port: int, axis: int = 1) -> Value:
+def _dequantised(call: OnnxCall, port: int, axis: int = 1) -> Value:
     graph, dtype = call.graph, call.input(port + 1).dtype
     if call.input(port).dtype not in (*_STORED_TYPES, *NARROW_TYPES, "int32"):
         raise Unconvertible(f"It dequantises {call.input(port).dtype}.")
@@ -67,21 +67,21 @@ def _dequantised(call: Call, port: int, axis: int = 1) -> Value:
     return replace(data, tensor=graph.emit(ops.Dequantize(dtype), tensor))
 
 
-def _real_constant(call: Call, stored: Tensor, quantisation: Quantisation, dtype: str) -> Tensor:
+def _real_constant(call: OnnxCall, stored: Tensor, quantisation: Quantisation, dtype: str) -> Tensor:
     if not call.graph.spend(stored.nbytes):
         raise Unconvertible("Its constant is too large to write out.")
     real = real_values(replace(stored, quantisation=quantisation))
     return call.graph.constant(
-        real, dtype, Encoding(NARROW_TYPES.get(stored.dtype, stored.dtype), quantisation)
+        real, dtype, IntegerForm(NARROW_TYPES.get(stored.dtype, stored.dtype), quantisation)
     )
 
 
-def _quantize_linear(call: Call) -> Value:
+def _quantize_linear(call: OnnxCall) -> Value:
     dtype = type_name(code) if (code := call.integer("output_dtype", 0)) else "uint8"
     return _quantised(call, call.input(), 1, call.integer("axis", 1), dtype)
 
 
-def _in_floats(call: Call, kind: str, inputs: Sequence[Value | None], output_port: int) -> Value:
+def _in_floats(call: OnnxCall, kind: str, inputs: Sequence[Value | None], output_port: int) -> Value:
     """The float operator `kind` on these inputs, quantised with the scale at `output_port`."""
     opset = call.integer("opset", call.opset)
     result = _FLOAT_FORMS[kind](replace(call, type=kind, inputs=inputs, opset=opset))
@@ -91,7 +91,7 @@ def _in_floats(call: Call, kind: str, inputs: Sequence[Value | None], output_por
     return _quantised(call, result, output_port, dtype=call.input(2 if kind == "Concat" else 0).dtype)
 
 
-def _operator(kind: str, count: int, call: Call) -> Value:
+def _operator(kind: str, count: int, call: OnnxCall) -> Value:
     """Each of `count` inputs is followed by its scale and zero point, and then come the output's."""
     inputs = [_dequantised(call, 3 * number, axis=-1) for number in range(count)]
     if not call.integer("channels_last", 0):
@@ -101,7 +101,7 @@ def _operator(kind: str, count: int, call: Call) -> Value:
     return transposed(call.graph, result, order)
 
 
-def _layer(kind: str, bias_port: int, output_port: int, call: Call) -> Value:
+def _layer(kind: str, bias_port: int, output_port: int, call: OnnxCall) -> Value:
     filter_axis = 0 if kind == "Conv" or call.integer("transB", 0) else 1
     data, weights, bias = _dequantised(call, 0), _dequantised(call, 3, filter_axis), call.optional(bias_port)
     if bias:
@@ -110,7 +110,7 @@ def _layer(kind: str, bias_port: int, output_port: int, call: Call) -> Value:
     return _in_floats(call, kind, [data, weights, bias], output_port)
 
 
-def _concat(call: Call) -> Value:
+def _concat(call: OnnxCall) -> Value:
     return _in_floats(call, "Concat", [_dequantised(call, port) for port in range(2, len(call.inputs), 3)], 0)
 
 

@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from npuviz.compiler import ops
-from npuviz.formats.onnx.call import Call, Converter
+from npuviz.formats.onnx.call import Converter, OnnxCall
 from npuviz.formats.onnx.converters.pointwise import applied
 from npuviz.formats.onnx.converters.shaping import reshaped
-from npuviz.formats.onnx.emitter import Emitter
+from npuviz.formats.onnx.emitter import OnnxEmitter
 from npuviz.formats.onnx.values import NHWC, Order, Unconvertible, Value, channels_last
 
-Fold = Callable[[bool], ops.Op]
+MakeReduction = Callable[[bool], ops.Op]
 
 
-def reduced(graph: Emitter, fold: Fold, data: Value, axes: Iterable[int], keep: bool = True) -> Value:
+def reduced(
+    graph: OnnxEmitter, fold: MakeReduction, data: Value, axes: Iterable[int], keep: bool = True
+) -> Value:
     places = sorted({data.order.index(data.axis(axis)) for axis in axes})
     output = graph.emit(fold(keep), graph.stored(data), graph.integers(places))
     return Value.of(output, data.order if keep else _without(data.order, places))
@@ -24,7 +26,7 @@ def _without(order: Order, places: list[int]) -> Order:
     return tuple(map(sorted(kept).index, kept))
 
 
-def _reduce(call: Call, fold: Fold, before: str = "", after: ops.Op | None = None) -> Value:
+def _reduce(call: OnnxCall, fold: MakeReduction, before: str = "", after: ops.Op | None = None) -> Value:
     graph, data, axes = call.graph, call.input(), call.listed(1, "axes")
     if before == "square":
         data = applied(graph, ops.Mul(), data, data)
@@ -35,7 +37,7 @@ def _reduce(call: Call, fold: Fold, before: str = "", after: ops.Op | None = Non
     return applied(graph, after, data) if after else data
 
 
-def _global_pool(call: Call) -> Value:
+def _global_pool(call: OnnxCall) -> Value:
     graph, data = call.graph, call.input()
     image = Value.of(graph.arranged(data, channels_last(data.rank)), channels_last(data.rank))
     if call.type == "GlobalAveragePool":
@@ -46,7 +48,7 @@ def _global_pool(call: Call) -> Value:
     return Value.of(graph.emit(op, image.tensor), NHWC)
 
 
-def _position(op: ops.Op, call: Call) -> Value:
+def _position(op: ops.Op, call: OnnxCall) -> Value:
     graph, data = call.graph, call.input()
     if call.integer("select_last_index", 0):
         raise Unconvertible("It takes the last of equal values.")
@@ -60,7 +62,7 @@ def _position(op: ops.Op, call: Call) -> Value:
     return result
 
 
-def _top_k(call: Call) -> list[Value]:
+def _top_k(call: OnnxCall) -> list[Value]:
     graph, data, (count,) = call.graph, call.input(), call.required(1, "k")
     if not call.integer("largest", 1):
         raise Unconvertible("It takes the smallest values.")

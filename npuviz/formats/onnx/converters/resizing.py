@@ -10,7 +10,7 @@ import numpy as np
 from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import constant
 from npuviz.compiler.ir import Array, Node, Tensor
-from npuviz.formats.onnx.call import Call, Converter
+from npuviz.formats.onnx.call import Converter, OnnxCall
 from npuviz.formats.onnx.converters.selecting import gathered
 from npuviz.formats.onnx.values import Unconvertible, Value, channels_last, permuted
 
@@ -20,13 +20,13 @@ _FLAGS = (False, False), (False, True), (True, False)
 """Align corners, and half-pixel centres."""
 
 
-class _Axis(NamedTuple):
+class _ResizedAxis(NamedTuple):
     old: int
     new: int
     scale: float
 
 
-def _resize(call: Call) -> Value:
+def _resize(call: OnnxCall) -> Value:
     graph, data, mode = call.graph, call.input(), call.word("mode", "nearest")
     axes = _axes(call)
     changed = [index for index, axis in enumerate(axes) if axis.scale != 1]
@@ -44,7 +44,7 @@ def _resize(call: Call) -> Value:
         for op in (kind(*flags) for flags in _FLAGS):
             if all(np.allclose(_samples_of(op, axes[i]), samples[i], rtol=1e-6, atol=1e-4) for i in changed):
                 batch, *sides, channels = permuted(axes, order)
-                rows, columns = (_Axis(1, 1, 1), *sides)[-2:]
+                rows, columns = (_ResizedAxis(1, 1, 1), *sides)[-2:]
                 image = graph.arranged(data, order, (batch.old, rows.old, columns.old, channels.old))
                 output = graph.emit(op, image, graph.integers([rows.new, columns.new]))
                 return Value(output, tuple(axis.new for axis in axes), order)
@@ -55,9 +55,9 @@ def _resize(call: Call) -> Value:
     return data
 
 
-def _axes(call: Call) -> list[_Axis]:
+def _axes(call: OnnxCall) -> list[_ResizedAxis]:
     data = call.input()
-    axes = [_Axis(size, size, 1) for size in data.shape]
+    axes = [_ResizedAxis(size, size, 1) for size in data.shape]
     named = [data.axis(axis) for axis in call.integers("axes", range(data.rank))]
     olds = permuted(data.shape, named)
     scales: Sequence[float] | None = call.listed(1 if call.opset < _COORDINATE_OPSET else 2, "scales")
@@ -71,11 +71,11 @@ def _axes(call: Call) -> list[_Axis]:
         news = call.required(3)
         scales = [new / old for new, old in zip(news, olds, strict=True)]
     for index, old, new, scale in zip(named, olds, news, scales, strict=True):
-        axes[index] = _Axis(old, new, scale)
+        axes[index] = _ResizedAxis(old, new, scale)
     return axes
 
 
-def _samples(call: Call, axis: _Axis, mode: str) -> Array:
+def _samples(call: OnnxCall, axis: _ResizedAxis, mode: str) -> Array:
     """Where in the input each output lies, by ONNX's definition."""
     is_old = call.opset < _COORDINATE_OPSET
     transformation = "asymmetric" if is_old else call.word("coordinate_transformation_mode", "half_pixel")
@@ -103,7 +103,7 @@ def _samples(call: Call, axis: _Axis, mode: str) -> Array:
     return np.clip(places, 0, axis.old - 1)
 
 
-def _samples_of(op: ops.Op, axis: _Axis) -> Array:
+def _samples_of(op: ops.Op, axis: _ResizedAxis) -> Array:
     """The same by the IR's operator: resizing a ramp gives the places that it samples."""
     ramp = constant("ramp", np.arange(axis.old, dtype=np.float32).reshape(1, -1, 1, 1))
     size = constant("size", np.array([axis.new, 1]))

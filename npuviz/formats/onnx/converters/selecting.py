@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from npuviz.compiler import ops
-from npuviz.formats.onnx.call import Call, Converter
+from npuviz.formats.onnx.call import Converter, OnnxCall
 from npuviz.formats.onnx.converters.shaping import reshaped
-from npuviz.formats.onnx.emitter import Emitter
+from npuviz.formats.onnx.emitter import OnnxEmitter
 from npuviz.formats.onnx.values import NHWC, Unconvertible, Value, file_order, leading, permuted
 
 _TO_THE_END = (2**31 - 1, 2**63 - 1)
 
 
-def _concat(call: Call) -> Value:
+def _concat(call: OnnxCall) -> Value:
     parts = [part for part in call.operands() if part.size] or [call.input()]
     if len(parts) == 1:
         return parts[0]
@@ -23,7 +23,7 @@ def _concat(call: Call) -> Value:
     return Value.of(call.graph.emit(op, *tensors), lead.order)
 
 
-def _split(call: Call) -> list[Value]:
+def _split(call: OnnxCall) -> list[Value]:
     graph, data, count = call.graph, call.input(), call.output_count
     axis = data.axis(call.integer("axis", 0))
     each = -(-data.shape[axis] // count)
@@ -38,7 +38,7 @@ def _split(call: Call) -> list[Value]:
     return [Value.of(part, data.order) for part in parts]
 
 
-def _cut(graph: Emitter, data: Value, spans: Sequence[range]) -> Value:
+def _cut(graph: OnnxEmitter, data: Value, spans: Sequence[range]) -> Value:
     if all(span == range(size) for span, size in zip(spans, data.shape, strict=True)):
         return data
     if not all(spans):
@@ -64,7 +64,7 @@ def _clamped(size: int, start: int, end: int, step: int) -> range:
     return range(span[0], span[0] + 1) if len(span) == 1 else span
 
 
-def _slice(call: Call) -> Value:
+def _slice(call: OnnxCall) -> Value:
     data, starts, ends = call.input(), call.required(1, "starts"), call.required(2, "ends")
     axes, steps = call.listed(3, "axes") or range(len(starts)), call.listed(4) or [1] * len(starts)
     spans = [range(size) for size in data.shape]
@@ -73,14 +73,14 @@ def _slice(call: Call) -> Value:
     return _cut(call.graph, data, spans)
 
 
-def gathered(graph: Emitter, data: Value, indices: Value, axis: int) -> Value:
+def gathered(graph: OnnxEmitter, data: Value, indices: Value, axis: int) -> Value:
     place, extra = data.order.index(axis), indices.rank - 1
     others = [other + extra * (other > axis) for other in data.order if other != axis]
     order = (*others[:place], *range(axis, axis + indices.rank), *others[place:])
     return Value.of(graph.emit(ops.Gather(place), graph.stored(data), graph.arranged(indices)), order)
 
 
-def _gather(call: Call) -> Value:
+def _gather(call: OnnxCall) -> Value:
     graph, data, indices = call.graph, call.input(), call.input(1)
     axis = data.axis(call.integer("axis", 0))
     if indices.is_constant and indices.size == 1:
@@ -95,13 +95,13 @@ def _gather(call: Call) -> Value:
     return gathered(graph, data, indices, axis)
 
 
-def _gather_nd(call: Call) -> Value:
+def _gather_nd(call: OnnxCall) -> Value:
     if call.integer("batch_dims", 0) or (call.input(1).is_constant and call.array(1).min(initial=0) < 0):
         raise Unconvertible("It has batch dimensions or negative indices.")
     return Value.of(call.graph.emit(ops.GatherNd(), *map(call.graph.arranged, call.operands())))
 
 
-def _pad(call: Call) -> Value:
+def _pad(call: OnnxCall) -> Value:
     graph, data, pads = call.graph, call.input(), call.required(1, "pads")
     axes = [data.axis(axis) for axis in call.listed(3) or range(data.rank)]
     widths = np.zeros((data.rank, 2), np.int64)
@@ -132,13 +132,13 @@ def _pad(call: Call) -> Value:
     return data
 
 
-def _tile(call: Call) -> Value:
+def _tile(call: OnnxCall) -> Value:
     graph, data = call.graph, call.input()
     repeats = graph.integers(permuted(call.required(1), data.order))
     return Value.of(graph.emit(ops.Tile(), graph.stored(data), repeats), data.order)
 
 
-def _expand(call: Call) -> Value:
+def _expand(call: OnnxCall) -> Value:
     graph, shape = call.graph, np.broadcast_shapes(call.input().shape, tuple(call.required(1)))
     data = call.input().with_rank(len(shape))
     if data.shape == shape:

@@ -7,13 +7,13 @@ import numpy as np
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Shape
-from npuviz.formats.onnx.call import Call, Converter
-from npuviz.formats.onnx.emitter import Emitter
+from npuviz.formats.onnx.call import Converter, OnnxCall
+from npuviz.formats.onnx.emitter import OnnxEmitter
 from npuviz.formats.onnx.values import NHWC, Order, Unconvertible, Value, file_order, permuted
 from npuviz.formats.problems import check_shape
 
 
-def reshaped(graph: Emitter, value: Value, shape: Shape) -> Value:
+def reshaped(graph: OnnxEmitter, value: Value, shape: Shape) -> Value:
     """Keeps the stored order wherever it can: NHWC images become (N, H * W, C) with no transpose."""
     if math.prod(shape) != value.size or min(shape, default=0) < 0:
         raise Unconvertible(f"The shape {list(value.shape)} cannot become {list(shape)}.")
@@ -46,19 +46,19 @@ def _with_unit_axes(long_axes: Sequence[int], rank: int) -> Order:
     return tuple(next(remaining) if axis in long_axes else axis for axis in range(rank))
 
 
-def transposed(graph: Emitter, value: Value, permutation: Order) -> Value:
+def transposed(graph: OnnxEmitter, value: Value, permutation: Order) -> Value:
     if sorted(permutation) != list(range(value.rank)):
         raise Unconvertible(f"{list(permutation)} is not an order of {value.rank} axes.")
     order = tuple(map(permutation.index, value.order))
     return Value(value.tensor, permuted(value.shape, permutation), order, graph.source)
 
 
-def _transpose(call: Call) -> Value:
+def _transpose(call: OnnxCall) -> Value:
     data = call.input()
     return transposed(call.graph, data, call.integers("perm", file_order(data.rank)[::-1]))
 
 
-def _reshape(call: Call) -> Value:
+def _reshape(call: OnnxCall) -> Value:
     data, sizes = call.input(), call.required(1)
     if not call.integer("allowzero", 0):
         sizes = [size or data.shape[axis] for axis, size in enumerate(sizes)]
@@ -67,18 +67,18 @@ def _reshape(call: Call) -> Value:
     return reshaped(call.graph, data, tuple(sizes))
 
 
-def flattened(graph: Emitter, value: Value, axis: int) -> Value:
+def flattened(graph: OnnxEmitter, value: Value, axis: int) -> Value:
     return reshaped(graph, value, (math.prod(value.shape[:axis]), math.prod(value.shape[axis:])))
 
 
-def _squeeze(call: Call) -> Value:
+def _squeeze(call: OnnxCall) -> Value:
     data = call.input()
     axes = [data.axis(axis) for axis in call.listed(1, "axes") or ()]
     dropped = axes or [axis for axis, size in enumerate(data.shape) if size == 1]
     return reshaped(call.graph, data, tuple(s for axis, s in enumerate(data.shape) if axis not in dropped))
 
 
-def _unsqueeze(call: Call) -> Value:
+def _unsqueeze(call: OnnxCall) -> Value:
     data, axes = call.input(), call.required(1, "axes")
     shape = list(data.shape)
     for axis in sorted(data.axis(axis, len(axes)) for axis in axes):
@@ -86,27 +86,27 @@ def _unsqueeze(call: Call) -> Value:
     return reshaped(call.graph, data, tuple(shape))
 
 
-def _shuffled(graph: Emitter, image: Value, groups: int) -> Value:
+def _shuffled(graph: OnnxEmitter, image: Value, groups: int) -> Value:
     """PyTorch's pixel shuffle (mode CRD) has the channels of a block side by side. TFLite has them apart."""
     batch, channels, height, width = image.shape
     parts = reshaped(graph, image, (batch, groups, channels // groups, height * width))
     return reshaped(graph, transposed(graph, parts, (0, 2, 1, 3)), image.shape)
 
 
-def _depth_to_space(call: Call) -> Value:
+def _depth_to_space(call: OnnxCall) -> Value:
     graph, data, block = call.graph, call.input(), call.integer("blocksize", 0)
     if call.word("mode", "DCR") == "CRD":
         data = _shuffled(graph, data, data.shape[1] // block**2)
     return Value.of(graph.emit(ops.DepthToSpace(block), graph.arranged(data, NHWC)), NHWC)
 
 
-def _space_to_depth(call: Call) -> Value:
+def _space_to_depth(call: OnnxCall) -> Value:
     graph, block = call.graph, call.integer("blocksize", 0)
     result = Value.of(graph.emit(ops.SpaceToDepth(block), graph.arranged(call.input(), NHWC)), NHWC)
     return _shuffled(graph, result, block**2) if call.word("mode", "DCR") == "CRD" else result
 
 
-def _dropout(call: Call) -> list[Value]:
+def _dropout(call: OnnxCall) -> list[Value]:
     data = call.input()
     if any(call.listed(2) or ()):
         raise Unconvertible("It is in training mode. Export the model for inference.")

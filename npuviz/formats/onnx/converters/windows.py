@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.compiler.ops.window import Pair
-from npuviz.formats.onnx.call import Call, Converter
-from npuviz.formats.onnx.emitter import Emitter
+from npuviz.formats.onnx.call import Converter, OnnxCall
+from npuviz.formats.onnx.emitter import OnnxEmitter
 from npuviz.formats.onnx.values import Order, Unconvertible, Value, channels_last, permuted
 
 WindowedT = TypeVar(
@@ -23,7 +23,7 @@ class _Geometry(NamedTuple):
     pads: ops.Pads
 
 
-def _image(graph: Emitter, value: Value, order: Order | None = None) -> Tensor:
+def _image(graph: OnnxEmitter, value: Value, order: Order | None = None) -> Tensor:
     if value.rank not in (3, 4):
         raise Unconvertible(f"It slides over {value.rank - 2} axes, and npuviz knows one or two.")
     order = order or channels_last(value.rank)
@@ -41,7 +41,7 @@ def _pair(sizes: Sequence[int], missing: int) -> Pair:
     return rows, columns
 
 
-def _geometry(call: Call, image: Tensor, window: Pair) -> _Geometry:
+def _geometry(call: OnnxCall, image: Tensor, window: Pair) -> _Geometry:
     stride, dilation = (_pair(call.integers(name, ()), 1) for name in ("strides", "dilations"))
     if min(*window, *stride, *dilation) < 1:
         raise Unconvertible("It needs a window, a dilation and a stride of at least 1.")
@@ -61,18 +61,18 @@ def _shared_out(totals: list[int], mode: str) -> ops.Pads:
     return ops.Pads(top, totals[0] - top, left, totals[1] - left)
 
 
-def _emit(graph: Emitter, op: WindowedT, *inputs: Tensor | None) -> Tensor:
+def _emit(graph: OnnxEmitter, op: WindowedT, *inputs: Tensor | None) -> Tensor:
     """Names the padding SAME or VALID where it is one of them, as the NPUs' rules expect."""
     node: Node = Node(op, inputs, (Tensor("output", op.infer(inputs)[0].shape, "float32"),))
     return graph.emit(replace(node.op, padding=op.named_padding(node) or op.padding), *inputs)
 
 
-def _bias(call: Call) -> Tensor | None:
+def _bias(call: OnnxCall) -> Tensor | None:
     bias = call.optional(2)
     return call.graph.arranged(bias) if bias else None
 
 
-def _conv(call: Call) -> Value:
+def _conv(call: OnnxCall) -> Value:
     graph, data, filters = call.graph, call.input(), call.input(1)
     image, groups = _image(graph, data), call.integer("group", 1)
     if filters.rank != data.rank or filters.shape[1] * groups != image.shape[3]:
@@ -86,7 +86,7 @@ def _conv(call: Call) -> Value:
     return _result(output, data.rank)
 
 
-def _conv_transpose(call: Call) -> Value:
+def _conv_transpose(call: OnnxCall) -> Value:
     graph, data, filters = call.graph, call.input(), call.input(1)
     image, weights = _image(graph, data), _image(graph, filters, (*range(1, filters.rank), 0))
     window, stride, dilation, pads = _geometry(call, image, _pair(weights.shape[1:3], 1))
@@ -107,7 +107,7 @@ def _conv_transpose(call: Call) -> Value:
     )
 
 
-def _pool(call: Call) -> Value:
+def _pool(call: OnnxCall) -> Value:
     graph, data = call.graph, call.input()
     image = _image(graph, data)
     window, stride, dilation, pads = _geometry(call, image, _pair(call.integers("kernel_shape", ()), 1))
