@@ -13,6 +13,7 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,13 +60,14 @@ def _build(trials: list[Trial]) -> None:
     for trial in missing:
         trial.folder.mkdir(parents=True, exist_ok=True)
         write_job(trial.result, trial.folder)
-    subprocess.run(
-        [python, Path(__file__).with_name("batch.py"), DRIVER],
-        input="\n".join(str(trial.folder) for trial in missing),
-        text=True,
-        check=True,
-        env=os.environ | {"PYTHONPATH": "", "OMP_NUM_THREADS": "1"},
-    )
+    with tempfile.TemporaryDirectory() as litter:
+        subprocess.run(
+            [python, Path(__file__).with_name("batch.py"), DRIVER],
+            input="\n".join(str(trial.folder) for trial in missing),
+            text=True,
+            check=True,
+            env=os.environ | {"PYTHONPATH": "", "OMP_NUM_THREADS": "1", "TMPDIR": litter},
+        )
 
 
 def _score(trial: Trial, verbose: bool) -> scoring.Score | None:

@@ -24,6 +24,8 @@ def rknn_of_operator(result: Result, index: int) -> str | None:
     if not (result.rknn and result.rknn.operators):
         return None
     operator = result.rknn.operators[index]
+    if not operator.layers and result.rknn.cpu_operators is None:
+        return "It has no layer in this part of RKNN-Toolkit2's table."
     if not operator.layers:
         return "RKNN-Toolkit2 gives it no layer: it is fused, folded or removed."
     figures = [
@@ -73,11 +75,9 @@ def _sentences(result: Result, figures: RknnFigures) -> Iterator[str]:
         differing = _differing(result, figures)
         agreement = f"npuviz differs on {operators_label(differing)}" if differing else "npuviz agrees"
         yield f"It runs {on_cpu or 'every operator on the NPU'}; {agreement}."
-    added = [
-        each.index
-        for each in figures.operators
-        if each.cpu_layers and each.index not in (figures.cpu_operators or ())
-    ]
+    elif figures.operators:
+        yield "Rows are missing from its table, so it cannot show that the model loads."
+    added = [each.index for each in figures.operators if each.cpu_layers and each.placement in (None, "npu")]
     if added:
         yield f"It adds CPU layers that change the layout or type, at {operators_label(added)}."
     if figures.internal_bytes is not None and figures.weight_bytes is not None:

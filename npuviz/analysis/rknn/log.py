@@ -4,9 +4,11 @@
     1   ConvRelu  INT8      NPU     (1,3,8,8)   (1,16,8,8)   90/288/288             1       Conv:stem
 
 `eval_perf` adds `Time(us)` after the cycles, which older releases print as three columns. Other columns
-come and go with the chip, and may be blank.
+come and go with the chip, and may be blank. It saves the same rows in `eval_perf.csv`, at times with no
+header.
 """
 
+import csv
 import re
 from typing import NamedTuple
 
@@ -22,12 +24,15 @@ _ROW = re.compile(
     r"\d+[/\s]\s*\d+[/\s]\s*(?P<cycles>\d{1,15})\b(?P<rest>.*)",
     re.IGNORECASE,
 )
+_CSV_LINE = re.compile(r'"?(ID"?,"?OpType|\d{1,9}"?,"?[\w-]+"?,"?\w+"?,"?[NCG]PU)"?,', re.IGNORECASE)
+_CSV_COLUMNS = "time(us) rw(kb)"
 _FULL_NAME = re.compile(r"\s(?!Up:)[A-Za-z]\w*:(.*)")
 _TOTAL_TIME = rf"Total (?:Operator Elapsed (?:Per Frame )?)?Time\(us\):\s*({_NUMBER})"
-_BOUNDARIES = ("inputoperator", "outputoperator")
+_INPUT, _OUTPUT = "inputoperator", "outputoperator"
 
 
 class RknnLayer(NamedTuple):
+    id: int
     type: str
     device: str
     name: str
@@ -41,6 +46,8 @@ class RknnLayer(NamedTuple):
 class RknnLog(NamedTuple):
     layers: tuple[RknnLayer, ...]
     """Without the rows for the model's inputs and outputs."""
+    is_whole: bool
+    """There is a table, and no row has been cut from it."""
     version: str | None
     internal_bytes: int | None
     weight_bytes: int | None
@@ -51,16 +58,20 @@ def read_log(text: str) -> RknnLog:
     """Of several tables, the last that has times, or else the last."""
     text = _COLOUR.sub("", text)
     tables = _tables(text)
-    timed = [table for table in tables if table[0].seconds is not None]
-    rows = (timed or tables or [[]])[-1]
+    timed = [table for table in tables if any(row.seconds for row in table)]
+    # The build logs of older releases have a column of times, all 0.
+    rows = timed[-1] if timed else [row._replace(seconds=None) for table in tables[-1:] for row in table]
+    is_whole = _is_whole(rows)
     version = _last(r"(?:toolkit2|librknn\w*) version:\s*(\d[\w.+]*)", text)
     microseconds = _last(_TOTAL_TIME, text)
+    summed = sum(row.seconds or 0 for row in rows) if timed and is_whole else None
     return RknnLog(
-        tuple(row for row in rows if row.type.casefold() not in _BOUNDARIES),
+        tuple(row for row in rows if row.type.casefold() not in (_INPUT, _OUTPUT)),
+        is_whole,
         version,
         _size("Internal", text),
         _size("Weight", text),
-        None if microseconds is None else float(microseconds) / 1e6,
+        summed if microseconds is None else float(microseconds) / 1e6,
     )
 
 
@@ -77,13 +88,23 @@ def complaint_in(text: str) -> str | None:
 def _tables(text: str) -> list[list[RknnLayer]]:
     tables: list[list[RknnLayer]] = []
     header = ""
-    for line in text.splitlines():
+    for line in map(str.strip, text.splitlines()):
+        if _CSV_LINE.match(line) and len(line) < csv.field_size_limit():
+            line = " ".join(next(csv.reader([line.replace("\0", "")])))
+            header, tables = header or _CSV_COLUMNS, tables or [[]]
         if _HEADER.search(line):
             header = line.casefold()
             tables.append([])
         elif tables and (row := _ROW.search(line)):
             tables[-1].append(_layer(row, header))
     return [table for table in tables if table]
+
+
+def _is_whole(rows: list[RknnLayer]) -> bool:
+    """Rows are numbered from 0 or 1, and a table that has the model's inputs ends with an output."""
+    if not rows or rows[0].id > 1 or any(row.id != rows[0].id + at for at, row in enumerate(rows)):
+        return False
+    return rows[0].type.casefold() != _INPUT or rows[-1].type.casefold() == _OUTPUT
 
 
 def _layer(row: re.Match[str], header: str) -> RknnLayer:
@@ -95,6 +116,7 @@ def _layer(row: re.Match[str], header: str) -> RknnLayer:
 
     microseconds, kibibytes = cell(0, "time(us)"), cell(-1, "rw(kb)")
     return RknnLayer(
+        id=int(row["id"]),
         type=row["type"],
         device=row["device"].lower(),
         name=named[1].strip() if named else "",

@@ -102,17 +102,18 @@ def figures_of(result: Result, log: RknnLog, name: str | None = None) -> RknnFig
     operators = tuple(summed(at, each.type, found.get(at, ())) for at, each in enumerate(graph.operators))
     has_kernel = result.target.runtime.has_kernel or bool
     on_cpu = tuple(each.index for each in operators if each.placement in ("cpu", "gpu"))
+    lacks_a_kernel = not all(has_kernel(each.type) for each in log.layers if each.device == "cpu")
+    cycles = sum(layer.cycles for layer in log.layers if layer.device == "npu")
     return RknnFigures(
         log=name,
         version=log.version,
         internal_bytes=log.internal_bytes,
         weight_bytes=log.weight_bytes,
-        npu_cycles=sum(layer.cycles for layer in log.layers if layer.device == "npu") or None,
+        npu_cycles=cycles if cycles and log.is_whole else None,
         latency_seconds=log.seconds,
-        cpu_operators=on_cpu if log.layers else None,
-        loads=all(has_kernel(each.type) for each in log.layers if each.device == "cpu")
-        if log.layers
-        else None,
+        cpu_operators=on_cpu if log.is_whole else None,
+        # A row that was cut may be the one that fails.
+        loads=not lacks_a_kernel if log.is_whole or lacks_a_kernel else None,
         operators=operators if log.layers else (),
         unmatched_layers=tuple(f"{each.type}:{each.name} ({each.device.upper()})" for each in unmatched),
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -44,6 +45,13 @@ ID OpType DataType Target InputShape OutputShape DDR Cycles NPU Cycles Total Cyc
 2  Conv     INT8  NPU (1,8,8,8),(8) (1,8,8,8) 50 40  50  30  2.47 100.0%/0.0%/0.0% - Up:0.0% 3 0 1.00
 3  Pow      INT8  CPU (1,8,8,8),(1) (1,8,8,8) 0  0   0   700 \\   0.0%/0.0%/0.0% - Up:0.0%   0 0 1.00
 Total Operator Elapsed Time(us): 770
+"""  # noqa: E501
+SAVED_TIMES = """\
+1,InputOperator,INT8,CPU,\\,"(1,8,8,8)",0,0,0,0,\\,0.0%/0.0%/0.0%,-,Up:0.0%,0,0,0.50,InputOperator:image
+2,ConvRelu,INT8,NPU,"(1,8,8,8),(8)","(1,8,8,8)",90,288,288,40,2.47,100.0%/0.0%/0.0%,-,Up:0.0%,3,0,2.00,Conv:the stem
+3,Conv,INT8,NPU,"(1,8,8,8),(8)","(1,8,8,8)",50,40,50,30,2.47,100.0%/0.0%/0.0%,-,Up:0.0%,3,0,1.00,Conv:b_2
+4,Pow,INT8,CPU,"(1,8,8,8),(1)","(1,8,8,8)",0,0,0,700,\\,0.0%/0.0%/0.0%,-,Up:0.0%,0,0,1.00,Pow:y
+5,OutputOperator,INT8,CPU,"(1,8,8,8)",\\,0,0,0,0,\\,0.0%/0.0%/0.0%,-,Up:0.0%,0,0,0.50,OutputOperator:y
 """  # noqa: E501
 
 
@@ -140,16 +148,36 @@ def test_the_first_generation_has_another_toolkit(result):
 
 
 @pytest.mark.parametrize(
-    "text", [NEWER_TIMES, OLDER_TIMES, NEWER_TIMES + BUILD_LOG], ids=["newer", "older", "both"]
+    "text",
+    [NEWER_TIMES, OLDER_TIMES, NEWER_TIMES + BUILD_LOG, SAVED_TIMES],
+    ids=["newer", "older", "both", "csv"],
 )
 def test_eval_perf_gives_measured_times(result, tmp_path, text):
     figures = with_rknn(result, _saved(tmp_path, text)).rknn
     assert [each.seconds for each in figures.operators] == [40e-6, None, 30e-6, 700e-6]
     assert (figures.latency_seconds, figures.operators[0].traffic_bytes, figures.log) == (
-        770e-6,
+        pytest.approx(770e-6),
         2048,
         "saved.log",
     )
+
+
+def test_a_column_of_zeros_is_no_measurement(result, tmp_path):
+    text = re.sub(r" (40|30|700)(?= +[\d\\]+(\.\d+)? +\d+\.0%)", " 0", OLDER_TIMES.partition("Total Op")[0])
+    figures = with_rknn(result, _saved(tmp_path, text)).rknn
+    assert figures.cpu_operators == (3,)
+    assert {figures.latency_seconds, *(each.seconds for each in figures.operators)} == {None}
+
+
+@pytest.mark.parametrize("cut", [slice(8, 9), slice(8, None), slice(4, 9)], ids=["middle", "end", "start"])
+def test_a_table_with_rows_cut_out_cannot_pass_a_model_that_does_not_load(tmp_path, cut):
+    lines = BUILD_LOG.splitlines(keepends=True)
+    assert "Pow" in lines[8]
+    del lines[cut]
+    camera = nv.compile(_proto().SerializeToString(), "rv1106", quantise="int8", cpu=3)
+    both = with_rknn(camera, _saved(tmp_path, "".join(lines)))
+    assert (both.rknn.loads, both.rknn.npu_cycles, both.verdict.passed) == (None, None, False)
+    assert "Rows are missing" in rknn_facts(both)[0][1]
 
 
 def test_a_total_alone_says_nothing_of_placement(result, tmp_path):
