@@ -118,6 +118,12 @@ def test_a_source_and_a_compiled_file_are_compared_like_with_like():
     assert "by Vela's figures for both" in both
 
 
+def test_two_compilers_schedules_for_one_model_are_subtracted():
+    ours = nv.with_vela(nv.compile(nv.example("mobilenet_v1", size=64), U55, optimise="size"))
+    [text] = nv.compare(ours.vela.result, ours).explanation
+    assert f"{format_bytes(ours.vela.sram_bytes - ours.sram_bytes)} less SRAM for the same model" in text
+
+
 def test_a_row_gives_each_models_own_index():
     model = wrapped_in_float()
     comparison = nv.compare(*(nv.compile(each, U55) for each in (model, nv.strip_io(model))))

@@ -134,6 +134,7 @@ def test_boxes_that_crowd_out_scores_are_blamed_and_the_line_cures_it(dtype):
     errors = quantisation_error(model, noise(model))
     worst = errors.findings[0]
     assert worst.cause == "concatenation" and worst.snr_db < 3 and worst.code in repr(errors)
+    assert f"The worst operator is #{worst.index}" in repr(errors).splitlines()[0]
     cured = quantisation_error(eval(worst.code), noise(model))
     assert "scores" in [row.output for row in cured.outputs]
     assert min(row.snr_db for row in cured.outputs) > 30

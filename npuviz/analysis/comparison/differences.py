@@ -137,10 +137,13 @@ def _placement(names: Sequence[str], layers: Sequence[ComparedOperator], column:
 
 
 def _memory(names: Sequence[str], results: Sequence[Result], column: int) -> Iterator[str]:
-    """Two compilers need different SRAM for one model, so only one compiler's figures are subtracted."""
+    """Two compilers need different SRAM for one model, so two models are compared by one compiler."""
     pair = results[0], results[column]
     first, second = map(sram_by_compiler, pair)
-    if (compiler := next((each for each in first if each in second), None)) is None:
+    if pair[0].model is pair[1].model and scheduler(pair[0]) != scheduler(pair[1]):
+        if gap := second[scheduler(pair[1])] - first[scheduler(pair[0])]:
+            yield f"It uses {format_bytes(abs(gap))} {'more' if gap > 0 else 'less'} SRAM for the same model."
+    elif (compiler := next((each for each in first if each in second), None)) is None:
         if first and second:
             yield (
                 f"Their SRAM is not compared: one figure is {scheduler(pair[0])}'s and the other "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from npuviz.analysis.quantisation.diagnosis import Finding
+from npuviz.analysis.quantisation.diagnosis import HEALTHY_DB, Finding
 from npuviz.analysis.quantisation.tally import EXACT_DB
 from npuviz.text.labels import counted, short_name
 from npuviz.text.tables import Grid
@@ -15,7 +15,7 @@ _MOST_OUTPUTS = 4
 
 
 def page(report: "QuantisationReport") -> Iterator[str | Grid]:
-    yield headline(report)
+    yield headline(report) + _worst(report)
     if report.findings:
         yield operator_grid(report, [report.operators[finding.index] for finding in report.findings])
     for finding in report.findings:
@@ -32,6 +32,13 @@ def headline(report: "QuantisationReport") -> str:
         return f"{subject}: {decibel_text(worst[0].snr_db)} at its output." if worst else f"{subject}."
     figures = ", ".join(f"{decibel_text(row.snr_db)} at {short_name(row.output)}" for row in worst)
     return f"{subject}: {figures}{', and more at its other outputs' * (len(report.outputs) > len(worst))}."
+
+
+def _worst(report: "QuantisationReport") -> str:
+    """An output's figure can be good while its small values, such as a detector's scores, are lost."""
+    if not report.findings or (worst := report.findings[0]).snr_db >= HEALTHY_DB:
+        return ""
+    return f" The worst operator is {finding_title(worst)}."
 
 
 def finding_title(finding: Finding) -> str:
@@ -54,7 +61,9 @@ def operator_grid(report: "QuantisationReport", rows: "list[OperatorNoise]") -> 
 def decibel_text(decibels: float | None) -> str:
     if decibels is None:
         return "-"
-    return "exact" if decibels >= EXACT_DB else "no signal" if decibels <= -EXACT_DB else f"{decibels:.1f} dB"
+    if abs(decibels) >= EXACT_DB:
+        return "exact" if decibels > 0 else "no signal"
+    return f"{decibels:z.1f} dB"
 
 
 def share_text(share: float | None) -> str:
