@@ -22,7 +22,7 @@ def cells(path, kind):
 
 
 def test_they_are_numbered_in_order():
-    assert [path.name[0] for path in NOTEBOOKS] == list("123456")
+    assert [path.name[0] for path in NOTEBOOKS] == list("12345678")
 
 
 def test_it_was_run_from_the_top_and_has_a_picture_and_no_warning(path):
