@@ -155,7 +155,9 @@ def _sram(needs: Needs, request: Request, limit: int) -> Check:
     tensors = measure("sram", figures(replace(needs, runtime_bytes=0), request)["sram"], limit, "bytes")
     if not tensors.met:
         return whole
-    caveat = f"the arena must be about {format_bytes(-whole.margin)} larger, for the runtime's bookkeeping"
+    caveat = (
+        f"the arena must be about {format_bytes(int(-whole.margin))} larger, for the runtime's bookkeeping"
+    )
     return replace(tensors, message=f"{tensors.message.removesuffix('.')}, but {caveat}.", caveat=caveat)
 
 

@@ -80,7 +80,7 @@ def _emulated_values(runner: FileRunner, assembled: Assembled, inputs: Sequence[
         if isinstance(instruction, Wait | Node):
             return
         index, following = next(turns)
-        if index != following and (command := program[index]).engine == "compute":
+        if index is not None and index != following and (command := program[index]).engine == "compute":
             operand = command.writes[0]
             start = program.arena_start if operand.site.memory == "dram" else 0
             site = operand.site._replace(address=operand.site.address - start)

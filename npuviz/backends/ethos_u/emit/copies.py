@@ -34,7 +34,7 @@ class Path(NamedTuple):
     follows: Sequence[tuple[int | None, int]]
     """For each axis of the copy: the tensor's axis that it moves along, and by how much."""
 
-    def index(self, position: Sequence[int]) -> list[int]:
+    def index_at(self, position: Sequence[int]) -> list[int]:
         index = list(self.start)
         for (axis, step), at in zip(self.follows, position, strict=True):
             if axis is not None:
@@ -77,7 +77,7 @@ def copy_operations(counts: Sequence[int], source: Path, destination: Path) -> I
     in_bricks = _moves_whole_bricks(counts, source, destination)
     cuts = [_runs(axis, count, paths, in_bricks) for axis, count in enumerate(counts)]
     for box in itertools.product(*cuts):
-        origin, target = (path.stored.address(path.index([run.start for run in box])) for path in paths)
+        origin, target = (path.stored.address(path.index_at([run.start for run in box])) for path in paths)
         axes = [
             _Axis(len(run), source.stride(axis, in_bricks), destination.stride(axis, in_bricks))
             for axis, run in enumerate(box)
@@ -96,7 +96,7 @@ def _reading_forwards(counts: Sequence[int], source: Path, destination: Path) ->
     def flipped(path: Path) -> Path:
         pairs = zip(path.follows, backwards, strict=True)
         follows = [(axis, -step if flips else step) for (axis, step), flips in pairs]
-        return Path(path.stored, path.index(far_end), follows)
+        return Path(path.stored, path.index_at(far_end), follows)
 
     return (flipped(source), flipped(destination)) if any(backwards) else (source, destination)
 

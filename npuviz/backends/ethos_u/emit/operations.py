@@ -57,16 +57,16 @@ class Translator:
         if not all(wanted):
             return
         counts, skipped = [len(span) for span in wanted] or [1], [span.start for span in wanted] or [0]
-        steps = [(axis, span.step) for axis, span in enumerate(move.output)] or [(None, 1)]
-        destination = Path(output, [span.start for span in move.output], steps)
+        steps = [(axis, span.step) for axis, span in enumerate(move.output)]
+        destination = Path(output, [span.start for span in move.output], steps or [(None, 1)])
         if isinstance(move, Fill):
             # All elements are alike, so rows and pixels may overlap: a short run serves a large box.
             run = self._store(np.full(1 << sum(counts).bit_length(), move.value, output.dtype))
             source = Path(run, [0], [(0, 1)] * len(counts))
         else:
             source = Path(inputs[move.port], move.start, move.follows or [(None, 1)])
-            source = source._replace(start=source.index(skipped))
-        yield from copy_operations(counts, source, destination._replace(start=destination.index(skipped)))
+            source = source._replace(start=source.index_at(skipped))
+        yield from copy_operations(counts, source, destination._replace(start=destination.index_at(skipped)))
 
 
 def _positions_within(span: range, limit: range) -> range:
