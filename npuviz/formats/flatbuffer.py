@@ -24,8 +24,8 @@ class Flatbuffer:
         self.data = data
         self._items_left = _DECODED_ITEMS_PER_BYTE * len(data)
 
-    def root(self) -> "Table":
-        return Table(self, self.follow(0))
+    def root(self) -> "FlatTable":
+        return FlatTable(self, self.follow(0))
 
     def require(self, position: int, size: int) -> None:
         if position < 0 or position + size > len(self.data):
@@ -52,7 +52,7 @@ class Flatbuffer:
             raise DamagedFile("its tables describe far more data than it holds")
 
 
-class Table:
+class FlatTable:
     """Fields are asked for by slot, and scalars with their `struct` code. An absent vector is empty."""
 
     __slots__ = ("fields", "file", "position", "size")
@@ -106,19 +106,19 @@ class Table:
         self.file.spend(count)
         return self.file.data[start : start + count].decode(errors="replace")
 
-    def table(self, slot: int) -> "Table | None":
+    def table(self, slot: int) -> "FlatTable | None":
         field = self._find(slot)
-        return None if field is None else Table(self.file, self.file.follow(field))
+        return None if field is None else FlatTable(self.file, self.file.follow(field))
 
-    def union(self, type_slot: int, slot: int) -> tuple[int, "Table"] | None:
+    def union(self, type_slot: int, slot: int) -> tuple[int, "FlatTable"] | None:
         """Which member it is, and that member."""
         kind = self.scalar(type_slot, "B")
         member = self.table(slot) if kind else None
         return (kind, member) if member else None
 
-    def tables(self, slot: int) -> list["Table"]:
+    def tables(self, slot: int) -> list["FlatTable"]:
         start, _ = self._vector(slot)
         return [
-            Table(self.file, start + index * OFFSET_BYTES + offset)
+            FlatTable(self.file, start + index * OFFSET_BYTES + offset)
             for index, offset in enumerate(self.numbers(slot, "I"))
         ]

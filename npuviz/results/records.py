@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from npuviz.compiler.ir import Device, Shape
 from npuviz.compiler.stripes import Propagator, Region
-from npuviz.compiler.targets.verdict import Reason
+from npuviz.compiler.targets.ruling import Reason
 from npuviz.frozen import frozen
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from npuviz.compiler.targets.verdict import Reason
+from npuviz.compiler.targets.ruling import Reason
 from npuviz.results import Support
 from npuviz.results.records import Operator
 

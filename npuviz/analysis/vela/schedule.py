@@ -15,7 +15,7 @@ from typing import NamedTuple
 from npuviz.backends.ethos_u.recovery.layers import StreamLayer
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.compiler.partition.partitioner import Partitioning
-from npuviz.compiler.targets.verdict import Reason
+from npuviz.compiler.targets.ruling import Reason
 from npuviz.errors import NpuvizError
 from npuviz.formats import read_model
 from npuviz.results import Model, Result, Support

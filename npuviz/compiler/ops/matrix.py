@@ -15,7 +15,7 @@ from npuviz.compiler.ops.arithmetic.encoding import (
     zero_point_of,
 )
 from npuviz.compiler.ops.arithmetic.hybrid import is_hybrid, quantise_batches
-from npuviz.compiler.ops.arithmetic.layer import Layer, effective_scales
+from npuviz.compiler.ops.arithmetic.layer import WeightedKernel, effective_scales
 from npuviz.compiler.ops.arithmetic.misreadings import with_symmetric_weights
 from npuviz.compiler.ops.base import Activation, Inferred, Kernel, Op, Work
 from npuviz.compiler.ops.checks import Inputs, broadcast_shape, check_bias, operand, unsuitable
@@ -79,7 +79,7 @@ def _is_per_channel(weights: Tensor) -> bool:
     return weights.quantisation is not None and weights.quantisation.per_channel
 
 
-class _Dense(Layer):
+class _Dense(WeightedKernel):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self.asymmetric_inputs = node.op.asymmetric_inputs

@@ -1,4 +1,4 @@
-"""Verdicts to partitions to one network per partition."""
+"""Rulings to partitions to one network per partition."""
 
 from npuviz.compiler.partition.partitioner import Decision, Partitioning, partition_graph
 from npuviz.compiler.partition.pins import Pins

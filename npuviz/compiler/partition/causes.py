@@ -8,7 +8,7 @@ from npuviz.compiler import ops
 from npuviz.compiler.ir import Node
 from npuviz.compiler.partition.placement import Placement
 from npuviz.compiler.targets.common_rules import QUANTISE
-from npuviz.compiler.targets.verdict import Reason
+from npuviz.compiler.targets.ruling import Reason
 
 _CONVERSIONS = (ops.Quantize, ops.Dequantize, ops.Cast)
 _LEFT_IN_FLOAT = (
@@ -19,7 +19,7 @@ _LEFT_IN_FLOAT = (
 
 def group_float_work(placement: Placement) -> str | None:
     """Blames float work on what made it float. Returns the note for a float or hybrid model."""
-    refused = [node for node in placement.graph.nodes if not placement.verdicts[node].supported]
+    refused = [node for node in placement.graph.nodes if not placement.rulings[node].supported]
     floating = [node for node in refused if any(t.is_float for t in (*node.runtime_inputs, *node.outputs))]
     followers = {node for node in floating if _follows(placement, node)}
     layers = _float_layers(placement, floating)
@@ -65,7 +65,7 @@ def _is_about_floats(reason: Reason) -> bool:
 def _float_layers(placement: Placement, floating: Sequence[Node]) -> list[Node]:
     """The layers refused for being float; in a model without layers or integers, any such operator."""
     nodes = placement.graph.nodes
-    typed = [node for node in floating if any(map(_is_about_floats, placement.verdicts[node].reasons))]
+    typed = [node for node in floating if any(map(_is_about_floats, placement.rulings[node].reasons))]
     if any(node.op.weight_ports for node in nodes):
         return [node for node in typed if node.op.weight_ports]
     return [] if any(tensor.quantisation for node in nodes for tensor in node.runtime_inputs) else typed
@@ -87,7 +87,7 @@ def _float_note(layers: Sequence[Node], weighted: Sequence[Node]) -> str:
 
 def _follows(placement: Placement, node: Node) -> bool:
     """It would run on the NPU, or not exist, if its neighbours worked in integers."""
-    return isinstance(node.op, _CONVERSIONS) or all(map(_is_about_floats, placement.verdicts[node].reasons))
+    return isinstance(node.op, _CONVERSIONS) or all(map(_is_about_floats, placement.rulings[node].reasons))
 
 
 def _spread_blame(placement: Placement, roots: Sequence[Node], followers: set[Node]) -> None:

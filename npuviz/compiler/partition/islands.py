@@ -6,11 +6,11 @@ from typing import NamedTuple
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.compiler.partition.order import earliest_stages, latest_stages
 from npuviz.compiler.partition.placement import Placement
+from npuviz.compiler.targets.ruling import Reason
 from npuviz.compiler.targets.target import Target
-from npuviz.compiler.targets.verdict import Reason
 
 
-class _Border(NamedTuple):
+class _Shore(NamedTuple):
     tensors: set[Tensor]
     cpu_neighbours: list[Node]
 
@@ -46,11 +46,11 @@ def _drop_if_wasteful(placement: Placement, target: Target, island: Sequence[Nod
     return True
 
 
-def _border(placement: Placement, island: Sequence[Node]) -> _Border:
+def _border(placement: Placement, island: Sequence[Node]) -> _Shore:
     """The tensors that enter or leave the island, and the CPU nodes at their other ends."""
     graph: Graph = placement.graph
     inside = set(island)
-    border = _Border(set(), [])
+    border = _Shore(set(), [])
     for node in island:
         ends = [(tensor, [graph.producer(tensor)]) for tensor in node.runtime_inputs]
         ends += [(tensor, [*graph.consumers(tensor)] or [None]) for tensor in node.outputs]

@@ -1,4 +1,4 @@
-"""From a target's verdicts to partitions, with a decision for each of the file's operators."""
+"""From a target's rulings to partitions, with a decision for each of the file's operators."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,8 +17,8 @@ from npuviz.compiler.partition.placement import (
 from npuviz.compiler.partition.precompiled import place_precompiled
 from npuviz.compiler.partition.size_arithmetic import without_size_arithmetic
 from npuviz.compiler.targets.rules import RuleSet
+from npuviz.compiler.targets.ruling import Level, Reason, Ruling
 from npuviz.compiler.targets.target import Target
-from npuviz.compiler.targets.verdict import Level, Reason, Verdict
 from npuviz.frozen import frozen
 
 _PINNED = Reason(
@@ -33,7 +33,7 @@ _PINNED = Reason(
 @frozen
 class Decision:
     supported: bool
-    """The rules' verdict. A supported operator may still be placed on the CPU."""
+    """The rules' ruling. A supported operator may still be placed on the CPU."""
     level: str
     placement: Device
     partition: int
@@ -58,7 +58,7 @@ def partition_graph(graph: Graph, target: Target, cpu: Pins = ()) -> Partitionin
     if graph.precompiled:
         placement = place_precompiled(graph, graph.precompiled, target, pinned.operators)
     else:
-        placement = Placement(graph, _verdicts(graph, target))
+        placement = Placement(graph, _rulings(graph, target))
         notes += filter(None, [group_float_work(placement)])
         _apply_policy(placement, target, pinned.operators, follows)
         unread = target.rules.unread_sizes if isinstance(target.rules, RuleSet) else ()
@@ -71,7 +71,7 @@ def partition_graph(graph: Graph, target: Target, cpu: Pins = ()) -> Partitionin
     )
 
 
-def _verdicts(graph: Graph, target: Target) -> dict[Node, Verdict]:
+def _rulings(graph: Graph, target: Target) -> dict[Node, Ruling]:
     if isinstance(target.rules, RuleSet):
         return target.rules.judge_graph(graph)
     return {node: target.rules.judge(node) for node in graph.nodes}
@@ -108,12 +108,12 @@ def _placed_nodes(nodes: Sequence[Node], stages: Sequence[int]) -> dict[Node, No
 
 def _decision(placement: Placement, placed: Mapping[Node, Node], nodes: Sequence[Node]) -> Decision:
     working = working_nodes(nodes)
-    verdicts = [placement.verdicts[node] for node in working]
-    level = max((verdict.level for verdict in verdicts), key=list(Level).index)
-    refused = [node for node in working if not placement.verdicts[node].supported]
+    rulings = [placement.rulings[node] for node in working]
+    level = max((ruling.level for ruling in rulings), key=list(Level).index)
+    refused = [node for node in working if not placement.rulings[node].supported]
     on_cpu = refused or [node for node in working if node in placement.reasons]
     main = (on_cpu or working)[0]
-    warnings = [warning for verdict in verdicts for warning in verdict.warnings]
+    warnings = [warning for ruling in rulings for warning in ruling.warnings]
     if not on_cpu:
         warnings += [_adapter_warning(placement, node) for node in nodes if node in placement.reasons]
     partition = placed[main].partition

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Graph, Node
-from npuviz.compiler.targets.verdict import Reason, Verdict
+from npuviz.compiler.targets.ruling import Reason, Ruling
 
 # What a reader or a pass may add around an operator to suit its layout or its types.
 _ADAPTERS = (ops.Transpose, ops.Reshape, ops.Quantize, ops.Dequantize)
@@ -17,15 +17,15 @@ class Placement:
     """The working state of one partitioning. A node is on the CPU exactly when it has reasons."""
 
     graph: Graph
-    verdicts: Mapping[Node, Verdict]
+    rulings: Mapping[Node, Ruling]
     reasons: dict[Node, list[Reason]] = field(default_factory=dict)
     blamed: dict[Node, Node] = field(default_factory=dict)
     """For a node that is on the CPU only because of another: that other."""
 
     def __post_init__(self) -> None:
-        for node, verdict in self.verdicts.items():
-            if not verdict.supported:
-                self.reasons[node] = list(verdict.reasons)
+        for node, ruling in self.rulings.items():
+            if not ruling.supported:
+                self.reasons[node] = list(ruling.reasons)
 
     def on_cpu(self) -> list[bool]:
         return [node in self.reasons for node in self.graph.nodes]
@@ -59,7 +59,7 @@ class Placement:
 
 
 def working_nodes(nodes: Sequence[Node]) -> Sequence[Node]:
-    """Those of one operator's nodes that decide its verdict and its placement."""
+    """Those of one operator's nodes that decide its ruling and its placement."""
     return [node for node in nodes if not isinstance(node.op, _ADAPTERS)] or nodes
 
 

@@ -2,8 +2,8 @@
 
 from npuviz.compiler.ir import Graph, Precompiled
 from npuviz.compiler.partition.placement import Placement
+from npuviz.compiler.targets.ruling import Level, Reason, Ruling
 from npuviz.compiler.targets.target import Target
-from npuviz.compiler.targets.verdict import Level, Reason, Verdict
 from npuviz.errors import NpuvizError
 
 
@@ -17,7 +17,7 @@ def place_precompiled(
             "move it. Load the model as it was before it was compiled."
         )
     code = {node for node in graph.nodes if set(node.sources).intersection(compiled.operators)}
-    accepted = Verdict(warnings=tuple(filter(None, [why_it_does_not_run(compiled, target)])))
+    accepted = Ruling(warnings=tuple(filter(None, [why_it_does_not_run(compiled, target)])))
     left = Reason(
         "precompiled",
         f"{compiled.compiler} left it on the CPU when it compiled this file.",
@@ -26,7 +26,7 @@ def place_precompiled(
         "Load the model as it was before it was compiled, to see what would move it.",
     )
     # The rules are about TFLite's operators, and know nothing of ExecuTorch's kernels.
-    judge = target.rules.judge if compiled.kernels is None else lambda node: Verdict(Level.UNSUPPORTED)
+    judge = target.rules.judge if compiled.kernels is None else lambda node: Ruling(Level.UNSUPPORTED)
     placement = Placement(graph, {node: accepted if node in code else judge(node) for node in graph.nodes})
     placement.keep_on_cpu([node for node in graph.nodes if node not in code], left)
     return placement

@@ -7,7 +7,7 @@ from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import OneOf, only
 from npuviz.compiler.targets.operator_types import WEIGHTED, replacement_hint
 from npuviz.compiler.targets.rules import Rule
-from npuviz.compiler.targets.verdict import Level
+from npuviz.compiler.targets.ruling import Level
 
 QUANTISE = "Convert the model with full-integer quantisation and a representative dataset."
 FIXED_SHAPES = "Export the model with fixed shapes, so that axes, sizes and paddings become constants."

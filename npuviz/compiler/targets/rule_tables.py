@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from npuviz.compiler.targets.rules import Caveat, Fatal, Rule
-from npuviz.compiler.targets.verdict import Level
+from npuviz.compiler.targets.ruling import Level
 
 
 def support_tables(operators: Sequence[str] | None, rules: Sequence[Rule], caveats: Sequence[Caveat]) -> str:

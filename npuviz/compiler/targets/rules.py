@@ -10,7 +10,7 @@ from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.ops import Opaque
 from npuviz.compiler.targets.allowed import Allowed, Between, OneOf, shown
 from npuviz.compiler.targets.operator_types import as_types, known_types, replacement_hint
-from npuviz.compiler.targets.verdict import Level, Reason, Verdict
+from npuviz.compiler.targets.ruling import Level, Reason, Ruling
 from npuviz.errors import NpuvizError, choose
 
 __all__ = ["Between", "Caveat", "Fatal", "OneOf", "Rule", "RuleSet", "built_in"]
@@ -42,7 +42,7 @@ class Rule:
     operators: Sequence[str] = ()
     """The operator types that it applies to; by default all."""
     level: Level = Level.UNSUPPORTED
-    """The verdict when it fails."""
+    """The ruling when it fails."""
     hint_for: Callable[[Node], str | None] | None = None
     """Gives a hint that suits this node better than `hint` does, or None."""
     id: str = ""
@@ -160,26 +160,26 @@ class RuleSet:
             self._by_type[operator] = tuple(rule for rule in self.rules if _covers(rule, operator))
         return self._by_type[operator]
 
-    def judge(self, node: Node, graph: Graph | None = None) -> Verdict:
-        """The verdict on one operator, with every rule that it breaks."""
+    def judge(self, node: Node, graph: Graph | None = None) -> Ruling:
+        """The ruling on one operator, with every rule that it breaks."""
         rules = self.rules_for(node.type)
         if self.operators is not None and node.type not in self.operators:
             failed = _failed((rule for rule in rules if isinstance(rule, FatalInGraph)), node, graph)
-            return Verdict(Level.UNSUPPORTED, (self._missing(node), *failed.values()), _stops(list(failed)))
+            return Ruling(Level.UNSUPPORTED, (self._missing(node), *failed.values()), _stops(list(failed)))
         if self.operators is not None and _is_malformed(node):
-            return Verdict(Level.UNSUPPORTED, (_MALFORMED,))
+            return Ruling(Level.UNSUPPORTED, (_MALFORMED,))
         if not (failed := _failed(rules, node, graph)):
-            return Verdict(warnings=self._warnings(node))
+            return Ruling(warnings=self._warnings(node))
         estimable = all(rule.level is Level.ESTIMATE_ONLY for rule in failed)
         level = Level.ESTIMATE_ONLY if estimable else Level.UNSUPPORTED
-        return Verdict(level, tuple(failed.values()), _stops(list(failed)))
+        return Ruling(level, tuple(failed.values()), _stops(list(failed)))
 
     def as_imported(self, graph: Graph) -> Graph:
         """The graph that is judged. Override it for a compiler that converts a model as it reads it."""
         return graph
 
-    def judge_graph(self, graph: Graph) -> dict[Node, Verdict]:
-        """Every node's verdict. Override it for an NPU that takes some operators only in a pattern."""
+    def judge_graph(self, graph: Graph) -> dict[Node, Ruling]:
+        """Every node's ruling. Override it for an NPU that takes some operators only in a pattern."""
         return {node: self.judge(node, graph) for node in graph.nodes}
 
     def markdown(self) -> str:

@@ -10,15 +10,15 @@ from npuviz.compiler.targets.accuracy import UNCHECKED
 from npuviz.compiler.targets.boards.board import Board
 from npuviz.compiler.targets.cost import CostModel
 from npuviz.compiler.targets.memory import MemorySystem
+from npuviz.compiler.targets.ruling import Ruling
 from npuviz.compiler.targets.runtime import VENDOR_RUNTIME, Runtime
-from npuviz.compiler.targets.verdict import Verdict
 from npuviz.frozen import frozen
 
 ALL_SPLITS = frozenset({"", "H", "W", "C", "HW", "HC"})
 
 
 class Judge(Protocol):
-    def judge(self, node: Node) -> Verdict: ...
+    def judge(self, node: Node) -> Ruling: ...
 
 
 class Host(Protocol):

@@ -26,7 +26,7 @@ from npuviz.formats.executorch.schema import (
     ValueKind,
 )
 from npuviz.formats.executorch.segments import ProgramData
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.problems import DamagedFile, check_operator_count, check_shape, item_at
 
 _SCALAR_CODES = {ValueKind.INT: "q", ValueKind.BOOL: "?", ValueKind.DOUBLE: "d"}
@@ -35,7 +35,7 @@ _SCALAR_CODES = {ValueKind.INT: "q", ValueKind.BOOL: "?", ValueKind.DOUBLE: "d"}
 class Method:
     """A tensor's shape is that of its axes in memory, so one that is stored channels last is NHWC."""
 
-    def __init__(self, table: Table, data: ProgramData) -> None:
+    def __init__(self, table: FlatTable, data: ProgramData) -> None:
         self._data = data
         self._values = [value.union(0, 1) for value in table.tables(MethodSlot.VALUES)]
         self._kernels = [
@@ -51,7 +51,7 @@ class Method:
         self.arena = streams.Arena()
         self.arena.append(planned_bytes)
         self.planned_bytes = planned_bytes
-        self.delegates: dict[Node, Table] = {}
+        self.delegates: dict[Node, FlatTable] = {}
 
         inputs, outputs = (
             self._tensor_numbers(table.numbers(slot)) for slot in (MethodSlot.INPUTS, MethodSlot.OUTPUTS)
@@ -66,7 +66,7 @@ class Method:
     def is_reordered(self, tensor: Tensor) -> bool:
         return list(self._orders[tensor]) != sorted(self._orders[tensor])
 
-    def _node(self, index: int, kind: int, call: Table) -> Node:
+    def _node(self, index: int, kind: int, call: FlatTable) -> Node:
         callee, arguments = call.scalar(CallSlot.CALLEE, "i"), call.numbers(CallSlot.ARGUMENTS)
         if kind == InstructionKind.KERNEL:
             return self._kernel_node(index, item_at(self._kernels, callee, "kernel"), arguments)
@@ -118,7 +118,7 @@ class Method:
             n for n in found if (each := item_at(self._values, n, "value")) and each[0] == ValueKind.TENSOR
         ]
 
-    def _table(self, number: int) -> Table:
+    def _table(self, number: int) -> FlatTable:
         value = self._values[number]
         assert value is not None
         return value[1]
@@ -172,7 +172,7 @@ class Method:
         return tensor
 
 
-def _calls(method: Table) -> list[tuple[int, Table]]:
+def _calls(method: FlatTable) -> list[tuple[int, FlatTable]]:
     chains = method.tables(MethodSlot.CHAINS)
     check_operator_count(sum(chain.count(CHAIN_INSTRUCTIONS) for chain in chains))
     calls = []
@@ -195,7 +195,7 @@ def _values(tensor: Tensor, stored: Array) -> Array:
     return np.frombuffer(stored.data, tensor.numpy_dtype, tensor.size).reshape(tensor.shape)
 
 
-def constant_result(methods: Mapping[str, Table], name: str) -> Any:
+def constant_result(methods: Mapping[str, FlatTable], name: str) -> Any:
     """The number that a method without instructions returns, which is how exporters attach facts."""
     if name not in methods or len(outputs := methods[name].numbers(MethodSlot.OUTPUTS)) != 1:
         return None

@@ -11,7 +11,7 @@ from npuviz.formats.executorch.kernels import Dequantise, Quantise
 from npuviz.formats.executorch.method import Method, constant_result
 from npuviz.formats.executorch.schema import DelegateSlot, MethodSlot, ProgramSlot
 from npuviz.formats.executorch.segments import ProgramData
-from npuviz.formats.flatbuffer import Flatbuffer, Table
+from npuviz.formats.flatbuffer import Flatbuffer, FlatTable
 from npuviz.formats.notes import precompiled_note
 from npuviz.formats.problems import DamagedFile
 
@@ -131,7 +131,7 @@ def _notes(method: Method, precompiled: Precompiled) -> list[str]:
     return notes
 
 
-def _quantised(graph: Graph, methods: Mapping[str, Table]) -> dict[Tensor, Tensor]:
+def _quantised(graph: Graph, methods: Mapping[str, FlatTable]) -> dict[Tensor, Tensor]:
     """Scales are not stored. They come from the kernels that convert them, or from constant methods."""
     known: dict[Tensor, Quantisation] = {}
     for kind, ends in (("input", graph.inputs), ("output", graph.outputs)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from npuviz.compiler.ir import Array
 from npuviz.formats.executorch.schema import ProgramSlot
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.problems import DamagedFile, item_at
 
 _EXTENDED_HEADER, _EXTENDED_MAGIC = 8, b"eh"
@@ -12,7 +12,7 @@ _SEGMENTS_BASE = 24
 
 
 class ProgramData:
-    def __init__(self, program: Table) -> None:
+    def __init__(self, program: FlatTable) -> None:
         file = program.file
         has_header = file.data.startswith(_EXTENDED_MAGIC, _EXTENDED_HEADER)
         base = file.scalar(_SEGMENTS_BASE, "Q") if has_header else 0
@@ -28,7 +28,7 @@ class ProgramData:
             table.text(0): table.scalar(1, "I") for table in program.tables(ProgramSlot.NAMED_DATA)
         }
 
-    def delegate(self, reference: Table | None) -> Array:
+    def delegate(self, reference: FlatTable | None) -> Array:
         if reference is None:
             raise DamagedFile("a delegate has no data")
         is_in_segment, index = reference.scalar(0, "b"), reference.scalar(1, "I")
@@ -49,7 +49,7 @@ class ProgramData:
         """None for data that is in another file."""
         return item_at(self._segments, self._named[key], "segment") if key in self._named else None
 
-    def _in_segment(self, offsets: Table | None, index: int) -> Array:
+    def _in_segment(self, offsets: FlatTable | None, index: int) -> Array:
         if offsets is None:
             raise DamagedFile("it has a constant, but no segment of constants")
         start = int(item_at(offsets.array(1, "Q"), index, "constant"))  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ from npuviz.compiler.builder.static_sizes import StaticSizes
 from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.errors import NpuvizError
 from npuviz.formats.consistency import check_node, with_inferred_shapes
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.problems import DamagedFile, item_at
 from npuviz.formats.tflite.operators import ENCODINGS, Encoding
 from npuviz.formats.tflite.origins import NodeOrigin, OperatorCode
@@ -21,13 +21,13 @@ _INLINE = 1
 """An offset up to this means that the data is inside the flatbuffer and not after it."""
 
 
-def read_code(table: Table) -> OperatorCode:
+def read_code(table: FlatTable) -> OperatorCode:
     # Old files have only the one-byte field, and new ones stop it at 127.
     code = max(table.scalar(CodeSlot.SMALL_CODE, "b"), table.scalar(CodeSlot.CODE, "i"))
     return OperatorCode(code, table.text(CodeSlot.CUSTOM_CODE), table.scalar(CodeSlot.VERSION, "i", 1))
 
 
-def read_bytes(table: Table, slot: int, offset_slot: int, size_slot: int) -> Array:
+def read_bytes(table: FlatTable, slot: int, offset_slot: int, size_slot: int) -> Array:
     """Bytes that are either in a vector or, in large files, after the flatbuffer."""
     offset = table.scalar(offset_slot, "Q")
     if offset > _INLINE:
@@ -45,7 +45,7 @@ class NodeReader:
         self.problems: list[tuple[int, str, str]] = []
         """The index and type of each known operator that had to be made opaque, and the reason."""
 
-    def read(self, table: Table, index: int) -> Node:
+    def read(self, table: FlatTable, index: int) -> Node:
         code = item_at(self._codes, table.scalar(OperatorSlot.CODE_INDEX, "I"), "operator code")
         name = OPERATOR_NAMES.get(code.code, f"BUILTIN_{code.code}")
         inputs = tuple(
@@ -80,10 +80,10 @@ class NodeReader:
         origin = _read_origin(table, node, code, options, intermediates)
         return Node(node.op, node.inputs, node.outputs, (index,), origin=origin)
 
-    def _ports(self, table: Table, slot: int) -> tuple[Tensor, ...]:
+    def _ports(self, table: FlatTable, slot: int) -> tuple[Tensor, ...]:
         return tuple(item_at(self._tensors, number, "tensor") for number in table.numbers(slot))
 
-    def _checked(self, node: Node, table: Table) -> Node:
+    def _checked(self, node: Node, table: FlatTable) -> Node:
         _check_readable(node)
         is_resized = not self._resized.isdisjoint(node.inputs)
         if is_resized or any(map(_has_open_shape, node.outputs)):
@@ -102,10 +102,10 @@ def _has_open_shape(tensor: Tensor) -> bool:
 
 
 def _read_origin(
-    table: Table,
+    table: FlatTable,
     node: Node,
     code: OperatorCode,
-    options: tuple[int, Table] | None,
+    options: tuple[int, FlatTable] | None,
     intermediates: tuple[Tensor, ...],
 ) -> NodeOrigin:
     return NodeOrigin(
@@ -121,7 +121,7 @@ def _read_origin(
     )
 
 
-def _custom_options(table: Table) -> Array:
+def _custom_options(table: FlatTable) -> Array:
     large_options = OperatorSlot.LARGE_OPTIONS_OFFSET, OperatorSlot.LARGE_OPTIONS_SIZE
     return read_bytes(table, OperatorSlot.CUSTOM_OPTIONS, *large_options)
 
@@ -132,7 +132,7 @@ def dtypes_of(inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> tup
 
 def _read_op(
     encoding: Encoding,
-    options: tuple[int, Table] | None,
+    options: tuple[int, FlatTable] | None,
     outputs: Sequence[Tensor],
     intermediates: Sequence[Tensor],
 ) -> ops.Op:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from npuviz.compiler import ops
 from npuviz.compiler.ir import Node, Tensor
 from npuviz.errors import NpuvizError
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.tflite.schema import TYPE_CODES
 from npuviz.frozen import frozen
 
@@ -23,11 +23,11 @@ class Option(NamedTuple):
     default: Any = 0
     meanings: Mapping[int, Any] | None = None
 
-    def read(self, table: Table | None) -> Any:
+    def read(self, table: FlatTable | None) -> Any:
         values = tuple(self._read_slot(table, slot) for slot in self.slots)
         return values if len(values) > 1 else values[0]
 
-    def _read_slot(self, table: Table | None, slot: int) -> Any:
+    def _read_slot(self, table: FlatTable | None, slot: int) -> Any:
         if self.code == TEXT:
             return table.text(slot) if table else ""
         if self.code == INTEGERS:

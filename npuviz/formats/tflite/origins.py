@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from npuviz.compiler.ir import Array, Node, Quantisation, Shape, Tensor
 from npuviz.compiler.ops import Op
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.tflite.sparsity import Sparsity
 from npuviz.frozen import frozen
 
@@ -28,7 +28,7 @@ class TensorOrigin:
     real_range: tuple[Array, Array]
     is_external: bool
     """Its values are in another file."""
-    quantisation_details: tuple[int, Table] | None
+    quantisation_details: tuple[int, FlatTable] | None
     sparsity: Sparsity | None
     stored: Array
     """The bytes of its buffer."""
@@ -42,8 +42,8 @@ class NodeOrigin:
     op: Op
     """What the options were decoded to. While the node still has this operator, they are saved unchanged."""
     dtypes: tuple[str | None, ...]
-    options: tuple[int, Table] | None
-    options_2: tuple[int, Table] | None
+    options: tuple[int, FlatTable] | None
+    options_2: tuple[int, FlatTable] | None
     custom_options: Array
     custom_format: int
     mutating_inputs: Array

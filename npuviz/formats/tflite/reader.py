@@ -6,7 +6,7 @@ from dataclasses import replace
 from npuviz.compiler import ops
 from npuviz.compiler.builder.static_sizes import StaticSizes
 from npuviz.compiler.ir import Array, Graph, Node, SourceOperator, Tensor
-from npuviz.formats.flatbuffer import Flatbuffer, Table
+from npuviz.formats.flatbuffer import Flatbuffer, FlatTable
 from npuviz.formats.input_shapes import InputShapes, asking_for_shape, check_rank, shapes_by_input
 from npuviz.formats.notes import opaque_notes, precompiled_note
 from npuviz.formats.problems import DamagedFile, check_operator_count, item_at
@@ -59,7 +59,10 @@ def read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None) ->
 
 
 def _read_subgraph(
-    table: Table, codes: Sequence[OperatorCode], buffers: Sequence[Array], input_shapes: InputShapes | None
+    table: FlatTable,
+    codes: Sequence[OperatorCode],
+    buffers: Sequence[Array],
+    input_shapes: InputShapes | None,
 ) -> Graph:
     operators = table.tables(SubgraphSlot.OPERATORS)
     input_numbers, output_numbers = table.numbers(SubgraphSlot.INPUTS), table.numbers(SubgraphSlot.OUTPUTS)
@@ -159,7 +162,7 @@ def _check_calls(graphs: Sequence[Graph]) -> None:
                 raise DamagedFile("a subgraph that sets first values calls another, which may be a cycle")
 
 
-def _read_file_origin(model: Table, buffers: Sequence[Array], graphs: Sequence[Graph]) -> FileOrigin:
+def _read_file_origin(model: FlatTable, buffers: Sequence[Array], graphs: Sequence[Graph]) -> FileOrigin:
     metadata = tuple(
         (entry.text(MetadataSlot.NAME), item_at(buffers, entry.scalar(MetadataSlot.BUFFER, "I"), "buffer"))
         for entry in model.tables(ModelSlot.METADATA)
@@ -168,7 +171,7 @@ def _read_file_origin(model: Table, buffers: Sequence[Array], graphs: Sequence[G
     return FileOrigin(model.file.data, model.text(ModelSlot.DESCRIPTION), metadata, signatures)
 
 
-def _read_signature(table: Table, graphs: Sequence[Graph]) -> SignatureDef:
+def _read_signature(table: FlatTable, graphs: Sequence[Graph]) -> SignatureDef:
     subgraph = table.scalar(SignatureSlot.SUBGRAPH, "I")
     tensors = item_at(graphs, subgraph, "subgraph").origin.tensors
 

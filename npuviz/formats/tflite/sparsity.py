@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from npuviz.compiler.ir import Array, Shape
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.problems import DamagedFile
 from npuviz.formats.tflite.schema import DimensionSlot, SparsitySlot
 
@@ -16,7 +16,7 @@ INDEX_CODES = {1: "i", 2: "H", 3: "B"}
 _MAX_ELEMENTS_PER_FILE_BYTE = 1024
 
 
-class Level(NamedTuple):
+class SparseDimension(NamedTuple):
     dense_size: int
     segments: Array | None
     indices: Array | None
@@ -25,10 +25,10 @@ class Level(NamedTuple):
 class Sparsity(NamedTuple):
     traversal_order: tuple[int, ...]
     block_map: tuple[int, ...]
-    levels: tuple[Level, ...]
+    levels: tuple[SparseDimension, ...]
 
 
-def read_sparsity(table: Table, shape: Shape) -> Sparsity:
+def read_sparsity(table: FlatTable, shape: Shape) -> Sparsity:
     table.file.spend(math.prod(shape) // _MAX_ELEMENTS_PER_FILE_BYTE)
     return Sparsity(
         table.numbers(SparsitySlot.TRAVERSAL_ORDER),
@@ -37,7 +37,7 @@ def read_sparsity(table: Table, shape: Shape) -> Sparsity:
     )
 
 
-def _read_level(table: Table) -> Level:
+def _read_level(table: FlatTable) -> SparseDimension:
     def index_vector(type_slot: int, slot: int) -> Array:
         code, vector = INDEX_CODES.get(table.scalar(type_slot, "B")), table.table(slot)
         if code is None or vector is None:
@@ -46,8 +46,8 @@ def _read_level(table: Table) -> Level:
 
     dense_size = table.scalar(DimensionSlot.DENSE_SIZE, "i")
     if not table.scalar(DimensionSlot.FORMAT, "b"):
-        return Level(dense_size, None, None)
-    return Level(
+        return SparseDimension(dense_size, None, None)
+    return SparseDimension(
         dense_size,
         index_vector(DimensionSlot.SEGMENTS_TYPE, DimensionSlot.SEGMENTS),
         index_vector(DimensionSlot.INDICES_TYPE, DimensionSlot.INDICES),

@@ -9,7 +9,7 @@ import numpy as np
 from flatbuffers import number_types
 
 from npuviz.compiler.ir import Array
-from npuviz.formats.flatbuffer import OFFSET_BYTES, Table
+from npuviz.formats.flatbuffer import OFFSET_BYTES, FlatTable
 
 Field = tuple[str, Any]
 """A `struct` code and a number, or `REFERENCE` and something already written."""
@@ -66,7 +66,7 @@ class TableWriter:
         self._builder.Prep(_BUFFER_ALIGNMENT, len(data))
         return self.numbers(data, "B")
 
-    def copy(self, table: Table) -> Field:
+    def copy(self, table: FlatTable) -> Field:
         """The table with the same bytes, so that fields which npuviz has never met survive."""
         slots = len(table.fields)
         vtable = struct.pack(f"<{2 + slots}H", 2 * (2 + slots), table.size, *table.fields)
@@ -80,7 +80,7 @@ class TableWriter:
         return bytes(self._builder.Output())
 
 
-def _end_of_children(table: Table) -> int:
+def _end_of_children(table: FlatTable) -> int:
     """Where the table's vectors and strings end, which always follow it.
 
     With no schema, any field that could point at a vector is taken to. A wrong guess copies spare bytes.

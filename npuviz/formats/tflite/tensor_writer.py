@@ -13,7 +13,7 @@ from npuviz.formats.tflite.schema import (
     SparsitySlot,
     TensorSlot,
 )
-from npuviz.formats.tflite.sparsity import INDEX_CODES, Level, Sparsity
+from npuviz.formats.tflite.sparsity import INDEX_CODES, SparseDimension, Sparsity
 from npuviz.formats.tflite.tables import Field, TableWriter
 
 _INDEX_TYPES = {code: kind for kind, code in INDEX_CODES.items()}
@@ -92,7 +92,7 @@ class TensorWriter:
             }
         )
 
-    def _level(self, level: Level) -> Field:
+    def _level(self, level: SparseDimension) -> Field:
         fields: dict[int, Field] = {DimensionSlot.DENSE_SIZE: ("i", level.dense_size)}
         for type_slot, slot, vector in (
             (DimensionSlot.SEGMENTS_TYPE, DimensionSlot.SEGMENTS, level.segments),

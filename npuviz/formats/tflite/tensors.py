@@ -8,7 +8,7 @@ import numpy as np
 
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Array, Quantisation, Role, Shape, Tensor
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.problems import DamagedFile, check_shape, item_at
 from npuviz.formats.tflite.origins import TensorOrigin
 from npuviz.formats.tflite.schema import TYPE_NAMES, QuantisationSlot, TensorSlot
@@ -19,7 +19,7 @@ _UNSIZED_TYPES = ("string", "resource", "variant")
 
 
 def read_tensors(
-    tables: Sequence[Table], buffers: Sequence[Array], computed: set[int], ends: set[int]
+    tables: Sequence[FlatTable], buffers: Sequence[Array], computed: set[int], ends: set[int]
 ) -> list[Tensor]:
     """`computed` holds the indices that are never constants, and `ends` the inputs and outputs."""
     file_names = [table.text(TensorSlot.NAME) for table in tables]
@@ -41,7 +41,7 @@ def _unique(file_names: Sequence[str]) -> list[str]:
     return unique
 
 
-def _read_tensor(table: Table, name: str, role: Role, stored: Array, is_computed: bool) -> Tensor:
+def _read_tensor(table: FlatTable, name: str, role: Role, stored: Array, is_computed: bool) -> Tensor:
     type_code = table.scalar(TensorSlot.TYPE, "b")
     signature = table.numbers(TensorSlot.SHAPE_SIGNATURE)
     # Some converters put a dynamic size's -1 in the shape itself.
@@ -83,7 +83,7 @@ def _read_tensor(table: Table, name: str, role: Role, stored: Array, is_computed
     return replace(bare, quantisation=usable, role=role, data=data, stateful=is_variable, origin=origin)
 
 
-def _read_quantisation(table: Table, shape: Shape) -> Quantisation | None:
+def _read_quantisation(table: FlatTable, shape: Shape) -> Quantisation | None:
     scales = table.numbers(QuantisationSlot.SCALE, "f")
     if not scales:
         return None
@@ -95,7 +95,7 @@ def _read_quantisation(table: Table, shape: Shape) -> Quantisation | None:
     return Quantisation(scales, zero_points, axis)
 
 
-def _read_range(table: Table | None) -> tuple[Array, Array]:
+def _read_range(table: FlatTable | None) -> tuple[Array, Array]:
     if table is None:
         return NO_BYTES, NO_BYTES
     return table.array(QuantisationSlot.MIN, "f"), table.array(QuantisationSlot.MAX, "f")

@@ -9,7 +9,7 @@ from npuviz.compiler import ops
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Graph, Node, Tensor
 from npuviz.errors import NpuvizError
-from npuviz.formats.flatbuffer import Table
+from npuviz.formats.flatbuffer import FlatTable
 from npuviz.formats.tflite import arena, attachments, schema
 from npuviz.formats.tflite.nodes import dtypes_of
 from npuviz.formats.tflite.operators import ENCODINGS, INTEGERS, TEXT, Encoding
@@ -133,7 +133,7 @@ class _ModelWriter:
         return self._out.table(fields)
 
     def _original_options(self, origin: NodeOrigin) -> dict[int, Field | None]:
-        def union(type_slot: int, slot: int, member: tuple[int, Table] | None) -> dict[int, Field]:
+        def union(type_slot: int, slot: int, member: tuple[int, FlatTable] | None) -> dict[int, Field]:
             return {type_slot: ("B", member[0]), slot: out.copy(member[1])} if member else {}
 
         out, custom = self._out, origin.custom_options

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
 
 from npuviz.backends.ethos_u.recovery.buffers import merged
-from npuviz.backends.ethos_u.recovery.layers import Contents, Portion, StreamLayer
+from npuviz.backends.ethos_u.recovery.layers import Occupant, Portion, StreamLayer
 from npuviz.backends.ethos_u.recovery.tracing import Trace
 from npuviz.compiler import ops
 from npuviz.compiler.builder.names import Names
@@ -149,7 +149,7 @@ class LayerGraph:
 
     def __init__(self, graph: Graph, trace: Trace, source_tensors: Mapping[StreamLayer, Tensor]) -> None:
         self._file, self._trace = graph, trace
-        self._tensors: dict[Contents, Tensor] = {}
+        self._tensors: dict[Occupant, Tensor] = {}
         names = Names([*graph.tensors, *(tensor.name for tensor in source_tensors.values())])
         taken = {tensor.name for tensor in graph.inputs}
         for layer in trace.layers:
@@ -169,7 +169,7 @@ class LayerGraph:
     def output(self, layer: StreamLayer) -> Tensor:
         return self._tensors[layer.outputs[0]]
 
-    def tensors(self, parts: Iterable[Contents]) -> list[Tensor]:
+    def tensors(self, parts: Iterable[Occupant]) -> list[Tensor]:
         """The tensors that hold these contents, or that the runtime copied them from."""
         found: list[Tensor] = []
         for contents in parts:

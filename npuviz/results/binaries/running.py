@@ -30,7 +30,7 @@ _MOST_MARKED_BYTES = 32 << 20
 
 
 @dataclass
-class Machine:
+class Device:
     """The memories of one run."""
 
     memories: dict[Area, Array]
@@ -74,11 +74,11 @@ class FileRunner:
         notes = (note for code in self._compiled.code for note in self._emulator_of(code).assumptions)
         return tuple(dict.fromkeys(notes))
 
-    def new_machine(self) -> Machine:
+    def new_machine(self) -> Device:
         memories = {area: np.zeros(size, np.uint8) for area, size in self.sizes.items()}
         for memory in memories.values():
             memory[:_MOST_MARKED_BYTES] = _UNWRITTEN
-        return Machine(memories)
+        return Device(memories)
 
     def run(
         self,
@@ -86,7 +86,7 @@ class FileRunner:
         keep: Collection[Tensor] = (),
         check: bool = False,
         watch: Watcher | None = None,
-        machine: Machine | None = None,
+        machine: Device | None = None,
     ) -> dict[Tensor, Array]:
         """The outputs that the run reaches, and the tensors in `keep`.
 
@@ -130,7 +130,7 @@ class FileRunner:
                 yield code.state, np.pad(code.first_state, (0, code.state.size - len(code.first_state)))
 
     def _run_graph(
-        self, graph: Graph, compiled: Precompiled, machine: Machine, check: bool, watch: Watcher | None
+        self, graph: Graph, compiled: Precompiled, machine: Device, check: bool, watch: Watcher | None
     ) -> None:
         code_of = {code.operator: code for code in compiled.code}
         for index, node in enumerate(graph.nodes):
@@ -150,7 +150,7 @@ class FileRunner:
             if watch:
                 watch(index, node, None)
 
-    def _call_once(self, subgraph: Graph, machine: Machine, check: bool) -> None:
+    def _call_once(self, subgraph: Graph, machine: Device, check: bool) -> None:
         """`bind_variables` has found the first values that are constants. A stream may write others."""
         if self._state is None and subgraph.precompiled:
             if len(subgraph.precompiled.code) < len(subgraph.nodes):
@@ -162,7 +162,7 @@ class FileRunner:
                 raise NpuvizError("The file sets its variables at other addresses than it reads them from.")
             self._run_graph(subgraph, subgraph.precompiled, machine, check, None)
 
-    def _run_kernel(self, node: Node, places: Mapping[str, Extent], machine: Machine) -> None:
+    def _run_kernel(self, node: Node, places: Mapping[str, Extent], machine: Device) -> None:
         arguments = [None if tensor is None else _read(machine, places, tensor) for tensor in node.inputs]
         if node.outputs and not any(tensor.size for tensor in node.outputs):
             return
@@ -178,7 +178,7 @@ class FileRunner:
         node: Node,
         code: NpuCode,
         compiled: Precompiled,
-        machine: Machine,
+        machine: Device,
         check: bool,
         watch: Watcher | None,
     ) -> None:
@@ -231,7 +231,7 @@ def _check(emulator: Emulator, code: NpuCode, inputs: list[Extent] | None) -> No
         raise hazards[0].error()
 
 
-def _read(machine: Machine, places: Mapping[str, Extent], tensor: Tensor) -> Array:
+def _read(machine: Device, places: Mapping[str, Extent], tensor: Tensor) -> Array:
     if tensor.is_constant:
         return tensor.values
     if tensor.name in places:
@@ -241,7 +241,7 @@ def _read(machine: Machine, places: Mapping[str, Extent], tensor: Tensor) -> Arr
     return machine.loose[tensor]
 
 
-def _write(machine: Machine, places: Mapping[str, Extent], tensor: Tensor, values: Array) -> None:
+def _write(machine: Device, places: Mapping[str, Extent], tensor: Tensor, values: Array) -> None:
     values = np.asarray(values).astype(tensor.numpy_dtype, copy=False).reshape(tensor.shape)
     if tensor.name in places:
         machine.bytes_at(places[tensor.name])[...] = _as_bytes(values)

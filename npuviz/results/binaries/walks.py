@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from npuviz.backends.ethos_u.recovery.layers import Contents, StreamLayer
+from npuviz.backends.ethos_u.recovery.layers import Occupant, StreamLayer
 from npuviz.compiler.ir import Shape
 from npuviz.compiler.stripes import Propagator, Region, whole
 from npuviz.compiler.stripes.propagator import AxisMap
@@ -54,7 +54,7 @@ def rows_held(layer: StreamLayer) -> int:
 
 
 def _written(name: str, layer: StreamLayer, cascade: Sequence[StreamLayer]) -> CascadeTensor:
-    contents: Contents = layer.outputs[0]
+    contents: Occupant = layer.outputs[0]
     is_inner = bool(contents.readers) and all(reader in cascade for reader in contents.readers)
     role = "rolling" if is_inner else "output"
     return CascadeTensor(name, output_shape(layer), role, rows_held(layer), contents.end - contents.start)

@@ -8,7 +8,7 @@ import pytest
 import npuviz as nv
 from benchmarks.fresh_cases import fresh_case
 from npuviz.compiler import ops
-from npuviz.compiler.targets.verdict import Level, Reason
+from npuviz.compiler.targets.ruling import Level, Reason
 from tests.single_operators import data, layer, model, node
 
 NPUS = ("ethos-u55-128", "ethos-u85-256", "ethos-n78", "rk1808", "rk3566", "rk3588", "rv1106")

@@ -12,7 +12,7 @@ from npuviz.compiler.program.commands import Command, Operand
 from npuviz.compiler.program.layout import HEIGHT, WIDTH
 from npuviz.compiler.stripes import Region
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW
-from npuviz.compiler.targets.ethos_u.lowering.moves import Fill, Move, moves
+from npuviz.compiler.targets.ethos_u.lowering.moves import ConstantFill, Move, moves
 from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp, Patch
 from npuviz.compiler.targets.ethos_u.operation import (
     ELEMENTWISE,
@@ -51,7 +51,7 @@ class Translator:
         ]
 
     def _moving(
-        self, move: Move | Fill, node: Node, stripe: Region, inputs: dict[int, Stored], output: Stored
+        self, move: Move | ConstantFill, node: Node, stripe: Region, inputs: dict[int, Stored], output: Stored
     ) -> Iterator[Operation]:
         wanted = [_positions_within(span, limit) for span, limit in zip(move.output, stripe, strict=True)]
         if not all(wanted):
@@ -59,7 +59,7 @@ class Translator:
         counts, skipped = [len(span) for span in wanted] or [1], [span.start for span in wanted] or [0]
         steps = [(axis, span.step) for axis, span in enumerate(move.output)]
         destination = Path(output, [span.start for span in move.output], steps or [(None, 1)])
-        if isinstance(move, Fill):
+        if isinstance(move, ConstantFill):
             # All elements are alike, so rows and pixels may overlap: a short run serves a large box.
             run = self._store(np.full(1 << sum(counts).bit_length(), move.value, output.dtype))
             source = Path(run, [0], [(0, 1)] * len(counts))

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from npuviz.backends.ethos_u.recovery.layers import Contents, Span, StreamLayer
+from npuviz.backends.ethos_u.recovery.layers import Occupant, Span, StreamLayer
 from npuviz.compiler.ir.graph import Area
 
 
@@ -15,7 +15,7 @@ class FoundBuffer:
     end: int
     first_step: int
     last_step: int
-    contents: dict[Contents, None]
+    contents: dict[Occupant, None]
 
 
 def find_steps(layers: Sequence[StreamLayer]) -> list[list[StreamLayer]]:
@@ -35,15 +35,15 @@ def step_ends(steps: Sequence[Sequence[StreamLayer]]) -> list[int]:
     return [max(layer.last for layer in step) for step in steps[:-1]]
 
 
-def find_buffers(contents: Iterable[Contents], ends: Sequence[int]) -> list[FoundBuffer]:
+def find_buffers(contents: Iterable[Occupant], ends: Sequence[int]) -> list[FoundBuffer]:
     """No two overlap. Contents that share bytes in a step, as an output does that is written over its input
     or the parts of a concatenation do, are one buffer for that step."""
-    starting: list[list[tuple[Contents, int]]] = [[] for _ in range(len(ends) + 1)]
+    starting: list[list[tuple[Occupant, int]]] = [[] for _ in range(len(ends) + 1)]
     for each in contents:
         if each.end > each.start:
             starting[bisect_left(ends, each.first)].append((each, bisect_left(ends, each.last)))
     buffers: list[FoundBuffer] = []
-    live: list[tuple[Contents, int]] = []
+    live: list[tuple[Occupant, int]] = []
     previous: dict[tuple[Area, int, int], FoundBuffer] = {}
     for step, new in enumerate(starting):
         live = [*((each, last) for each, last in live if last >= step), *new]
@@ -61,8 +61,8 @@ def find_buffers(contents: Iterable[Contents], ends: Sequence[int]) -> list[Foun
     return buffers
 
 
-def _overlapping(by_address: Iterable[Contents]) -> Iterator[tuple[list[Contents], int]]:
-    group: list[Contents] = []
+def _overlapping(by_address: Iterable[Occupant]) -> Iterator[tuple[list[Occupant], int]]:
+    group: list[Occupant] = []
     end = 0
     for each in by_address:
         if group and (each.start >= end or each.area != group[0].area):

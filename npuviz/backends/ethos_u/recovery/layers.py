@@ -25,7 +25,7 @@ _MOST_CANDIDATES = 32
 
 
 @dataclass(eq=False)
-class Contents:
+class Occupant:
     """Bytes that hold one thing, from the moment that they are written until they are last read."""
 
     area: Area
@@ -41,7 +41,7 @@ class Contents:
     """Of the file's tensors that it is, or is a part of."""
     loaded_from: int | None = None
     """For a copy of constants: the address of its first byte among them."""
-    copy_of: tuple["Contents", ...] = ()
+    copy_of: tuple["Occupant", ...] = ()
     """For a tensor that the runtime copies to or from a stream's scratch memory."""
 
 
@@ -69,8 +69,8 @@ class StreamLayer:
     """Only on the CPU."""
     label: int | None = None
     """The source model's operator, if the compiler has said which."""
-    inputs: dict[Contents, None] = field(default_factory=dict)
-    outputs: list[Contents] = field(default_factory=list)
+    inputs: dict[Occupant, None] = field(default_factory=dict)
+    outputs: list[Occupant] = field(default_factory=list)
     portions: list[Portion] = field(default_factory=list)
     weights: set[Span] = field(default_factory=set)
     """Among the constants: encoded weights, and scale records."""
@@ -98,7 +98,7 @@ class Candidate(NamedTuple):
     settings: Hashable
     output: FeatureMap
     span: Span
-    inputs: Collection[Contents]
+    inputs: Collection[Occupant]
     weights: Hashable
 
 
@@ -182,7 +182,7 @@ class OpenLayers:
         return None
 
 
-def _reads_the_same(layer: StreamLayer, inputs: Collection[Contents]) -> bool:
+def _reads_the_same(layer: StreamLayer, inputs: Collection[Occupant]) -> bool:
     """What began after the layer did may depend on it, and so cannot be its input."""
     if any(contents.first >= layer.first and not contents.copy_of for contents in inputs):
         return False

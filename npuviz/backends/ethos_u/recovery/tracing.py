@@ -8,8 +8,8 @@ from npuviz.backends.ethos_u.recovery.accesses import dma_spans, instructions_of
 from npuviz.backends.ethos_u.recovery.addresses import Combs, LastWriters, combs_of
 from npuviz.backends.ethos_u.recovery.layers import (
     Candidate,
-    Contents,
     ContentsKind,
+    Occupant,
     OpenLayers,
     Portion,
     Span,
@@ -43,8 +43,8 @@ class Trace(NamedTuple):
     owners: list[StreamLayer | None]
     """The layer that each action serves. None for a wait, and for a load that nothing reads."""
     layers: list[StreamLayer]
-    contents: list[Contents]
-    results: dict[str, list[Contents]]
+    contents: list[Occupant]
+    results: dict[str, list[Occupant]]
     """What each of the model's outputs is made of."""
     constant_bytes: int
     """Of all the streams. Their constants are laid one after another."""
@@ -58,13 +58,13 @@ def trace(graph: Graph, labels: Labels | None = None) -> Trace:
 class _Tracer:
     def __init__(self, graph: Graph, compiled: Precompiled, labels: Labels) -> None:
         self._graph, self._compiled, self._labels = graph, compiled, labels
-        self._memories: dict[Area, LastWriters[Contents]] = {"arena": LastWriters(), "fast": LastWriters()}
+        self._memories: dict[Area, LastWriters[Occupant]] = {"arena": LastWriters(), "fast": LastWriters()}
         self._actions: list[Instruction | Node] = []
         self._operators: list[int] = []
         self._owners: list[StreamLayer | None] = []
         self._layers: list[StreamLayer] = []
-        self._contents: list[Contents] = []
-        self._unplaced: dict[str, Contents] = {}
+        self._contents: list[Occupant] = []
+        self._unplaced: dict[str, Occupant] = {}
         self._constant_bases: dict[tuple[int, int], int] = {}
         self._constant_bytes = 0
         # These are about the stream at hand.
@@ -135,27 +135,27 @@ class _Tracer:
             if own != places[tensor.name]:
                 self._copy(tensor, parts, places[tensor.name], last)
 
-    def _copy(self, tensor: Tensor, sources: Sequence[Contents], destination: Extent, moment: int) -> None:
+    def _copy(self, tensor: Tensor, sources: Sequence[Occupant], destination: Extent, moment: int) -> None:
         for source in sources:
             source.last = max(source.last, moment)
         copy = self._new(destination, moment, "tensor")
         copy.names, copy.copy_of = [tensor.name], tuple(sources)
         copy.writers = tuple(dict.fromkeys(layer for source in sources for layer in source.writers))
 
-    def _define(self, tensor: Tensor, moment: int, kind: ContentsKind) -> Contents:
+    def _define(self, tensor: Tensor, moment: int, kind: ContentsKind) -> Occupant:
         if place := self._compiled.tensors.get(tensor.name):
             contents = self._new(place, moment, kind)
         else:
-            contents = self._unplaced[tensor.name] = Contents("arena", 0, 0, moment, moment, kind)
+            contents = self._unplaced[tensor.name] = Occupant("arena", 0, 0, moment, moment, kind)
         contents.names.append(tensor.name)
         return contents
 
-    def _holding(self, tensor: Tensor) -> list[Contents]:
+    def _holding(self, tensor: Tensor) -> list[Occupant]:
         if place := self._compiled.tensors.get(tensor.name):
             return self._found(place)
         return [self._unplaced[tensor.name]] if tensor.name in self._unplaced else []
 
-    def _found(self, place: Extent) -> list[Contents]:
+    def _found(self, place: Extent) -> list[Occupant]:
         return list(dict.fromkeys(self._memories[place.area].read(place.offset, place.end)))
 
     # The NPU's part
@@ -177,8 +177,8 @@ class _Tracer:
 
     def _operations(self, by_moment: Mapping[int, Operation], operator: int) -> None:
         chain, moment = list(by_moment.values()), max(by_moment)
-        inputs: dict[Contents, None] = {}
-        loads: list[Contents] = []
+        inputs: dict[Occupant, None] = {}
+        loads: list[Occupant] = []
         weights: list[Span] = []
         constants: list[Span] = []
         for operation in chain:
@@ -212,8 +212,8 @@ class _Tracer:
             return
         source, destination = dma_spans(dma)
         area, start, end = self._located(source, dma.offset)
-        inputs: dict[Contents, None] = {}
-        loads: list[Contents] = []
+        inputs: dict[Occupant, None] = {}
+        loads: list[Occupant] = []
         constants: list[Span] = []
         self._read((area, start, end, ()), inputs, loads, constants)
         if destination.region == SHRAM:
@@ -258,7 +258,7 @@ class _Tracer:
             _check_writable(area, offset)
             layer, corner = self._new_layer(operator, began), (0, 0, 0)
             layer.chain = chain
-            layer.outputs.append(Contents(area, *candidate.span, began, moment, writers=(layer,)))
+            layer.outputs.append(Occupant(area, *candidate.span, began, moment, writers=(layer,)))
             self._contents.append(layer.outputs[0])
             self._open.open(layer, candidate)
         self._open.add(
@@ -275,7 +275,7 @@ class _Tracer:
         return layer
 
     def _read(
-        self, access: _Access, inputs: dict[Contents, None], loads: list[Contents], constants: list[Span]
+        self, access: _Access, inputs: dict[Occupant, None], loads: list[Occupant], constants: list[Span]
     ) -> None:
         """Sort what is read: computed data, and constants, which may have come through a load."""
         area, start, end, combs = access
@@ -321,14 +321,14 @@ class _Tracer:
         self._layers.append(StreamLayer(len(self._layers), operator, moment, moment))
         return self._layers[-1]
 
-    def _new(self, place: Extent, moment: int, kind: ContentsKind) -> Contents:
-        contents = Contents(place.area, place.offset, place.end, moment, moment, kind)
+    def _new(self, place: Extent, moment: int, kind: ContentsKind) -> Occupant:
+        contents = Occupant(place.area, place.offset, place.end, moment, moment, kind)
         self._memories[place.area].write(place.offset, place.end, contents)
         self._contents.append(contents)
         return contents
 
     @staticmethod
-    def _use(inputs: Iterable[Contents], layer: StreamLayer, moment: int) -> None:
+    def _use(inputs: Iterable[Occupant], layer: StreamLayer, moment: int) -> None:
         for contents in inputs:
             contents.last = moment
             contents.readers[layer] = layer.inputs[contents] = None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from npuviz.compiler.ir import Array, Node
-from npuviz.compiler.ops.arithmetic.layer import Layer
+from npuviz.compiler.ops.arithmetic.layer import WeightedKernel
 from npuviz.compiler.ops.arithmetic.output_stage import Stage
 from npuviz.compiler.ops.arithmetic.windows import Windows
 from npuviz.compiler.stripes import Region, region_shape, slices
@@ -12,7 +12,7 @@ from npuviz.compiler.stripes import Region, region_shape, slices
 _BAND_ELEMENTS = 1 << 15
 
 
-class _Spatial(Layer):
+class _Spatial(WeightedKernel):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self._rows, self._columns = node.op.spatial_axes(node)

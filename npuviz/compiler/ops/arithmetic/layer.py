@@ -24,7 +24,7 @@ _FLOAT32_EXACT_BELOW = 0.99 * 2**24
 """With room for the rounding of the bound that is compared with it."""
 
 
-class Filters(NamedTuple):
+class ChannelWeights(NamedTuple):
     """The weights of some output channels, without their zero point, in a float type that sums exactly."""
 
     weights: Array
@@ -32,7 +32,7 @@ class Filters(NamedTuple):
     finish: Stage
 
 
-class Layer:
+class WeightedKernel:
     """A kernel for ports data, weights and bias. Subclasses say which products to sum."""
 
     channel_axis = 0
@@ -48,7 +48,7 @@ class Layer:
         self.zero_point = zero_point_of(node.input())
         self._hybrid = is_hybrid(node)
         self._constant = all(tensor is None or tensor.is_constant for tensor in node.inputs[1:3])
-        self._prepared: dict[range, tuple[Array, Array | None, Filters]] = {}
+        self._prepared: dict[range, tuple[Array, Array | None, ChannelWeights]] = {}
 
     def compute(self, data: Array, weights: Array, finish: Stage, region: Region) -> Array:
         raise NotImplementedError
@@ -67,13 +67,13 @@ class Layer:
         )
         return [finish(sums * (data_scales * scales))]
 
-    def _filters(self, weights: Array, bias: Array | None, region: Region) -> Filters:
+    def _filters(self, weights: Array, bias: Array | None, region: Region) -> ChannelWeights:
         channels = region[-1]
         known = self._prepared.get(channels)
         if known and known[0] is weights and known[1] is bias:
             return known[2]
         scales, zero_points = channel_encoding(self.node.input(1), self.channel_axis, channels)
-        filters = Filters(
+        filters = ChannelWeights(
             self._summable(weights, zero_points), scales.ravel(), self._stage(scales.ravel(), bias)
         )
         # Only another stripe would need them again, and memory that is given back stays in the cache.

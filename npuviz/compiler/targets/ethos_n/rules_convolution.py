@@ -7,7 +7,7 @@ from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Between, OneOf, Where, only, shown
 from npuviz.compiler.targets.operator_types import CONVOLUTIONS, FORWARD_CONVOLUTIONS, WEIGHTED
 from npuviz.compiler.targets.rules import Rule
-from npuviz.compiler.targets.verdict import Level
+from npuviz.compiler.targets.ruling import Level
 
 _LONG_KERNEL = 7
 _MOST_PADDING = 7

@@ -6,7 +6,7 @@ from npuviz.compiler.targets.allowed import Between, OneOf, only
 from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram, library_shape
 from npuviz.compiler.targets.operator_types import RESIZES, SPLITS, replacement_hint
 from npuviz.compiler.targets.rules import Caveat, Rule
-from npuviz.compiler.targets.verdict import Level
+from npuviz.compiler.targets.ruling import Level
 from npuviz.text.units import round_up
 
 _NOT_THE_BATCH = "Keep a leading axis of 1, and work along another."

@@ -9,7 +9,7 @@ from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import Allowed, Between, OneOf, only, shown
 from npuviz.compiler.targets.ethos_n.rules_tensors import PLE_KERNEL_BYTES, Sram, library_shape
 from npuviz.compiler.targets.rules import Rule
-from npuviz.compiler.targets.verdict import Level
+from npuviz.compiler.targets.ruling import Level
 from npuviz.text.units import round_up
 
 _WHOLE_SIZES = OneOf((7, 7), (8, 8))

@@ -8,7 +8,7 @@ from npuviz.compiler.targets import common_rules, measures
 from npuviz.compiler.targets.allowed import Between, OneOf, Where, only
 from npuviz.compiler.targets.operator_types import POOLS, RELUS, RESHAPES, SPLITS, without
 from npuviz.compiler.targets.rules import Rule
-from npuviz.compiler.targets.verdict import Level
+from npuviz.compiler.targets.ruling import Level
 
 PLE_KERNEL_BYTES = 4096
 """Of every SRAM bank."""

@@ -8,9 +8,9 @@ from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.operator_types import RESHAPES
 from npuviz.compiler.targets.rules import RuleSet
-from npuviz.compiler.targets.verdict import Verdict
+from npuviz.compiler.targets.ruling import Ruling
 
-_MERGED = Verdict(
+_MERGED = Ruling(
     warnings=(
         "Vela merges it into one dilated convolution with its neighbours. npuviz plans them apart, and "
         "cannot time SPACE_TO_BATCH_ND or BATCH_TO_SPACE_ND.",
@@ -21,13 +21,13 @@ _MERGED = Verdict(
 class DilatingRuleSet(RuleSet):
     """Accepts the three operators together when it accepts the dilated convolution that they amount to."""
 
-    def judge_graph(self, graph: Graph) -> dict[Node, Verdict]:
-        verdicts = super().judge_graph(graph)
+    def judge_graph(self, graph: Graph) -> dict[Node, Ruling]:
+        rulings = super().judge_graph(graph)
         for scatter, convolution, gather in _spelt_out_dilations(graph):
             merged = _merged(scatter, convolution, gather)
             if merged and self.judge(merged).supported:
-                verdicts.update(dict.fromkeys((scatter, convolution, gather), _MERGED))
-        return verdicts
+                rulings.update(dict.fromkeys((scatter, convolution, gather), _MERGED))
+        return rulings
 
 
 def _spelt_out_dilations(graph: Graph) -> Iterator[tuple[Node, Node, Node]]:

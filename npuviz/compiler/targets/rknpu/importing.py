@@ -1,4 +1,4 @@
-"""What RKNN-Toolkit2 does to a model as it reads it, as far as that changes verdicts and costs."""
+"""What RKNN-Toolkit2 does to a model as it reads it, as far as that changes rulings and costs."""
 
 import math
 from collections.abc import Container

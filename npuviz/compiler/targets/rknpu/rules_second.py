@@ -25,7 +25,7 @@ from npuviz.compiler.targets.rknpu.rules_arithmetic import FLOAT_ONLY, UPSAMPLIN
 from npuviz.compiler.targets.rknpu.rules_movement import PADS, movement_rules
 from npuviz.compiler.targets.rknpu.stand_ins import ADAPTERS, LAYER_NORM, stand_ins
 from npuviz.compiler.targets.rules import Caveat, Rule, RuleSet
-from npuviz.compiler.targets.verdict import Verdict
+from npuviz.compiler.targets.ruling import Ruling
 
 _RECURRENT = ("UNIDIRECTIONAL_SEQUENCE_LSTM", "LSTM")
 _CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
@@ -61,18 +61,18 @@ class SecondGenerationRules(RuleSet):
         if not graph.signatures:
             return graph
         graph = with_every_movement(graph)
-        verdicts = self.judge_graph(graph)
-        return with_constants_beside(graph, {node for node in graph.nodes if verdicts[node].supported})
+        rulings = self.judge_graph(graph)
+        return with_constants_beside(graph, {node for node in graph.nodes if rulings[node].supported})
 
-    def judge_graph(self, graph: Graph) -> dict[Node, Verdict]:
+    def judge_graph(self, graph: Graph) -> dict[Node, Ruling]:
         judged = stand_ins(graph)
-        verdicts = {node: self.judge(judged.get(node, node), graph) for node in graph.nodes}
+        rulings = {node: self.judge(judged.get(node, node), graph) for node in graph.nodes}
         # An adapter is no work for the toolkit, so it follows its operator.
         leaders = {node.sources[0]: node for node in graph.nodes if not isinstance(node.op, ADAPTERS)}
         for node in graph.nodes:
             if isinstance(node.op, ADAPTERS) and node not in judged and node.sources[0] in leaders:
-                verdicts[node] = verdicts[leaders[node.sources[0]]]
-        return verdicts
+                rulings[node] = rulings[leaders[node.sources[0]]]
+        return rulings
 
 
 def _operators(chip: Abilities) -> tuple[str, ...]:

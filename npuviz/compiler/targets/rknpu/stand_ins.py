@@ -2,7 +2,7 @@
 
 npuviz reads ONNX into NHWC nodes: a Softplus becomes seven, a Resize may become gathers, and a Transpose
 often becomes none. The toolkit keeps those operators as they are, and merges some others. So the rules
-judge a stand-in, whose verdict the real nodes share.
+judge a stand-in, whose ruling the real nodes share.
 """
 
 from typing import Any

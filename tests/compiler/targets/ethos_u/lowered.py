@@ -7,7 +7,7 @@ import numpy as np
 from npuviz.compiler.ops.running import initial_state, run_node, stripe_inputs
 from npuviz.compiler.stripes import region_shape, slices
 from npuviz.compiler.targets.ethos_u.lowering import lower_for_u55
-from npuviz.compiler.targets.ethos_u.lowering.moves import Fill, moves
+from npuviz.compiler.targets.ethos_u.lowering.moves import ConstantFill, moves
 from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp
 from npuviz.compiler.targets.ethos_u.operation import ELEMENTWISE
 
@@ -34,7 +34,7 @@ def moved(node, inputs, written):
     for move in moves(node):
         box = tuple(slice(span.start, span.stop, span.step) for span in move.output)
         writes[box] += 1
-        if isinstance(move, Fill):
+        if isinstance(move, ConstantFill):
             output[box] = move.value
             continue
         index = list(move.start)

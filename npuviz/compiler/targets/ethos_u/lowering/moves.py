@@ -24,13 +24,13 @@ class Move(NamedTuple):
     """For each axis of the box: the input's axis that moves with it, if any, and by what step."""
 
 
-class Fill(NamedTuple):
+class ConstantFill(NamedTuple):
     output: Region
     value: int
     """As stored."""
 
 
-def moves(node: Node) -> list[Move | Fill]:
+def moves(node: Node) -> list[Move | ConstantFill]:
     """Together they write each element once. The node's parameters must be constants."""
     return [move for move in MOVERS[type(node.op)](node) if all(move.output)]
 
@@ -78,13 +78,13 @@ def _store_state(node: Node) -> Iterator[Move]:
     yield _plain(whole(node.input().shape))
 
 
-def _border(outer: Region, inner: Region, value: int) -> Iterator[Fill]:
+def _border(outer: Region, inner: Region, value: int) -> Iterator[ConstantFill]:
     for axis, (span, kept) in enumerate(zip(outer, inner, strict=True)):
         for side in range(span.start, kept.start), range(kept.stop, span.stop):
-            yield Fill((*inner[:axis], side, *outer[axis + 1 :]), value)
+            yield ConstantFill((*inner[:axis], side, *outer[axis + 1 :]), value)
 
 
-def _pad(node: Node) -> Iterator[Move | Fill]:
+def _pad(node: Node) -> Iterator[Move | ConstantFill]:
     befores, given = _parameter(node, 1).reshape(-1, 2)[:, 0].tolist(), node.optional_input(2)
     inner = tuple(
         range(before, before + size) for before, size in zip(befores, node.input().shape, strict=True)
@@ -126,7 +126,7 @@ def _phases(node: Node, spatial: Sequence[int]) -> Iterator[tuple[Region, Region
         yield (*batched, range(channels)), (*spaced, range(channels))
 
 
-def _space_to_batch(node: Node) -> Iterator[Move | Fill]:
+def _space_to_batch(node: Node) -> Iterator[Move | ConstantFill]:
     for batched, spaced in _phases(node, node.input().shape):
         follows = tuple((axis, span.step) for axis, span in enumerate(spaced))
         yield Move(batched, 0, tuple(span.start for span in spaced), follows)
@@ -138,7 +138,7 @@ def _batch_to_space(node: Node) -> Iterator[Move]:
         yield _plain(spaced, start=[span.start for span in batched])
 
 
-MOVERS: dict[type, Callable[[Node], Iterator[Move | Fill]]] = {
+MOVERS: dict[type, Callable[[Node], Iterator[Move | ConstantFill]]] = {
     **dict.fromkeys((ops.Copy, ops.Slice, ops.Transpose), _followed),
     **dict.fromkeys((ops.MirrorPad, ops.ReverseV2, ops.Tile), _remapping),
     **dict.fromkeys((ops.Pad, ops.PadV2), _pad),

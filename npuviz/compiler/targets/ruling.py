@@ -23,7 +23,7 @@ class Reason:
 
 
 @frozen
-class Verdict:
+class Ruling:
     level: Level = Level.SUPPORTED
     reasons: tuple[Reason, ...] = ()
     warnings: tuple[str, ...] = ()
