@@ -26,7 +26,7 @@ from npuviz.views.colouring import Colouring, schedule_colourings, support_colou
 from npuviz.views.drawn import drawn_graph
 from npuviz.views.folding import folded_groups
 from npuviz.views.layers import BOX_HEIGHT, BOX_WIDTH
-from npuviz.views.layout import Box, Layout, graph_layout
+from npuviz.views.layout import Box, GraphLayout, graph_layout
 
 # Scales are in points to the layout's pixel.
 _LEGIBLE_SCALE = 0.42
@@ -94,12 +94,12 @@ def graph_figure(
     return figure
 
 
-def _cropped(layout: Layout, window: tuple[float, float, float, float] | None) -> Layout:
+def _cropped(layout: GraphLayout, window: tuple[float, float, float, float] | None) -> GraphLayout:
     if window is None:
         return layout
     left, right = checked_span("window", window[0::2], layout.width)
     top, bottom = checked_span("window", window[1::2], layout.height)
-    return Layout(
+    return GraphLayout(
         tuple(box._replace(x=box.x - left, y=box.y - top) for box in layout.boxes),
         tuple(
             edge._replace(points=tuple((x - left, y - top) for x, y in edge.points)) for edge in layout.edges
@@ -109,7 +109,7 @@ def _cropped(layout: Layout, window: tuple[float, float, float, float] | None) -
     )
 
 
-def _legible_layout(graph: Graph, room: tuple[float, float]) -> Layout:
+def _legible_layout(graph: Graph, room: tuple[float, float]) -> GraphLayout:
     """As little folded as can be read, or else as much as can be folded."""
     most_boxes = room[0] * room[1] * _DENSEST / (BOX_WIDTH * BOX_HEIGHT * _LEGIBLE_SCALE**2)
     for groups in _foldings(graph):
@@ -118,7 +118,7 @@ def _legible_layout(graph: Graph, room: tuple[float, float]) -> Layout:
     return _folded(graph, groups)
 
 
-def _folded(graph: Graph, groups: Sequence[Sequence[Node]]) -> Layout:
+def _folded(graph: Graph, groups: Sequence[Sequence[Node]]) -> GraphLayout:
     return graph_layout(graph, [group for group in groups if len(group) > 1])
 
 
@@ -138,11 +138,11 @@ def _cut(run: Sequence[Node], length: int) -> list[Sequence[Node]]:
     return [run[start : start + length] for start in range(0, len(run), length)]
 
 
-def _scale(layout: Layout, room: tuple[float, float]) -> float:
+def _scale(layout: GraphLayout, room: tuple[float, float]) -> float:
     return min(room[0] / layout.width, room[1] / layout.height, _FULL_SCALE)
 
 
-def _draw_edges(ax: Axes, layout: Layout, hand_overs: Sequence[bool], line_width: float) -> None:
+def _draw_edges(ax: Axes, layout: GraphLayout, hand_overs: Sequence[bool], line_width: float) -> None:
     colours = [palette.CPU[0] if hand_over else palette.NEUTRAL for hand_over in hand_overs]
     lines = LineCollection([edge.points for edge in layout.edges], colors=colours, linewidths=line_width)
     if layout.edges:

@@ -25,7 +25,7 @@ _FEWEST_ROWS = 8
 Point = tuple[float, float]
 
 
-class Placement(NamedTuple):
+class Positions(NamedTuple):
     """In pixels, with y growing downwards."""
 
     centres: tuple[Point, ...]
@@ -43,10 +43,10 @@ class _Column(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def place(count: int, links: tuple[Link, ...]) -> Placement:
+def place(count: int, links: tuple[Link, ...]) -> Positions:
     """Lay out boxes 0 to `count` - 1. Links are distinct, and none joins a box to itself."""
     if count == 0:
-        return Placement((), {}, 2 * _MARGIN, 2 * _MARGIN)
+        return Positions((), {}, 2 * _MARGIN, 2 * _MARGIN)
     slots, paths = _stack_components(count, links)
     columns = _wrap(slots, list(paths.values()))
     column_of = [column for column in columns for _ in column.rows]
@@ -68,7 +68,7 @@ def place(count: int, links: tuple[Link, ...]) -> Placement:
 
     routes = {link: _straightened(list(route(path))) for link, path in paths.items()}
     height = 2 * top + (max(len(column.rows) for column in columns) - 0.75) * _ROW_PITCH
-    return Placement(tuple(map(centre, slots)), routes, columns[-1].right + _MARGIN, height)
+    return Positions(tuple(map(centre, slots)), routes, columns[-1].right + _MARGIN, height)
 
 
 def _components(count: int, links: Sequence[Link]) -> list[tuple[list[int], list[Link]]]:

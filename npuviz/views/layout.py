@@ -23,14 +23,14 @@ class Box(NamedTuple):
 
 class Edge(NamedTuple):
     source: int
-    """An index into `Layout.boxes`."""
+    """An index into `GraphLayout.boxes`."""
     sink: int
     tensors: tuple[Tensor, ...]
     points: tuple[Point, ...]
     """From the bottom of one box to the top of the other."""
 
 
-class Layout(NamedTuple):
+class GraphLayout(NamedTuple):
     """In pixels, with y growing downwards."""
 
     boxes: tuple[Box, ...]
@@ -39,7 +39,7 @@ class Layout(NamedTuple):
     height: float
 
 
-def graph_layout(graph: Graph, groups: Sequence[Sequence[Node]] = ()) -> Layout:
+def graph_layout(graph: Graph, groups: Sequence[Sequence[Node]] = ()) -> GraphLayout:
     """The inputs, nodes and outputs, with each of `groups` folded into one box. Constants are left out.
 
     Positions are cached by the graph's structure, so asking again is quick.
@@ -47,7 +47,7 @@ def graph_layout(graph: Graph, groups: Sequence[Sequence[Node]] = ()) -> Layout:
     boxes = _boxes(graph, groups)
     carried = _carried_tensors(boxes)
     placement = place(len(boxes), tuple(carried))
-    return Layout(
+    return GraphLayout(
         tuple(box._replace(x=x, y=y) for box, (x, y) in zip(boxes, placement.centres, strict=True)),
         tuple(Edge(*link, tuple(tensors), placement.routes[link]) for link, tensors in carried.items()),
         placement.width,

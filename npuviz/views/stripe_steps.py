@@ -33,7 +33,7 @@ class Area(NamedTuple):
     right: int
 
 
-class Access(NamedTuple):
+class StripeAccess(NamedTuple):
     """What a step writes, or reads through one port."""
 
     tensor: int
@@ -57,8 +57,8 @@ class StripeStep(NamedTuple):
     part: int
     stripe: int
     """The stripe of the cascade's output that it works towards, from 1."""
-    write: Access
-    reads: tuple[Access, ...]
+    write: StripeAccess
+    reads: tuple[StripeAccess, ...]
     stored: list[Area]
     """What is held of the tensor that it writes, and what is dropped, once it has run."""
 
@@ -68,7 +68,7 @@ class StripeStep(NamedTuple):
         return read + self.write.areas("written", "recomputed")
 
 
-class _Port:
+class _AccessTracker:
     """Follows the regions that one part writes, or reads of one input, down a band and on to the next."""
 
     def __init__(self, tensor: int, shape: Shape) -> None:
@@ -76,7 +76,7 @@ class _Port:
         self._band: tuple[range, range] | None = None
         self._rows_reached = self._columns_again = 0
 
-    def access(self, region: Region) -> Access:
+    def access(self, region: Region) -> StripeAccess:
         rows, columns = (region[HEIGHT], region[WIDTH]) if self._is_image else (range(1), range(1))
         channels = region[-1] if region else range(1)
         if self._band != (columns, channels):
@@ -85,18 +85,21 @@ class _Port:
             self._band, self._rows_reached = (columns, channels), 0
         rows_again = _before(rows, self._rows_reached)
         self._rows_reached = max(self._rows_reached, rows.stop)
-        return Access(self._tensor, rows, columns, channels, rows_again, self._columns_again)
+        return StripeAccess(self._tensor, rows, columns, channels, rows_again, self._columns_again)
 
 
 def stripe_steps(walk: CascadeWalk) -> Iterator[StripeStep]:
     numbers = {tensor.name: number for number, tensor in enumerate(walk.tensors)}
     ports = [
-        [_Port(numbers[name], walk.tensors[numbers[name]].shape) for name in (part.output, *part.inputs)]
+        [
+            _AccessTracker(numbers[name], walk.tensors[numbers[name]].shape)
+            for name in (part.output, *part.inputs)
+        ]
         for part in walk.parts
     ]
     finished = 0
     for stripe in walk.stripes:
-        write, *reads = map(_Port.access, ports[stripe.part], (stripe.writes, *stripe.reads))
+        write, *reads = map(_AccessTracker.access, ports[stripe.part], (stripe.writes, *stripe.reads))
         stored = _stored(walk.tensors[write.tensor], write)
         yield StripeStep(stripe.part, min(finished + 1, walk.cascade.stripes), write, tuple(reads), stored)
         finished += stripe.part == len(walk.parts) - 1
@@ -143,7 +146,7 @@ def plane(shape: Shape) -> tuple[int, int]:
     return (shape[HEIGHT], shape[WIDTH]) if is_image(shape) else (1, 1)
 
 
-def _stored(tensor: CascadeTensor, write: Access) -> list[Area]:
+def _stored(tensor: CascadeTensor, write: StripeAccess) -> list[Area]:
     bottom, left, right = write.rows.stop, write.columns.start, write.columns.stop
     oldest = max(bottom - tensor.rows_held, 0)
     earlier_bands: Kind = "dropped" if tensor.role == "rolling" else "held"

@@ -10,7 +10,7 @@ from npuviz.text.units import format_bytes
 from npuviz.views import wording
 
 
-class Chip(NamedTuple):
+class VerdictChip(NamedTuple):
     text: str
     tick: bool | None
     sentence: str
@@ -75,12 +75,18 @@ def why_it_is_a_plan(result: Result) -> str | None:
     return why_not_buildable(result.support) if wording.is_plan(result) else None
 
 
-def chips(result: Result) -> list[Chip]:
+def chips(result: Result) -> list[VerdictChip]:
     """What stops it from loading, its SRAM, Vela's if that was asked for, and each other limit."""
     verdict = result.verdict
-    found = [Chip("Will not load", False, check.message) for check in verdict.checks if check.name == "loads"]
+    found = [
+        VerdictChip("Will not load", False, check.message)
+        for check in verdict.checks
+        if check.name == "loads"
+    ]
     loads, is_plan = not found, wording.is_plan(result)
-    own = Chip(wording.need(result), None if is_plan else _sram_tick(verdict, loads), wording.fit(result))
+    own = VerdictChip(
+        wording.need(result), None if is_plan else _sram_tick(verdict, loads), wording.fit(result)
+    )
     if is_plan and result.fits is False and loads and verdict.delivered_by is None:
         own = own._replace(tick=False)
     vela = [_vela_chip(result)] if result.vela else []
@@ -89,18 +95,20 @@ def chips(result: Result) -> list[Chip]:
         if check.name in TITLES and check.name != "sram":
             text = f"{TITLES[check.name]} {_amount(check, check.figure)} of {_amount(check, check.limit)}"
             found.append(
-                Chip(text, check.met and (True if loads and verdict.delivered_by else None), check.message)
+                VerdictChip(
+                    text, check.met and (True if loads and verdict.delivered_by else None), check.message
+                )
             )
     return found
 
 
-def _vela_chip(result: Result) -> Chip:
+def _vela_chip(result: Result) -> VerdictChip:
     vela, sentence = result.vela, " ".join([wording.vela_fit(result) or "", *wording.vela_details(result)])
     if vela is None or vela.sram_bytes is None:
-        return Chip("No figure from Vela", None, sentence)
+        return VerdictChip("No figure from Vela", None, sentence)
     verdict = judge(vela_needs(result, vela), result.request)
     tick = _sram_tick(verdict, loads=not verdict.check("loads"))
-    return Chip(f"Vela needs {format_bytes(vela.sram_bytes)}", tick, sentence)
+    return VerdictChip(f"Vela needs {format_bytes(vela.sram_bytes)}", tick, sentence)
 
 
 def _sram_tick(verdict: Verdict, loads: bool) -> bool | None:

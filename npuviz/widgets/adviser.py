@@ -12,7 +12,7 @@ from npuviz.views.explorer.advice import advice_data
 from npuviz.views.explorer.common import Data, Subject
 
 
-class _Search(NamedTuple):
+class _FoundAdvice(NamedTuple):
     number: int
     advice: AdviceList
 
@@ -26,7 +26,7 @@ class _Applied(NamedTuple):
 
 class Adviser:
     def __init__(self) -> None:
-        self._found: _Search | None = None
+        self._found: _FoundAdvice | None = None
         self._latest_search = 0
         self._history: list[_Applied] = []
         self._serials: WeakKeyDictionary[Support, int] = WeakKeyDictionary()
@@ -59,7 +59,7 @@ class Adviser:
 
         advice = advise(result, progress=progress)
         stop_if_replaced()
-        self._found = _Search(number, advice)
+        self._found = _FoundAdvice(number, advice)
         return advice_data(advice) | {"search": number}
 
     def advised(self, shown: Result, search: int, index: int) -> Result:

@@ -22,7 +22,7 @@ from npuviz.views.explorer.state import Shown, setup_data, state_data
 from npuviz.widgets import bundle, downloads
 from npuviz.widgets.changes import redone
 from npuviz.widgets.screen import Screen
-from npuviz.widgets.session import SLOW_REQUESTS, Session
+from npuviz.widgets.session import SLOW_REQUESTS, ExplorerSession
 from npuviz.widgets.stored_figure import StoredFigure, figure_bundle, is_jupyterlab, is_voila
 
 DEFAULT_TARGET = "ethos-u55-128"
@@ -80,7 +80,7 @@ class Explorer(anywidget.AnyWidget):
         # Whatever can be refused comes before the widget opens its connection to the browser.
         first_view = _view_named(view or "graph")
         subject = _subject(model, target, sram, first_view)
-        self._session = Session(self, make_request(target or DEFAULT_TARGET, sram))
+        self._session = ExplorerSession(self, make_request(target or DEFAULT_TARGET, sram))
         self._shown: Shown | None = None
         self._stored_figure = StoredFigure()
         setup = setup_data("alone" if view else "cell") | {"examples": example_names()}
@@ -118,7 +118,7 @@ class Explorer(anywidget.AnyWidget):
 
     def _fill_the_window(self, first_request: Request) -> "Explorer":
         self._setup = self._setup | {"mode": "page"}
-        self._session = Session(self, first_request)
+        self._session = ExplorerSession(self, first_request)
         self._refresh()
         return self
 

@@ -10,7 +10,7 @@ from npuviz.views.explorer.state import Shown
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from npuviz.views.explorer.values import Measurement
+    from npuviz.views.explorer.values import MeasuredValues
 
 _VIEWS_WITH_FIGURES = ("graph", "memory", "timeline", "stripes", "tradeoff")
 
@@ -20,7 +20,7 @@ class Screen(NamedTuple):
     view: str = "graph"
     selected: int | None = None
     settings: ViewSettings = ViewSettings()
-    measurement: "Measurement | None" = None
+    measurement: "MeasuredValues | None" = None
     """Set only when the user asks for a page that holds their input and its values."""
 
     @property

@@ -20,7 +20,7 @@ from npuviz.widgets.screen import Screen
 from npuviz.widgets.upload import Uploads
 
 if TYPE_CHECKING:
-    from npuviz.views.explorer.values import Measurement
+    from npuviz.views.explorer.values import MeasuredValues
 
 SLOW_REQUESTS = frozenset(
     {
@@ -42,7 +42,7 @@ SLOW_REQUESTS = frozenset(
 _vendors_turn = Lock()
 
 
-class Host(Protocol):
+class Widget(Protocol):
     result: Any
     _progress: Any
 
@@ -51,26 +51,26 @@ class Host(Protocol):
     def _store_figure(self) -> None: ...
 
 
-class Session:
-    """The request lives in the host's result, and nowhere else once there is one."""
+class ExplorerSession:
+    """The request lives in the widget's result, and nowhere else once there is one."""
 
-    def __init__(self, host: Host, first_request: Request) -> None:
-        self._host = host
+    def __init__(self, widget: Widget, first_request: Request) -> None:
+        self._widget = widget
         self._first_request = first_request
         self._options = ChosenOptions()
         self._uploads = Uploads()
         self._adviser = Adviser()
         self._draws_vendors = False
         self.changing = RLock()
-        self.measurement: Measurement | None = None
+        self.measurement: MeasuredValues | None = None
 
     def shown(self, subject: Subject) -> Shown:
         return Shown(subject, self._draws_vendors)
 
     def data(self) -> Data:
-        return self._adviser.data(self._host.result)
+        return self._adviser.data(self._widget.result)
 
-    def measurement_of(self, subject: Subject | None) -> "Measurement | None":
+    def measurement_of(self, subject: Subject | None) -> "MeasuredValues | None":
         """The values that were measured, for as long as their model is on show."""
         if self.measurement and not (subject and subject.model is self.measurement.report.model):
             self.measurement = None
@@ -78,7 +78,7 @@ class Session:
 
     def answer(self, name: str, arguments: Data, buffers: Sequence[bytes] = ()) -> Data:
         if name in QUESTIONS:
-            return QUESTIONS[name](self.shown(self._host.result).about(name), **arguments)
+            return QUESTIONS[name](self.shown(self._widget.result).about(name), **arguments)
         if name in CHANGES:
             self._change(lambda subject: CHANGES[name](subject, **arguments))
             return {}
@@ -89,17 +89,17 @@ class Session:
 
     def _change(self, change: Callable[[Any], Subject]) -> None:
         with self.changing:
-            self._host.result = change(self._host.result)
+            self._widget.result = change(self._widget.result)
 
     # Hardware
 
     def _on_set_target(self, name: str) -> Data:
-        target, notice = self._options.moved(self._host.result.target, name)
+        target, notice = self._options.moved(self._widget.result.target, name)
         self._change(lambda subject: redone(subject, target=target))
         return {"notice": notice}
 
     def _on_set_option(self, name: str, choice: int) -> None:
-        target = self._options.with_choice(self._host.result.target, name, choice)
+        target = self._options.with_choice(self._widget.result.target, name, choice)
         self._change(lambda subject: redone(subject, target=target))
 
     # Models
@@ -132,12 +132,12 @@ class Session:
 
     def _on_run_vendor(self) -> None:
         with _vendors_turn:
-            asked = self._host.result
+            asked = self._widget.result
             if isinstance(asked, Result) and (vela := with_vendor(asked).vela) is not asked.vela:
                 self._add_figures(asked, vela=vela)
 
     def _on_run_rknn(self) -> None:
-        asked = self._host.result
+        asked = self._widget.result
         self._add_figures(asked, rknn=with_rknn(asked).rknn)
 
     def _on_read_rknn_log(self, name: str) -> None:
@@ -146,43 +146,43 @@ class Session:
     def _add_figures(self, asked: Result, **figures: Any) -> None:
         """Unless the user has asked for something else while they were being worked out."""
         with self.changing:
-            shown = self._host.result
+            shown = self._widget.result
             if (
                 isinstance(shown, Result)
                 and shown.support is asked.support
                 and shown.request == asked.request
             ):
-                self._host.result = replace(shown, **figures)
+                self._widget.result = replace(shown, **figures)
 
     def _on_draw_schedule(self, whose: str) -> None:
         with self.changing:
             # It is read before the switch is thrown, so that a failure leaves npuviz's on show.
-            if whose == "vendor" and vendors_result(self._host.result) is None:
+            if whose == "vendor" and vendors_result(self._widget.result) is None:
                 raise NpuvizError("This version of Vela does not say which operators its commands are for.")
             self._draws_vendors = whose == "vendor"
-            self._host._refresh()
+            self._widget._refresh()
 
     # Values
 
     def _on_measure_values(self, names: Sequence[str], pixel_range: str) -> None:
         from npuviz.views.explorer.values import measure
 
-        measured = measure(self._host.result.model, tuple(map(self._uploads.path, names)), pixel_range)
+        measured = measure(self._widget.result.model, tuple(map(self._uploads.path, names)), pixel_range)
         with self.changing:
             self.measurement = measured
-            self._host._refresh()
+            self._widget._refresh()
 
     def _on_operator_values(self, index: int, page: int) -> Data:
         from npuviz.views.explorer.values import operator_values
 
-        if (measured := self.measurement_of(self._host.result)) is None:
+        if (measured := self.measurement_of(self._widget.result)) is None:
             raise NpuvizError("Give the Values view an input first.")
         return operator_values(measured.report, index, page)
 
     # Exports
 
     def _on_export(self, kind: str) -> Data:
-        screen = self._host._screen()
+        screen = self._widget._screen()
         if kind == downloads.WITH_VALUES:
             kind, screen = "html", screen._replace(measurement=self.measurement_of(screen.result))
         if downloads.states_a_verdict(kind):
@@ -192,26 +192,26 @@ class Session:
         return downloads.exported(screen, kind)
 
     def _on_store_figure(self) -> None:
-        self._host._store_figure()
+        self._widget._store_figure()
 
     # Advice
 
     def _on_advise(self) -> Data:
         try:
-            return self._adviser.search(self._host.result, self._report)
+            return self._adviser.search(self._widget.result, self._report)
         finally:
             self._report("")
-            self._host._refresh()
+            self._widget._refresh()
 
     def _report(self, text: str) -> None:
-        self._host._progress = text
+        self._widget._progress = text
 
     def _on_apply_advice(self, search: int, index: int) -> None:
         self._change(lambda shown: self._adviser.apply(shown, search, index))
 
     def _on_undo(self) -> None:
         self._change(self._adviser.undo)
-        self._host._refresh()
+        self._widget._refresh()
 
     def _on_advised_file(self, search: int, index: int, kind: str) -> Data:
-        return downloads.advised_file(self._adviser.advised(self._host.result, search, index), kind)
+        return downloads.advised_file(self._adviser.advised(self._widget.result, search, index), kind)

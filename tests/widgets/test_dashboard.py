@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import npuviz as nv
 from npuviz.text.units import MIB, format_bytes
+from npuviz.views.explorer.vendor import with_vendor
 from tests import browsing
 from tests.explorer_models import (
     AWKWARD_NAMES,
@@ -233,7 +234,7 @@ def test_a_compiled_file_opens_on_its_own_npu_with_its_layers(tab):
 def test_velas_schedule_is_drawn_in_place_of_ours(tab):
     tab.set_budget("40K")
     expect(tab.part("verdict")).to_contain_text("Vela needs")
-    velas = nv.with_vela(nv.compile(small_model(), TARGET, "40K")).vela.result
+    velas = with_vendor(nv.compile(small_model(), TARGET, "40K")).vela.result
     panel = tab.open_view("Memory")
     tab.click("Vela")
     expect(panel).to_contain_text(f"Vela's peak is {format_bytes(velas.peak.live_bytes)}")

@@ -12,7 +12,7 @@ from npuviz.views.explorer.common import Data
 from npuviz.views.explorer.drawing import brief_type
 from npuviz.views.explorer.schedule import cascade_data
 from npuviz.views.stripe_steps import (
-    Access,
+    StripeAccess,
     StripeStep,
     middle_step,
     plane,
@@ -78,7 +78,7 @@ def _sentences(step: StripeStep, tensors: Sequence[Data]) -> list[str]:
     return sentences
 
 
-def _extent(access: Access, tensor: Data) -> str:
+def _extent(access: StripeAccess, tensor: Data) -> str:
     if not access.rows:
         return "only padding"
     spans = {"row": access.rows, "column": access.columns, "channel": access.channels}

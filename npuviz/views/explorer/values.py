@@ -33,7 +33,7 @@ _NO_FIGURE = "#d7dbe0"
 
 
 @frozen(eq=False)
-class Measurement:
+class MeasuredValues:
     """A report, with what it was made from."""
 
     report: QuantisationReport
@@ -64,16 +64,16 @@ class Measurement:
         }
 
 
-def measure(model: Model, files: tuple[Path, ...], pixel_range: str) -> Measurement:
+def measure(model: Model, files: tuple[Path, ...], pixel_range: str) -> MeasuredValues:
     """Without files, on seeded noise."""
     report = quantisation_error(model, list(files) or None, pixel_range=pixel_range or None, progress=False)
-    return Measurement(report, files, pixel_range)
+    return MeasuredValues(report, files, pixel_range)
 
 
-def measurement_for(model: Model, report: object) -> Measurement:
+def measurement_for(model: Model, report: object) -> MeasuredValues:
     if not isinstance(report, QuantisationReport) or report.model.graph.operators != model.graph.operators:
         raise NpuvizError(f"values takes the result of nv.quantisation_error for {model.name}.")
-    return Measurement(report)
+    return MeasuredValues(report)
 
 
 def _thumbnail(file: Path) -> str | None:

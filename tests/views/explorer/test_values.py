@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import npuviz as nv
-from npuviz.views.explorer.values import Measurement, measurement_for, operator_values
+from npuviz.views.explorer.values import MeasuredValues, measurement_for, operator_values
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +38,11 @@ def test_the_histogram_shows_float_beyond_what_the_tensor_holds(report):
 def test_every_operator_has_an_answer_that_json_can_hold(report):
     answers = [operator_values(report, row.index) | {"buffers": None} for row in report.operators]
     assert ["lacks" in answer for answer in answers] == [row.type == "ARG_MAX" for row in report.operators]
-    json.dumps([answers, Measurement(report).data], allow_nan=False)
+    json.dumps([answers, MeasuredValues(report).data], allow_nan=False)
 
 
 def test_the_graph_is_darkest_where_the_error_is(report):
-    levels = Measurement(report).data["colourings"]["Quantisation error, own"]["levels"]
+    levels = MeasuredValues(report).data["colourings"]["Quantisation error, own"]["levels"]
     assert (levels[0], levels[1], levels[-1]) == (5, 1, 0)
 
 
