@@ -71,10 +71,27 @@ def test_the_report_format_names_every_key():
 
 
 @pytest.mark.parametrize(
-    "name", ["Model", "Support", "Result", "Run", "Advice", "AdviceList", "Comparison", "Sweep"]
+    "name",
+    [
+        "Model",
+        "Support",
+        "Result",
+        "Run",
+        "Verdict",
+        "Together",
+        "Advice",
+        "AdviceList",
+        "Comparison",
+        "Sweep",
+        "QuantisationReport",
+        "Measurement",
+        "Fit",
+    ],
 )
 def test_the_manual_names_every_public_attribute(name):
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "advice.md"))
+    manual = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("python.md", "advice.md", "values.md", "measuring.md")
+    )
     quoted = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
     kind = getattr(nv, name)
     assert {each for each in {*vars(kind), *kind.__annotations__} if not each.startswith("_")} <= quoted

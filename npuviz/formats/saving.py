@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from npuviz.formats.c_arrays.writer import Firmware
 
 C_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp")
+_ONLY_TENSORS = "The arena's size counts only the tensors. The runtime's own records come on top."
 
 
 def model_bytes(graph: Graph) -> bytes:
@@ -45,7 +46,8 @@ def save_model(graph: Graph, path: str | PathLike[str], firmware: "Firmware | No
         from npuviz.formats.c_arrays.writer import Firmware, c_source
 
         arena_bytes = graph.precompiled.arena_bytes if graph.precompiled else None
-        contents = c_source(contents, PurePath(path), firmware or Firmware(arena_bytes)).encode()
+        firmware = firmware or Firmware(arena_bytes, caveats=[] if arena_bytes is None else [_ONLY_TENSORS])
+        contents = c_source(contents, PurePath(path), firmware).encode()
     write_atomically(path, contents)
 
 

@@ -43,10 +43,10 @@ def figure(name: str, subject: Any, ax: "Axes | None" = None, **options: Any) ->
     return plots.figure(name, subject, ax, **options)
 
 
-def html_text(result: Any) -> str:
+def html_text(result: Any, values: Any = None) -> str:
     from npuviz import widgets
 
-    return widgets.standalone_html(result)
+    return widgets.standalone_html(result, values)
 
 
 def json_text(result: Any) -> str:

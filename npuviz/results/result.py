@@ -292,9 +292,12 @@ class Result(display.Explorable):
         """The graph, memory, timeline, stripes or tradeoff view as a figure. Stripes takes `cascade=`."""
         return display.figure(view, self, ax, **options)
 
-    def save_html(self, path: Path) -> None:
-        """The explorer as one file that needs neither Python nor a network."""
-        self._save(path, display.html_text(self).encode())
+    def save_html(self, path: Path, *, values: Any = None) -> None:
+        """The explorer as one file that needs neither Python nor a network.
+
+        Give a report of `quantisation_error` as `values` to put it, and its input, in the page.
+        """
+        self._save(path, display.html_text(self, values).encode())
 
     def save_json(self, path: Path) -> None:
         self._save(path, display.json_text(self).encode())

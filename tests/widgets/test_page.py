@@ -133,3 +133,11 @@ def test_a_schedule_that_the_user_fixed_is_the_one_that_opens():
     first, *others = (saved["result"] for saved in page_data(Screen(Shown(fixed)))["schedules"])
     assert (first["point"], first["current"]["sram_bytes"]) == (None, fixed.sram_bytes)
     assert {0, len(fixed.frontier) - 1} <= {schedule["point"] for schedule in others}
+
+
+def test_a_saved_page_holds_values_only_when_asked(tmp_path):
+    result = nv.compile("ds_cnn", TARGET)
+    result.save_html(tmp_path / "plain.html")
+    result.save_html(tmp_path / "values.html", values=nv.quantisation_error(result.model, progress=False))
+    plain, with_values = ((tmp_path / name).stat().st_size for name in ("plain.html", "values.html"))
+    assert with_values > plain + 10_000

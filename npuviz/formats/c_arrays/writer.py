@@ -72,10 +72,7 @@ def _model(name: str, is_header: bool, model: bytes) -> str:
 def _arena(name: str, storage: str, arena_bytes: int | None) -> list[str]:
     if arena_bytes is None:
         return []
-    about = (
-        f"The tensors take this much of the arena, which must be aligned to {_ALIGNMENT} bytes. "
-        "The runtime's own records come on top."
-    )
+    about = f"The arena must be aligned to {_ALIGNMENT} bytes. The comment at the top says what this counts."
     macro = f"{name.upper()}_ARENA_BYTES"
     return [
         f"{_comment([about])}\n#define {macro} {arena_bytes}\n"
