@@ -3,7 +3,7 @@
 import random
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 
 _LARGEST_SIDE = 32
 _MOST_CHANNELS = 48

@@ -1,24 +1,23 @@
 """The command line. Each command has a module, which adds its flags and runs it."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import npuviz as nv
-from npuviz.cli import advise, build, measure, report, servers, sweep, targets, values
-from npuviz.cli.arguments import (
-    with_units_joined,
-)
+from npuviz.cli.arguments import with_units_joined
 from npuviz.cli.output import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, complain
 from npuviz.errors import NpuvizError
 
-_COMMANDS = (report, build, advise, sweep, values, measure, targets, servers)
+_COMMANDS = ("report", "build", "advise", "sweep", "values", "measure", "targets")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        arguments = _parser().parse_args(with_units_joined(sys.argv[1:] if argv is None else argv))
+        words = with_units_joined(sys.argv[1:] if argv is None else argv)
+        arguments = _parser(*words[:1]).parse_args(words)
         code = arguments.run(arguments)
     except NpuvizError as error:
         complain(str(error))
@@ -35,7 +34,8 @@ class _Parser(argparse.ArgumentParser):
         raise NpuvizError(f"{message}. See `{self.prog} --help`.")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(command: str | None = None) -> argparse.ArgumentParser:
+    """To start quickly, it knows only `command` if that has a module of its own."""
     parser = _Parser(prog="npuviz", description="Explore how a neural network runs on an edge NPU.")
     parser.add_argument("--version", action="version", version=f"npuviz {nv.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -45,6 +45,6 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(run=run)
         return subparser
 
-    for module in _COMMANDS:
-        module.add_commands(add_command)
+    for module in [command] if command in _COMMANDS else [*_COMMANDS, "servers"]:
+        importlib.import_module(f"npuviz.cli.{module}").add_commands(add_command)
     return parser

@@ -5,9 +5,9 @@ import math
 from collections.abc import Sequence
 from types import ModuleType
 
-from npuviz.compiler.builder import GraphBuilder
 from npuviz.compiler.builder.arguments import pair
 from npuviz.compiler.builder.calibration import calibrate
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.builder.sampling import Draft
 from npuviz.compiler.ir import Graph
 from npuviz.errors import NpuvizError

@@ -5,7 +5,7 @@ The output is [1, 4 + classes, anchors]: each box's centre and size in pixels, t
 
 import numpy as np
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Array, Tensor
 
 SIZE = 256

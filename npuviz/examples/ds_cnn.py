@@ -1,6 +1,6 @@
 """The DS-CNN of MLPerf Tiny's keyword spotting benchmark: 49 frames of 10 MFCCs in, 12 classes out."""
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Tensor
 
 SIZE = (49, 10)

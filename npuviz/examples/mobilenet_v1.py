@@ -1,6 +1,6 @@
 """MobileNet (Howard et al., 2017) at full width, for 1,000 classes."""
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Tensor
 
 SIZE = 224

@@ -1,6 +1,6 @@
 """MobileNetV2 (Sandler et al., 2018) at full width, for 1,000 classes."""
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Tensor
 
 SIZE = 224

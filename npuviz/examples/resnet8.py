@@ -1,6 +1,6 @@
 """The ResNet-8 of MLPerf Tiny's image classification benchmark, for 10 classes."""
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Tensor
 
 SIZE = 32

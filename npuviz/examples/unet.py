@@ -1,6 +1,6 @@
 """A small U-Net (after Ronneberger et al., 2015), whose skip connections stay in memory for long."""
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Tensor
 
 _FILTERS = (16, 32, 64)

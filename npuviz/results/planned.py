@@ -15,7 +15,6 @@ from npuviz.compiler.program.layout import MemoryName
 from npuviz.compiler.program.timeline import Timeline, time_commands
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.debug import Debug
-from npuviz.compiler.simulator.session import Session
 from npuviz.errors import NpuvizError, choose, numbered
 from npuviz.frozen import frozen
 from npuviz.results import cascades, costs, memory_map, records
@@ -169,6 +168,8 @@ class _PlannedRunner:
     def __init__(self, planned: Planned, custom: Functions, stop_at_custom: bool) -> None:
         self._planned = planned
         self._graph = planned.compiled.graph
+        from npuviz.compiler.simulator.session import Session  # A report must start quickly.
+
         self._session = Session(planned.commands, planned.support.target, custom, stop_at_custom)
 
     def reset(self) -> None:

@@ -98,7 +98,7 @@ def _budgets(segments: Segments, likely_budgets: Iterable[int]) -> Array:
     if len(budgets) <= _MAX_BUDGETS:
         return budgets
     wanted = [*np.geomspace(max(floor, 1), budgets[-1], _MAX_BUDGETS), budgets[-1], *likely_budgets]
-    return budgets[np.unique([0, *np.maximum(budgets.searchsorted(wanted, "right") - 1, 0)])]
+    return budgets[sorted({0, *np.maximum(budgets.searchsorted(wanted, "right") - 1, 0)})]
 
 
 @frozen

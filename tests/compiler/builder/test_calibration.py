@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder import GraphBuilder
 from npuviz.compiler.builder.constants import quantised_constant, real_values, representable
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Quantisation
 
 

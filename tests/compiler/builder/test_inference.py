@@ -2,8 +2,8 @@ import pytest
 
 from npuviz import formats
 from npuviz.compiler import ops
-from npuviz.compiler.builder import GraphBuilder
 from npuviz.compiler.builder.inference import can_be_inferred, infer_outputs
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.errors import NpuvizError
 from tests.shared import shared_model
 

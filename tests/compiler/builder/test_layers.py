@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from npuviz import formats
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from tests.litert import random_inputs, reference_tensors
 from tests.random_graphs import random_graph
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.errors import NpuvizError
 
 

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from npuviz.compiler.builder import GraphBuilder, propagate_quantisation
+from npuviz.compiler.builder.layers import GraphBuilder
+from npuviz.compiler.builder.propagation import propagate_quantisation
 from npuviz.compiler.ir import Quantisation
 from npuviz.errors import NpuvizError
 

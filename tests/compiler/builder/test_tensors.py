@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Layout, Quantisation, Role
 from npuviz.errors import NpuvizError

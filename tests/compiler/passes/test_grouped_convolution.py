@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.passes import PassManager
 from npuviz.compiler.passes.grouped_convolution import grouped_convolution
 from tests.pass_support import Device, assert_same_results, types, ungrouped

@@ -1,6 +1,6 @@
 import pytest
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.passes.in_place import in_place
 from tests.pass_support import Device, cut_before
 

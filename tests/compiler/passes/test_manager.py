@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.passes import PASS_NAMES, PassManager, removed_by
 from npuviz.errors import NpuvizError
 from tests.litert import random_inputs

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from npuviz.compiler import ops
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.ir import Quantisation
 from npuviz.compiler.passes.node_fusion import node_fusion
 from tests.pass_support import Device, assert_same_results, cut_before, types

@@ -4,8 +4,8 @@ import pytest
 import npuviz as nv
 from npuviz import formats
 from npuviz.compiler import ops
-from npuviz.compiler.builder import GraphBuilder
 from npuviz.compiler.builder.constants import real_values
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.passes.synthetic_quantisation import synthetic_quantisation
 from tests.litert import random_inputs, reference_tensors
 from tests.pass_support import assert_well_formed, types

@@ -1,6 +1,6 @@
 import pytest
 
-from npuviz.compiler.builder import GraphBuilder
+from npuviz.compiler.builder.layers import GraphBuilder
 from npuviz.compiler.passes import PassManager
 from tests.pass_support import Device, cut_before
 
