@@ -18,6 +18,8 @@ from tests.litert import agrees, random_inputs, reference_tensors
 TARGETS = ("ethos-u55-128", "ethos-u65-256", "ethos-u85-256", "ethos-n78", "rk3588")
 NO_REFERENCE = "resize_bilinear_035"
 """LiteRT reads past its input in this case."""
+FLOAT32_SHARE, FLOAT16_SHARE = 1e-4, 0.04
+"""Of a tensor's largest value. Rockchip runs hybrid layers in float16 too, where LiteRT rounds to 8 bits."""
 
 Trial = tuple[nv.Model, list[Array], dict[str, Array]]
 """A model, its inputs, and the tensors that LiteRT computes from them."""
@@ -48,9 +50,10 @@ def differences(result: nv.Result, run: nv.Run, reference: dict[str, Array]) -> 
     A rounding changes what later operators read. Those are compared with their reference kernel on the
     values that they really read.
     """
-    wrong = [
-        name for name in run.tensors if name in reference and not agrees(run.tensors[name], reference[name])
-    ]
+    halved = any(tensor.dtype == "float16" for node in result.support.graph.nodes for tensor in node.outputs)
+    share = FLOAT16_SHARE if halved else FLOAT32_SHARE
+    compared = (name for name in run.tensors if name in reference)
+    wrong = [name for name in compared if not agrees(run.tensors[name], reference[name], share)]
     if not (wrong and result.target.npu):
         return wrong
     graph, unexplained = result.passes[-1].after, []
@@ -78,9 +81,6 @@ def compare(trial: Trial, targets: Sequence[str]) -> tuple[Counter[str], list[st
     counts, faults = Counter[str](), []
     for target in targets:
         compiled = nv.compile(model, target)
-        if compiled.support.is_synthetic:
-            counts["converted"] += 1  # Such as to float16, for which LiteRT's values are no reference.
-            continue
         last = len(compiled.frontier) - 1
         expected = reference.keys() & compiled.passes[-1].after.tensors.keys()
         for point in sorted({0, last // 2, last}):

@@ -23,13 +23,13 @@ def _random_values(tensor, generator):
     return generator.integers(limits.min, limits.max, tensor.shape, dtype, endpoint=True)
 
 
-def agrees(actual, expected):
-    """Integers bit for bit, and floats to a ten-thousandth of the largest."""
+def agrees(actual, expected, share=1e-4):
+    """Integers bit for bit, and floats to a `share` of the largest."""
     if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return False
     if expected.dtype.kind != "f":
         return np.array_equal(actual, expected)
-    tolerance = 1e-4 * np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)
+    tolerance = share * np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)
     return np.allclose(actual, expected, rtol=0, atol=tolerance, equal_nan=True)
 
 

@@ -166,10 +166,10 @@ def plan(support: Support, skip_passes: Sequence[str]) -> Planned:
 
 class _PlannedRunner:
     def __init__(self, planned: Planned, custom: Functions, stop_at_custom: bool) -> None:
-        self._planned = planned
-        self._graph = planned.compiled.graph
         from npuviz.compiler.simulator.session import Session  # A report must start quickly.
 
+        self._planned = planned
+        self._graph = planned.compiled.graph
         self._session = Session(planned.commands, planned.support.target, custom, stop_at_custom)
 
     def reset(self) -> None:
@@ -186,12 +186,18 @@ class _PlannedRunner:
         values, arena_bytes = self._session.run(
             dict(zip(graph.inputs, inputs, strict=True)), kept + constant_outputs, check, debug, progress
         )
+        values = {tensor: self._as_declared(tensor, array) for tensor, array in values.items()}
         return Computed(
             outputs=[values.get(tensor) for tensor in graph.outputs],
             tensors={tensor.name: values[tensor] for tensor in kept},
             arena_bytes=arena_bytes,
             stopped_at=tuple(node.sources[0] for node in self._session.stops),
         )
+
+    def _as_declared(self, tensor: Tensor, values: Array) -> Array:
+        """What a chip computes in float16 comes back in the model's own type, as from its runtime."""
+        own = self._planned.support.model.graph.tensors.get(tensor.name, tensor)
+        return values.astype("float32") if (tensor.dtype, own.dtype) == ("float16", "float32") else values
 
     def _kept(self, keep: Keep) -> list[Tensor]:
         """Those asked for, and the inputs of the operators at which the run stops."""

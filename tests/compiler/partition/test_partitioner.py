@@ -107,7 +107,7 @@ def test_a_variable_lives_on_one_device():
 
 @pytest.mark.parametrize(
     ("name", "warning"),
-    [("person_detect_vela", "only on the Ethos-U"), ("mobilenet_v1_edgetpu", "another NPU")],
+    [("person_detect_vela", "for ethos-u55-256"), ("mobilenet_v1_edgetpu", "for an Edge TPU")],
 )
 def test_compiled_code_stays_on_its_npu(name, warning):
     (operator,) = nv.check(shared_model(name), U55).operators

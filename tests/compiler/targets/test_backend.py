@@ -32,7 +32,8 @@ def test_each_run_has_its_own_backend_with_the_planned_memories(result, backends
 
     for _ in range(2):
         result.simulate(progress=look)
-    assert (held["sram"], held["flash"]) == (result.sram_bytes, result.flash_bytes)
+    weights = next(buffer.size for buffer in result.buffers if "conv_2d/weights" in buffer.tensors)
+    assert (held["sram"], held["flash"]) == (result.sram_bytes, weights)
     assert [(each.released, each.allocations) for each in backends] == [(True, [])] * 2
 
 
