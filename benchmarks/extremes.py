@@ -1,6 +1,10 @@
 """Single operators and small graphs at extreme shapes, on Arm's and the vendors' systems, beside Vela.
 
-    python -m benchmarks.extremes [--cases 60] [--seed 0] [--cache FOLDER]
+    python -m benchmarks.extremes [drawn | named | models] [--cases 40] [--seed 0] [--cache FOLDER]
+
+    drawn    cases drawn at random, on each system
+    named    a few cases whose estimates were once far off
+    models   whole models on the vendors' systems
 
 Each case is compiled alone. Vela runs in forks of this process, since starting it takes longer than it works.
 """
@@ -22,6 +26,7 @@ import numpy as np
 from ethosu.vela import vela
 
 import npuviz as nv
+from benchmarks.common import SHARED
 from benchmarks.silicon import UNFITTED
 from npuviz.analysis.vela.configuration import with_configuration
 from npuviz.formats import tflite_bytes
@@ -32,8 +37,16 @@ SYSTEMS = (
     "corstone-320",
 )
 FACTOR = 1.5
-_OTHER_SCHEDULE = "differ in the schedule: on Vela's own stream, the two estimates agree"
-_OTHER_ESTIMATE = "differ in the estimate of Vela's own stream too"
+_OTHER_ESTIMATE = "npuviz and Vela differ on Vela's own stream too"
+_OWN_SCHEDULE = "npuviz builds another schedule than Vela, and each estimate holds for its own file"
+_UNFORESEEN = "the plan did not foresee Vela's schedule, and npuviz builds no file that confirms it"
+_MODELS = (
+    "mlperf_kws",
+    "mlperf_resnet8",
+    "mlperf_vww",
+    "mobilenet_v1_075_192_uint8",
+    "mobilenet_v2_224_int8",
+)
 _MOST_ELEMENTS = 300_000
 
 
@@ -132,8 +145,8 @@ def squeeze_and_excite(b, d):
     return b.mul(x, b.conv2d(squeezed, channels, activation="sigmoid"))
 
 
-def attention(b, d):
-    x = b.input((1, *d.one((16, 32), (64, 64), (36, 128))))
+def attention(b, d, shape=None):
+    x = b.input((1, *(shape or d.one((16, 32), (64, 64), (36, 128)))))
     query, key, value = (b.dense(x, x.shape[2]) for _ in range(3))
     scores = b.softmax(b.apply("BATCH_MATMUL", query, b.transpose(key, (0, 2, 1))))
     return b.apply("BATCH_MATMUL", scores, value)
@@ -153,10 +166,37 @@ class Case(NamedTuple):
     target: nv.Target
 
 
+def as_published(name: str) -> nv.Target:
+    """With only what Vela is told: no fitted constant, and the weights of `Sram_Only` in the SRAM."""
+    target = nv.target(name, **UNFITTED)
+    return nv.target(target, weights="sram") if target.parameters["memory_mode"] == "Sram_Only" else target
+
+
+def named_cases() -> Iterator[Case]:
+    def pool(b):
+        return b.average_pool(b.conv2d(b.input((1, 128, 128, 8)), 16), 128)
+
+    def half_pixel_resize(b):
+        return b.upsample(b.input((1, 32, 32, 16)), 2, method="bilinear")
+
+    def attention_block(b):
+        return attention(b, Draw(0), (64, 64))
+
+    for kind, npu in ((pool, "u65-256"), (attention_block, "u55-128"), (half_pixel_resize, "u55-128")):
+        builder = nv.GraphBuilder(kind.__name__)
+        yield Case(kind.__name__, "", builder.build(kind(builder)), nv.target(f"ethos-{npu}"))
+
+
+def whole_models() -> Iterator[Case]:
+    models = [nv.load(SHARED / "models" / f"{name}.tflite") for name in _MODELS]
+    for target in map(as_published, nv.board_names()):
+        yield from (Case(model.name, "", model, target) for model in models)
+
+
 def cases(count: int, seed: int) -> Iterator[Case]:
-    """`count` for each system, with the vendor's values as published."""
+    """`count` for each system."""
     for name in SYSTEMS:
-        target, draw = nv.target(name, **UNFITTED), Draw(f"{name} {seed}")
+        target, draw = as_published(name), Draw(f"{name} {seed}")
         for index in range(count):
             kind = KINDS[index % len(KINDS)]
             builder = nv.GraphBuilder(
@@ -206,42 +246,56 @@ def is_near(ratio: float) -> bool:
 def summarise(title: str, ratios: list[float]) -> None:
     error = median(abs(ratio - 1) for ratio in ratios)
     near = f"{sum(map(is_near, ratios))} of {len(ratios)}"
+    close = sum(abs(ratio - 1) <= 0.15 for ratio in ratios)
     print(
-        f"{title:24} {near:>10} within {FACTOR}  median error {error:5.1%}"
-        f"  {min(ratios):.2f} to {max(ratios):.2f}"
+        f"{title:34} {near:>11} within {FACTOR}, {close:4} within 15%, median error {error:5.1%},"
+        f" {min(ratios):.2f} to {max(ratios):.2f}"
     )
 
 
+def reason(result: nv.Result, decoded_ratio: float) -> str:
+    """Why a plan's cycles are far from Vela's."""
+    if not is_near(decoded_ratio):
+        return _OTHER_ESTIMATE
+    try:
+        built = nv.compile(result.build(verify=False), result.target)
+    except nv.NpuvizError:
+        return _UNFORESEEN
+    return _OWN_SCHEDULE if is_near(built.npu_cycles / result.npu_cycles) else _UNFORESEEN
+
+
 def main() -> bool:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", nargs="?", choices=("drawn", "named", "models"), default="drawn")
     parser.add_argument("--cases", type=int, default=40, help="for each system")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="keeps Vela's outputs for the next run")
     options = parser.parse_args()
-    by_kind, by_system, decoded, reasons = defaultdict(list), defaultdict(list), [], Counter()
-    print(
-        "Outside the factor: npuviz's cycles, Vela's, their ratio, and that of Vela's file as npuviz times it"
-    )
+    parts = {"drawn": cases(options.cases, options.seed), "named": named_cases(), "models": whole_models()}
+    by_kind, by_system, decoded, reasons = defaultdict(list), defaultdict(list), [], defaultdict(Counter)
+    print("npuviz's cycles, Vela's, their ratio, and that of Vela's file as npuviz times it")
     with tempfile.TemporaryDirectory() as temporary:
-        for kind, label, model, target in cases(options.cases, options.seed):
+        for kind, label, model, target in parts[options.part]:
             answer = run_vela(tflite_bytes(model.graph), target, options.cache or Path(temporary))
-            cycles = nv.compile(model, target).npu_cycles
-            if answer is None or not cycles:
+            result = nv.compile(model, target)
+            if answer is None or not result.npu_cycles:
                 continue
             theirs, file = answer
-            by_kind[kind].append(ratio := cycles / theirs)
+            by_kind[kind].append(ratio := result.npu_cycles / theirs)
             by_system[target.name].append(ratio)
             decoded.append(nv.compile(file, target).npu_cycles / theirs)
             if not is_near(ratio):
-                reasons[_OTHER_SCHEDULE if is_near(decoded[-1]) else _OTHER_ESTIMATE] += 1
-                figures = f"{cycles:11,}{theirs:11,}{ratio:6.2f}{decoded[-1]:6.2f}"
+                reasons[reason(result, decoded[-1])][kind] += 1
+            if not is_near(ratio) or options.part != "drawn":
+                figures = f"{result.npu_cycles:12,}{theirs:12,}{ratio:6.2f}{decoded[-1]:6.2f}"
                 print(f"  {target.name:19}{kind:23}{label:60}{figures}", flush=True)
     for title, ratios in (*by_kind.items(), *by_system.items()):
         summarise(title, ratios)
     ratios = [ratio for each in by_kind.values() for ratio in each]
     summarise("Vela's files", decoded)
     summarise("All (target: 9 in 10)", ratios)
-    print(*(f"  {count} {reason}" for reason, count in reasons.items()), sep="\n")
+    for text, kinds in reasons.items():
+        print(f"  {kinds.total()}: {text}: {', '.join(f'{n} {kind}' for kind, n in kinds.most_common())}")
     return sum(map(is_near, ratios)) >= 0.9 * len(ratios)
 
 

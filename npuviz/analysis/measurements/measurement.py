@@ -200,8 +200,9 @@ def _beats(reading: Reading, result: Result) -> dict[str, tuple[float, float | N
     cost, moved = result.target.cost, Counter[tuple[int, bool]]()
     for layer in result.layers:
         for is_written, by_memory in ((False, layer.read_bytes), (True, layer.written_bytes)):
-            for memory, nbytes in by_memory.items():
-                moved[int(memory != "sram"), is_written] += nbytes
+            for memory, nbytes in (by_memory or {}).items():
+                is_external = memory != "sram" and not result.target.weights_in_sram
+                moved[int(is_external), is_written] += nbytes
     width = cost.accelerator.port_bytes if moved and isinstance(cost, EthosUCost) else None
     return {
         f"{('SRAM', 'external')[port]} beats {'written' if is_written else 'read'}": (

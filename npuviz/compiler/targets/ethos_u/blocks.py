@@ -75,7 +75,7 @@ def fitting_blocks(accelerator: Accelerator, computation: Computation, depth: in
         depth,
     )
     if accelerator.family == "u85":
-        fits = _fits_u85(accelerator, computation, sizes)
+        fits = _like_velas(computation, sizes, _fits_u85(accelerator, computation, sizes))
     else:
         arithmetic, output, (*_, input_depth), size, part_kernel, _ = computation
         fits = ShramRule(accelerator, arithmetic, output, input_depth, 8 * size, part_kernel).allows(
@@ -189,10 +189,19 @@ def _fits_u85(accelerator: Accelerator, computation: Computation, sizes: Array) 
     accumulator_bytes = 0 if kind in STREAMING else 4 if size == 1 else 5
     needed = 2 * (pixels * input_depth * size + height * width * depth * accumulator_bytes)
     fits: Array = needed <= accelerator.buffer_bytes
-    if kind in ACROSS_DEPTH or (kind not in STREAMING and computation.arithmetic.window.size == (1, 1)):
-        return fits
-    # Only Vela compiles for the U85. For such work, it deepens a block only once that covers the image.
-    return fits & ((depth <= BRICK_DEPTH) | ((height == height.max()) & (width == width.max())))
+    return fits
+
+
+def _like_velas(computation: Computation, sizes: Array, fits: Array) -> Array:
+    """Only Vela compiles for the U85, and it takes blocks that nearly fill the internal RAM."""
+    height, width, depth = sizes[:3]
+    kind, window = computation.arithmetic[:2]
+    if kind in STREAMING or (kind not in ACROSS_DEPTH and window.size != (1, 1)):
+        # For such work, it deepens a block only once that covers the image.
+        fits = fits & ((depth <= BRICK_DEPTH) | ((height == height.max()) & (width == width.max())))
+    outputs = np.minimum(sizes[:3], np.array(computation.output)[:, None]).prod(axis=0) * fits
+    is_large: Array = outputs > outputs.max() / 2
+    return is_large
 
 
 @lru_cache(maxsize=1024)

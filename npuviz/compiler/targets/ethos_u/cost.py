@@ -20,7 +20,8 @@ from npuviz.compiler.targets.ethos_u.constants import EthosUConstants
 from npuviz.compiler.targets.ethos_u.operation import SHRAM, TABLE_SLOT_BYTES, Dma, Instruction, Operation
 from npuviz.compiler.targets.ethos_u.planned import Repeated, planned_workloads
 from npuviz.compiler.targets.ethos_u.shram import ShramRule, accumulator_bits, prefers_part_kernel
-from npuviz.compiler.targets.ethos_u.timing import Issue, Timing, time_operation
+from npuviz.compiler.targets.ethos_u.system import AxiPort
+from npuviz.compiler.targets.ethos_u.timing import Issue, OperationCycles, time_operation
 from npuviz.compiler.targets.ethos_u.traffic import operation_flows
 from npuviz.compiler.targets.ethos_u.workload import Workload, decoded_workload, workload_key
 from npuviz.compiler.targets.memory import Memory
@@ -49,7 +50,7 @@ class InstructionCost(NamedTuple):
 class EthosUCost:
     accelerator: Accelerator
     constants: EthosUConstants
-    file_memory: Memory
+    file_memory: AxiPort
     """Holds the command stream and the tables."""
 
     @property
@@ -63,7 +64,7 @@ class EthosUCost:
         cycles, mac, post, ports, block = costs[0]
         for other in costs[1:]:
             cycles, mac, post = cycles + other.cycles, mac + other.mac, post + other.post
-            ports = {name: ports.get(name, 0) + other.ports.get(name, 0) for name in {**ports, **other.ports}}
+            ports = {**ports, **{name: busy + ports.get(name, 0) for name, busy in other.ports.items()}}
         if repeated[0].workload.computation.arithmetic.table is not None:
             nbytes = getattr(query.node.op, "table_bytes", 0) or _table_bytes(query.result().itemsize)
             cycles = cycles + self._dma_cycles(nbytes, self.file_memory, _SHRAM)
@@ -128,12 +129,16 @@ class EthosUCost:
             return (figure[heights, best] if figure.shape[1] > 1 else figure[:, 0]) * factor
 
         return StripeCost(
-            *map(chosen, timing[:3]),
+            chosen(timing.cycles),
+            chosen(timing.mac),
+            chosen(timing.post),
             {name: chosen(busy) for name, busy in timing.ports.items()},
             blocks.shapes[best.repeat(len(query.rows)) if for_each_row else best],
         )
 
-    def _finalists(self, workload: Workload, depth: int | None, rows: Array) -> tuple[Timing, Blocks]:
+    def _finalists(
+        self, workload: Workload, depth: int | None, rows: Array
+    ) -> tuple[OperationCycles, Blocks]:
         """The times of the blocks that are best, among those of their height, for the whole output."""
         blocks = fitting_blocks(self.accelerator, workload.computation, depth)
         flows = operation_flows(self.accelerator, workload, blocks, self.constants.burst_waste)
@@ -151,7 +156,7 @@ class EthosUCost:
 
     def _issue(self, stream_bytes: float, block_dependency: int) -> Issue:
         memory = self.file_memory
-        return Issue(memory.name, stream_bytes / memory.read_bytes_per_cycle, block_dependency)
+        return Issue(memory.bus, stream_bytes / memory.read_bytes_per_cycle, block_dependency)
 
     def _operation(
         self, operation: Operation, memories: Mapping[int, Memory], stream_bytes: int

@@ -15,7 +15,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
     Window,
 )
 from npuviz.compiler.targets.ethos_u.shram import prefers_part_kernel
-from npuviz.compiler.targets.ethos_u.workload import Computation, Footprint, Workload, outline
+from npuviz.compiler.targets.ethos_u.workload import BusOperand, Computation, Workload, outline
 from npuviz.compiler.targets.memory import Memory
 
 _LONGEST_STRIDE = 3
@@ -41,7 +41,7 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery, constants: M
     operands = [each for each in query.operands() if not (each[0].is_constant and each[0].size == 1)]
     height, _, depth = plane(result.shape)
     shape = (max(height, 1), max(query.columns, 1), max(query.channels, 1))
-    output = Footprint(
+    output = BusOperand(
         query.output.memory, shape, result.itemsize, query.output.bricked, depth * result.itemsize
     )
     arithmetic = getattr(query.node.op, "arithmetic", None) or _stand_in(accelerator, query, operands)
@@ -51,7 +51,8 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery, constants: M
         return [_across_channels(arithmetic, query, operands, output)]
     inputs = [_input(tensor, access, arithmetic, query, output) for tensor, access in operands]
     is_shallow = is_elementwise(work) and depth < FLATTENS_BELOW
-    if is_shallow and all(each.shape == shape and not each.bricked for each in (output, *inputs)):
+    whole = [each for each in (output, *inputs) if each.shape != (1, 1, 1)]
+    if is_shallow and all(each.shape == shape and not each.bricked for each in whole):
         output, *inputs = map(_flattened, (output, *inputs))
     if accelerator.family != "u85" and max(arithmetic.window.stride) > _LONGEST_STRIDE:
         return [_one_position_at_a_time(arithmetic, inputs, output, query)]
@@ -61,7 +62,7 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery, constants: M
 
 
 def _workload(
-    arithmetic: Arithmetic, inputs: list[Footprint], output: Footprint, query: StripeQuery
+    arithmetic: Arithmetic, inputs: list[BusOperand], output: BusOperand, query: StripeQuery
 ) -> Workload:
     first = inputs[0] if inputs else output
     part_kernel = prefers_part_kernel(arithmetic, first.shape[2], 8 * first.element_bytes)
@@ -96,15 +97,15 @@ def _stand_in(accelerator: Accelerator, query: StripeQuery, operands: Operands) 
     return Arithmetic(Kind.MAX_POOL if operator == "MAX_POOL_2D" else Kind.AVERAGE_POOL, window)
 
 
-def _footprint(tensor: Tensor, access: Access) -> Footprint:
+def _bus_operand(tensor: Tensor, access: Access) -> BusOperand:
     shape = plane(tensor.shape)
-    return Footprint(access.memory, shape, tensor.itemsize, access.bricked, shape[2] * tensor.itemsize)
+    return BusOperand(access.memory, shape, tensor.itemsize, access.bricked, shape[2] * tensor.itemsize)
 
 
 def _input(
-    tensor: Tensor, access: Access, arithmetic: Arithmetic, query: StripeQuery, output: Footprint
-) -> Footprint:
-    whole = _footprint(tensor, access)
+    tensor: Tensor, access: Access, arithmetic: Arithmetic, query: StripeQuery, output: BusOperand
+) -> BusOperand:
+    whole = _bus_operand(tensor, access)
     (height, width, depth), (rows, columns, channels) = whole.shape, output.shape
     if arithmetic.kind in ELEMENTWISE or arithmetic.kind in RESIZES:
         return whole._replace(shape=(min(height, rows), min(width, columns), min(depth, channels)))
@@ -115,7 +116,7 @@ def _input(
 
 
 def _one_position_at_a_time(
-    arithmetic: Arithmetic, inputs: list[Footprint], output: Footprint, query: StripeQuery
+    arithmetic: Arithmetic, inputs: list[BusOperand], output: BusOperand, query: StripeQuery
 ) -> Repeated:
     """Along an axis whose stride is too long for the hardware, each output takes its own operation."""
     (rows, columns, channels), window = output.shape, arithmetic.window
@@ -127,12 +128,12 @@ def _one_position_at_a_time(
 
 
 def _across_channels(
-    arithmetic: Arithmetic, query: StripeQuery, operands: Operands, output: Footprint
+    arithmetic: Arithmetic, query: StripeQuery, operands: Operands, output: BusOperand
 ) -> Repeated:
     """With the channels reduced away, what is left of the last axis is pixels too."""
     rows, pixels, depth = output.shape[0], output.shape[1] * output.shape[2], query.work.depth
     output = output._replace(shape=(rows, pixels, 1), pixel_bytes=output.element_bytes)
-    inputs = [_footprint(*each)._replace(shape=(rows, pixels, depth)) for each in operands[:1]]
+    inputs = [_bus_operand(*each)._replace(shape=(rows, pixels, depth)) for each in operands[:1]]
     if arithmetic.kind is Kind.DEPTH_SUM:
         return Repeated(_workload(arithmetic, inputs, output, query))
     # A pool cannot cross channels, so it takes each pixel as a row of one channel.
@@ -143,7 +144,7 @@ def _across_channels(
 
 
 def _copies(
-    accelerator: Accelerator, query: StripeQuery, operands: Operands, output: Footprint
+    accelerator: Accelerator, query: StripeQuery, operands: Operands, output: BusOperand
 ) -> list[Repeated]:
     """Each input is copied on its own. Joined in height or width, each makes a share of every row."""
     (rows, columns, channels), result = output.shape, query.result()
@@ -151,7 +152,7 @@ def _copies(
     total = sum(tensor.size for tensor, _ in operands)
     copies = []
     for tensor, access in operands or [(result, query.output)]:
-        source = _footprint(tensor, access)
+        source = _bus_operand(tensor, access)
         elements = columns * channels * (tensor.size / total if len(operands) > 1 else _unpadded_share(query))
         depth = min(source.shape[2], channels)
         if query.node.type == "TRANSPOSE" and _moves_last_axis(query):
@@ -159,7 +160,9 @@ def _copies(
             depth = min(depth, BRICK_DEPTH) if accelerator.family == "u85" else 1
         shape = (rows, max(math.ceil(elements / max(depth, 1)), 1), max(depth, 1))
         ends = [source._replace(shape=shape), output._replace(shape=shape)]
-        if all(end.pixel_bytes == depth * end.element_bytes and not end.bricked for end in ends):
+        is_unbroken = all(end.pixel_bytes == depth * end.element_bytes and not end.bricked for end in ends)
+        # Only Vela compiles for the U85, and it does not regroup a copy.
+        if is_unbroken and accelerator.family != "u85":
             ends = list(map(_flattened, ends))
         copies.append(Repeated(_workload(arithmetic, ends[:1], ends[1], query)))
     return copies
@@ -170,7 +173,7 @@ def _unpadded_share(query: StripeQuery) -> float:
     return query.node.input().size / max(query.result().size, 1) if is_pad else 1
 
 
-def _borders(query: StripeQuery, output: Footprint, constants: Memory) -> list[Repeated]:
+def _borders(query: StripeQuery, output: BusOperand, constants: Memory) -> list[Repeated]:
     """Padding is copied from the constants, a pixel at a time, in about four operations."""
     (rows, columns, channels), share = output.shape, 1 - _unpadded_share(query)
     if share <= 0:
@@ -189,8 +192,8 @@ def _moves_last_axis(query: StripeQuery) -> bool:
     return not order.is_constant or int(order.values.ravel()[-1]) not in (-1, order.size - 1)
 
 
-def _flattened(footprint: Footprint) -> Footprint:
+def _flattened(operand: BusOperand) -> BusOperand:
     """Its rows are unbroken, so they can be taken as pixels that fill a brick."""
-    height, width, depth = footprint.shape
+    height, width, depth = operand.shape
     shape = (height, -(-width * depth // BRICK_DEPTH), min(width * depth, BRICK_DEPTH))
-    return footprint._replace(shape=shape, pixel_bytes=shape[2] * footprint.element_bytes)
+    return operand._replace(shape=shape, pixel_bytes=shape[2] * operand.element_bytes)

@@ -31,14 +31,21 @@ _NHCWB16 = (1, 1, BRICK_DEPTH)
 
 
 @frozen
-class Port(Memory):
+class AxiPort(Memory):
     """A memory behind an AXI port. The rates of a `Memory` are what one reader or one writer gets."""
 
     bytes_per_cycle: float = 0
     """What all of them get together."""
     write_latency_cycles: int = 0
+    is_in_sram: bool = False
+    """Reported under its own name, as weights are in `Sram_Only`, but it is part of the SRAM."""
 
-    def at_speed(self, speed: float) -> "Port":
+    @property
+    def bus(self) -> MemoryName:
+        """The memory that its traffic keeps busy."""
+        return "sram" if self.is_in_sram else self.name
+
+    def at_speed(self, speed: float) -> "AxiPort":
         return replace(
             self,
             read_bytes_per_cycle=self.read_bytes_per_cycle * speed,
@@ -142,7 +149,7 @@ def _name_for_vela(system_config: str, accelerator: Accelerator) -> str:
     return f"Ethos_{accelerator.family.upper()}_{system_config}"
 
 
-def _port(system: _Reader, port: str, accelerator: Accelerator) -> Port:
+def _port(system: _Reader, port: str, accelerator: Accelerator) -> AxiPort:
     kind = system.choice(f"{port.lower()}_port", tuple(_KINDS))
     ports = max(system.number(f"{kind}_ports_used", 1), 1)
     peak = accelerator.port_bytes * ports * system.number(f"{kind}_clock_scale", 1)
@@ -157,4 +164,4 @@ def _port(system: _Reader, port: str, accelerator: Accelerator) -> Port:
         capped = accelerator.family == "u85" and in_flight and latency
         rates.append(min(peak, _IN_USE * in_flight / latency) if capped else peak)
         latencies.append(latency)
-    return Port(_KINDS[kind], rates[0], rates[1], round(latencies[0]), burst, peak, round(latencies[1]))
+    return AxiPort(_KINDS[kind], rates[0], rates[1], round(latencies[0]), burst, peak, round(latencies[1]))

@@ -14,7 +14,7 @@ from npuviz.compiler.targets.ethos_u.ini import ARM_CONFIG, Configuration, read_
 from npuviz.compiler.targets.ethos_u.lowering import lower_for_u55, lower_for_u85
 from npuviz.compiler.targets.ethos_u.rules import ethos_u_rules
 from npuviz.compiler.targets.ethos_u.standard import AREAS, MEMORY_KEYS, MODE, SYSTEM, Section
-from npuviz.compiler.targets.ethos_u.system import Port, System, make_system
+from npuviz.compiler.targets.ethos_u.system import AxiPort, System, make_system
 from npuviz.compiler.targets.memory import Memory, MemorySystem
 from npuviz.compiler.targets.options import named, within
 from npuviz.compiler.targets.runtime import TFLITE_MICRO_WITH_ETHOS_U
@@ -53,8 +53,10 @@ def configured_target(name: str, options: Mapping[str, object], base: Configurat
     system = make_system(accelerator, configuration, system_name, mode_name, _overrides(options))
     constants = constants_from(EthosUConstants, options)
     processor = _host(options, _HOSTS[family], constants.cpu_speed)
-    memory = _at_real_speed(system, constants)
     weights_in_sram = _weights_in_sram(options, system)
+    memory = _at_real_speed(system, constants)
+    assert isinstance(memory.constants, AxiPort)
+    file_memory = replace(memory.constants, is_in_sram=weights_in_sram)
     notes += _missing_areas(configuration, mode_name) + [_WEIGHTS_IN_SRAM] * weights_in_sram
     if fitted := " ".join(str(options.get("fitted", "")).split()):
         notes.append(f"This target's times were fitted to {fitted}.")
@@ -65,8 +67,8 @@ def configured_target(name: str, options: Mapping[str, object], base: Configurat
         description=f"Arm Ethos-{family.upper()}, {headline(accelerator.macs, system.clock_hz)}",
         rules=ethos_u_rules(family),
         lower=lower_for_u85 if family == "u85" else lower_for_u55,
-        memory=memory,
-        cost=EthosUCost(accelerator, constants, memory.constants),
+        memory=replace(memory, constants=file_memory),
+        cost=EthosUCost(accelerator, constants, file_memory),
         clock_hz=system.clock_hz,
         host=processor,
         npu=accelerator.name,
@@ -148,7 +150,7 @@ def _missing_areas(configuration: Configuration, mode: str) -> list[str]:
 
 def _at_real_speed(system: System, constants: EthosUConstants) -> MemorySystem:
     def scaled(port: Memory, is_sram: bool) -> Memory:
-        assert isinstance(port, Port)
+        assert isinstance(port, AxiPort)
         return port.at_speed(constants.sram_speed if is_sram else constants.external_speed)
 
     memory = system.memory

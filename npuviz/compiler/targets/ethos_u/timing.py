@@ -41,7 +41,7 @@ class Issue(NamedTuple):
     block_dependency: int
 
 
-class Timing(NamedTuple):
+class OperationCycles(NamedTuple):
     """Arrays with a row for each stripe height. Those that depend on the block have a column for each."""
 
     cycles: Array
@@ -58,7 +58,7 @@ def time_operation(
     flows: list[Flow],
     rows: Array,
     issue: Issue,
-) -> Timing:
+) -> OperationCycles:
     """`rows` is a column of stripe heights."""
     bands = np.ceil(rows / blocks.height)
     covered = np.ceil(rows / blocks.micro_height) * blocks.micro_height
@@ -73,11 +73,11 @@ def time_operation(
     for flow in flows:
         port = flow.port
         busy = flow.lines(rows, bands) * flow.line_cycles
-        ports[port.name] = ports[port.name] + busy if port.name in ports else busy
+        ports[port.bus] = ports[port.bus] + busy if port.bus in ports else busy
         rate = port.write_bytes_per_cycle if flow.is_write else port.read_bytes_per_cycle
         if rate < port.bytes_per_cycle:
             # The inputs share one reader, and the weights have another. Neither can keep the port full.
-            channel = port.name, flow.is_write, flow.job_share is None
+            channel = port.bus, flow.is_write, flow.job_share is None
             channels[channel] = channels.get(channel, 0) + busy * (port.bytes_per_cycle / rate)
         if flow.is_write:
             write_wait = port.write_latency_cycles
@@ -102,7 +102,7 @@ def time_operation(
         )
     for busy in channels.values():
         cycles = np.maximum(cycles, busy + read_wait * exposed)
-    return Timing(cycles, mac, post, ports)
+    return OperationCycles(cycles, mac, post, ports)
 
 
 def _row_output_cycles(accelerator: Accelerator, workload: Workload) -> float:

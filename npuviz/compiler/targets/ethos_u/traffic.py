@@ -1,6 +1,6 @@
 """What an Ethos-U operation moves over its buses, for every block that it could use."""
 
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from npuviz.compiler.ir import Array
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
 from npuviz.compiler.targets.ethos_u.blocks import STREAMING, Blocks, kernel_pieces, reach
 from npuviz.compiler.targets.ethos_u.operation import ACROSS_DEPTH, OperationKind as Kind
-from npuviz.compiler.targets.ethos_u.system import Port
-from npuviz.compiler.targets.ethos_u.workload import Footprint, Workload
+from npuviz.compiler.targets.ethos_u.system import AxiPort
+from npuviz.compiler.targets.ethos_u.workload import BusOperand, Workload
 from npuviz.compiler.targets.memory import Memory
 from npuviz.text.units import round_up
 
@@ -28,7 +28,7 @@ _EACH_ROW, _EACH_BAND = Lines(1, 0), Lines(0, 1)
 class Flow(NamedTuple):
     """One feature map or weight stream on its way over a bus. Arrays have an entry for each block."""
 
-    port: Port
+    port: AxiPort
     is_write: bool
     rule: Lines
     line_bytes: Array | float
@@ -43,7 +43,8 @@ class Flow(NamedTuple):
         return np.minimum(rows * step + bands * halo, bands * most) if halo else rows * step
 
     def of_blocks(self, chosen: Array) -> "Flow":
-        return self._make([part[chosen] if isinstance(part, np.ndarray) else part for part in self])
+        parts: list[Any] = [part[chosen] if isinstance(part, np.ndarray) else part for part in self]
+        return Flow(*parts)
 
 
 def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks, waste: float) -> list[Flow]:
@@ -63,7 +64,7 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
         share: Array | None = None,
     ) -> None:
         """`run` is how many bytes lie together."""
-        port = cast(Port, memory)
+        port = cast(AxiPort, memory)
         cycles = nbytes / port.bytes_per_cycle
         if run is not None:
             cycles = cycles * (np.maximum(port.burst_bytes * waste / run, waste) + (1 - waste))
@@ -107,21 +108,21 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
     return flows
 
 
-def _stored_bytes(footprint: Footprint) -> int:
+def _stored_bytes(operand: BusOperand) -> int:
     """Of one pixel."""
-    depth = footprint.shape[2]
-    return (round_up(depth, BRICK_DEPTH) if footprint.bricked else depth) * footprint.element_bytes
+    depth = operand.shape[2]
+    return (round_up(depth, BRICK_DEPTH) if operand.bricked else depth) * operand.element_bytes
 
 
-def _run_bytes(slot: int, footprint: Footprint, width: Array, depth: Array) -> Array:
+def _run_bytes(slot: int, operand: BusOperand, width: Array, depth: Array) -> Array:
     """How many bytes of a block lie together.
 
     In NHWC, a run goes on to the next pixel only if the block holds all channels and they fill their slots.
     So an RGB image moves a pixel at a time, which is slow in DRAM.
     """
-    channels, size = footprint.shape[2], footprint.element_bytes
-    if footprint.bricked:
+    channels, size = operand.shape[2], operand.element_bytes
+    if operand.bricked:
         return width * (BRICK_DEPTH * size)
-    if channels % slot or footprint.pixel_bytes != channels * size:
+    if channels % slot or operand.pixel_bytes != channels * size:
         return np.maximum(np.minimum(depth, round_up(channels, slot)), slot) * size
     return np.where(depth >= channels, width * channels, depth) * size

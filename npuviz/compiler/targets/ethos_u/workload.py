@@ -21,7 +21,7 @@ class Computation(NamedTuple):
     upscale: tuple[int, int]
 
 
-class Footprint(NamedTuple):
+class BusOperand(NamedTuple):
     """A feature map as the bus sees it."""
 
     memory: Memory | None
@@ -35,8 +35,8 @@ class Footprint(NamedTuple):
 
 class Workload(NamedTuple):
     computation: Computation
-    inputs: tuple[Footprint, ...]
-    output: Footprint
+    inputs: tuple[BusOperand, ...]
+    output: BusOperand
     weights: Memory | None
     weight_bytes: int
     """With the scale records."""
@@ -60,17 +60,17 @@ def outline(arithmetic: Arithmetic) -> Arithmetic:
 def decoded_workload(operation: Operation, memories: Mapping[int, Memory]) -> Workload:
     """`memories` gives each region's memory."""
 
-    def footprint(map_: FeatureMap, shape: Box) -> Footprint:
+    def operand(map_: FeatureMap, shape: Box) -> BusOperand:
         memory = None if map_.chained else memories[map_.region]
-        return Footprint(memory, shape, map_.element_bytes, map_.bricks, map_.strides[1])
+        return BusOperand(memory, shape, map_.element_bytes, map_.bricks, map_.strides[1])
 
     arithmetic, ifm, shape = operation.arithmetic, operation.ifm, operation.output_shape
     upscale = (2, 2) if arithmetic.window.upscale else (1, 1)
-    output = footprint(operation.ofm, shape)
+    output = operand(operation.ofm, shape)
     streams = (*operation.weights, *operation.scales)
     return Workload(
         Computation(outline(arithmetic), shape, ifm.shape, ifm.element_bytes, operation.part_kernel, upscale),
-        tuple([footprint(each, each.shape) for each in operation.inputs]),
+        tuple([operand(each, each.shape) for each in operation.inputs]),
         output._replace(memory=None) if arithmetic.keeps_sums else output,
         memories[streams[0].region] if streams else None,
         sum([stream.length for stream in streams]),

@@ -1,6 +1,7 @@
 """One model prices the planner's stripes and the operations of a command stream."""
 
 import csv
+import math
 import re
 
 import pytest
@@ -107,3 +108,26 @@ def test_cycles_and_beats_are_near_the_counters_of_a_simulated_npu():
     ]
     counted = [int(count) for count in re.findall(r"(?:read|write) (\d+)", row["covers"])]
     assert [result.npu_cycles, *moved] == pytest.approx([int(row["npu_cycles"]), *counted], rel=0.07)
+
+
+def test_weights_in_sram_share_its_port_with_the_tensors():
+    together, apart = (
+        cost(operation(window=(1, 1))._replace(block=(2, 2, 8)), nv.target("psoc-edge-e84", weights=place))
+        for place in ("sram", "flash")
+    )
+    assert together.read_bytes == apart.read_bytes and set(together.ports) == {"sram"}
+    assert together.ports["sram"] == pytest.approx(apart.ports["sram"] + apart.ports["flash"], abs=1)
+    assert together.cycles > apart.cycles
+
+
+def test_a_shallow_tensor_is_regrouped_beside_a_single_value_as_its_built_file_does():
+    b = nv.GraphBuilder()
+    result = nv.compile(b.build(b.add(b.input((1, 128, 128, 1)), b.input((1, 1, 1, 1)))), "psoc-edge-e84")
+    built = nv.compile(result.build(verify=False), result.target)
+    assert result.npu_cycles == pytest.approx(built.npu_cycles, rel=0.05)
+
+
+def test_a_u85_is_planned_with_blocks_as_large_as_velas():
+    b = nv.GraphBuilder()
+    result = nv.compile(b.build(b.max_pool(b.input((1, 4, 16, 16)), 2, stride=2)), "ethos-u85-256")
+    assert math.prod(result.operators[0].block) > 2 * 8 * 16 / 2
