@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import npuviz as nv
-from npuviz.cli.arguments import with_units_joined
+from npuviz.cli.arguments import with_values_joined
 from npuviz.cli.output import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, complain
 from npuviz.errors import NpuvizError
 
@@ -16,7 +16,7 @@ _COMMANDS = ("report", "build", "advise", "sweep", "values", "measure", "targets
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        words = with_units_joined(sys.argv[1:] if argv is None else argv)
+        words = with_values_joined(sys.argv[1:] if argv is None else argv)
         arguments = _parser(*words[:1]).parse_args(words)
         code = arguments.run(arguments)
     except NpuvizError as error:

@@ -16,8 +16,9 @@ AddCommand = Callable[[Callable[[argparse.Namespace], int], str], argparse.Argum
 
 MODEL_HELP = "a .tflite, .onnx or .pte file, a C array, or the name of an example"
 SIZE_HELP = "such as 393216, 0x60000, 384KiB or 1.5M"
-_FLAGS_WITH_UNITS = ("--sram", "--arena-cache-size", "--flash", "--latency", "--max-latency")
-_UNIT = re.compile(r"[km](i?b)?|[muµμ]?s|fps|hz", re.IGNORECASE)
+_FLAGS_WITH_UNITS = ("--sram", "--arena-cache-size", "--flash", "--latency", "--max-latency", "--tolerance")
+_UNIT = re.compile(r"[km](i?b)?|[muµμ]?s|fps|hz|%", re.IGNORECASE)
+_NEGATIVE = re.compile(r"-[0-9.]")
 
 
 def compile_as_asked(arguments: argparse.Namespace, source: str | None = None) -> "nv.Result":
@@ -110,12 +111,14 @@ def _add_goal_arguments(parser: argparse.ArgumentParser, default: str | None) ->
     add("--quantise", "--quantize", metavar="TYPE", nargs="?", const="int8", help=purpose)
 
 
-def with_units_joined(words: Sequence[str]) -> list[str]:
-    """So that `--sram 512 KiB` needs no quotes."""
+def with_values_joined(words: Sequence[str]) -> list[str]:
+    """So that `--sram 512 KiB` needs no quotes, and the value in `--pixel-range -1,1` is not a flag."""
     joined: list[str] = []
     for word in words:
         if len(joined) > 1 and joined[-2] in _FLAGS_WITH_UNITS and _UNIT.fullmatch(word):
             joined[-1] += word
+        elif joined[-1:] == ["--pixel-range"] and _NEGATIVE.match(word):
+            joined[-1] += f"={word}"
         else:
             joined.append(word)
     return joined

@@ -12,13 +12,14 @@ from npuviz.cli.output import FITS, show
 def add_commands(add_command: AddCommand) -> None:
     add = add_command(_values, "find the operators where quantisation loses accuracy").add_argument
     add("model", metavar="MODEL", help=f"a quantised model: {MODEL_HELP}")
-    add("inputs", metavar="INPUT", nargs="*", help="images, .npy files or folders; one for each input")
-    add("--reference", metavar="MODEL", help="the float model that was quantised, as .tflite or .onnx")
     add(
-        "--pixel-range",
-        metavar="BLACK,WHITE",
-        help="such as 0,1 or imagenet; write -1,1 as --pixel-range=-1,1",
+        "inputs",
+        metavar="INPUT",
+        nargs="*",
+        help="images, .npy files or folders; for a model with several inputs, one each",
     )
+    add("--reference", metavar="MODEL", help="the float model that was quantised, as .tflite or .onnx")
+    add("--pixel-range", metavar="BLACK,WHITE", help="such as 0,1 or -1,1 or imagenet")
     add("--all", action="store_true", help="list every operator, not only the worst")
     add("--json", action="store_true", help="print JSON")
 
@@ -35,10 +36,8 @@ def _values(arguments: argparse.Namespace) -> int:
     )
     if arguments.json:
         show(json.dumps(errors.to_dict(), indent=2))
+    elif arguments.all:
+        show(f"{operator_grid(errors, list(errors.operators)).text()}\n\n{errors}")
     else:
-        show(
-            f"{operator_grid(errors, list(errors.operators)).text()}\n\n{errors}"
-            if arguments.all
-            else str(errors)
-        )
+        show(str(errors))
     return FITS

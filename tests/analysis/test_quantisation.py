@@ -115,6 +115,22 @@ def test_an_outlying_channel_is_named():
     assert (worst.index, worst.cause) == (0, "outlier") and "channel, 5," in worst.why
 
 
+def test_a_pool_that_must_keep_its_inputs_scale_is_not_told_to_calibrate():
+    b = nv.GraphBuilder()
+    model = b.build(b.average_pool(b.conv2d(b.input((1, 16, 16, 3)), 16, bias=False), 16))
+    worst = quantisation_error(model, noise(model)).findings[0]
+    assert (worst.index, worst.cause) == (1, "wide") and "MEAN" in worst.remedy
+
+
+def test_a_range_that_was_calibrated_before_its_relu_is_named():
+    b = nv.GraphBuilder()
+    graph = b.build(b.conv2d(b.input((1, 8, 8, 3)), 8, 3, activation="relu")).graph
+    [output] = graph.outputs
+    wide = Quantisation.per_tensor(output.quantisation.scale * 16, 100)
+    model = nv.Model(graph.substituted({output: replace(output, quantisation=wide)}))
+    assert "after the ReLU" in quantisation_error(model, noise(model)).findings[0].remedy
+
+
 def test_only_the_users_reference_shows_the_error_in_the_weights():
     weights = np.random.default_rng(0).normal(0, 0.2, (16, 3, 3, 4))
     floats, graph = with_weights("float32", weights), with_weights("int8", weights).graph
@@ -247,7 +263,7 @@ def test_the_command_takes_files_and_a_pixel_range(tmp_path, capsys):
     small().save(tmp_path / "model.tflite")
     small(dtype="float32").save(tmp_path / "float.tflite")
     Image.linear_gradient("L").save(tmp_path / "photo.jpg")
-    command = ["values", str(tmp_path / "model.tflite"), str(tmp_path), "--pixel-range=-1,1"]
+    command = ["values", str(tmp_path / "model.tflite"), str(tmp_path), "--pixel-range", "-1,1"]
     assert main([*command, "--reference", str(tmp_path / "float.tflite"), "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert (report["samples"], report["reference"]) == (1, "float.tflite")

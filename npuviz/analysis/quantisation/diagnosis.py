@@ -40,7 +40,7 @@ class Finding:
     _SHOWN = ("index", "type", "snr_db", "cause")
 
 
-class _Cause(NamedTuple):
+class _Diagnosis(NamedTuple):
     name: str
     snr_db: float
     why: str
@@ -66,13 +66,13 @@ class _Doctor:
         self._graph, self._tallies = graph, tallies
         self._tail = structure.tail(graph)
 
-    def cause(self, tally: Tally) -> _Cause:
-        rules: list[Callable[[Tally], _Cause | None]] = [_weights]
+    def cause(self, tally: Tally) -> _Diagnosis:
+        rules: list[Callable[[Tally], _Diagnosis | None]] = [_weights]
         if is_quantised(tally.tensor):
             rules += [_narrow, self._concatenation, self._fixed, _wide, _outlier]
         return next(filter(None, (rule(tally) for rule in rules)), None) or _rounding(tally)
 
-    def _concatenation(self, tally: Tally) -> _Cause | None:
+    def _concatenation(self, tally: Tally) -> _Diagnosis | None:
         """Either the concatenation rescales its parts, or it makes those before it write on its scale."""
         source = tally.node.input() if isinstance(tally.node.op, ops.Quantize) else None
         if source and is_quantised(source) and scale_of(source) * 2 > scale_of(tally.tensor):
@@ -89,7 +89,7 @@ class _Doctor:
                     f"The concatenation #{join.sources[0]} puts values from {_text(span)} on one scale with "
                     f"values from {_text(whole)}, which leaves the former {_steps(span, tally.tensor)}."
                 )
-                return _Cause("concatenation", snr_db, why, *self._parting(tally.node, join))
+                return _Diagnosis("concatenation", snr_db, why, *self._parting(tally.node, join))
         return None
 
     def _joins_on_its_scale(self, start: Tensor) -> list[Node]:
@@ -114,7 +114,7 @@ class _Doctor:
         )
         return remedy, self._cut_before(join)
 
-    def _fixed(self, tally: Tally) -> _Cause | None:
+    def _fixed(self, tally: Tally) -> _Diagnosis | None:
         node, tensor = tally.node, tally.tensor
         if tensor.dtype not in getattr(node.op, "fixed_quantisation", ()):
             return None
@@ -123,18 +123,18 @@ class _Doctor:
             f"and a typical value here is {_typical(tally):.2g}."
         )
         if node not in self._tail:
-            return _Cause("fixed", tally.own_snr_db(), why, f"If small values matter, {_IN_16_BITS}.")
+            return _Diagnosis("fixed", tally.own_snr_db(), why, f"If small values matter, {_IN_16_BITS}.")
         remedy = (
             "If small values matter, cut the model before it, and do the rest in the application, in float."
         )
-        return _Cause("fixed", tally.own_snr_db(), why, remedy, self._cut_before(node))
+        return _Diagnosis("fixed", tally.own_snr_db(), why, remedy, self._cut_before(node))
 
     def _cut_before(self, node: Node) -> str | None:
         ends = structure.outputs_without(self._graph, structure.with_descendants(self._graph, [node]))
         return f"nv.cut(model, {structure.places(self._graph, ends)!r})" if ends else None
 
 
-def _weights(tally: Tally) -> _Cause | None:
+def _weights(tally: Tally) -> _Diagnosis | None:
     if tally.weight_noise is None or tally.weight_noise * 2 < tally.own_noise.sum():
         return None
     weights = tally.node.input(1).quantisation if tally.node.op.weight_ports else None
@@ -142,10 +142,10 @@ def _weights(tally: Tally) -> _Cause | None:
     snr_db = decibels(tally.signal.sum(), tally.weight_noise)
     why = f"Its rounded weights alone give {snr_db:.1f} dB{', with one scale for all channels' * one_scale}."
     remedy = "Quantise the weights per channel." if one_scale else "Train with quantisation in the loop."
-    return _Cause("weights", tally.own_snr_db(), why, remedy)
+    return _Diagnosis("weights", tally.own_snr_db(), why, remedy)
 
 
-def _narrow(tally: Tally) -> _Cause | None:
+def _narrow(tally: Tally) -> _Diagnosis | None:
     if tally.clipping_noise * 2 < tally.own_noise.sum():
         return None
     why = (
@@ -155,10 +155,10 @@ def _narrow(tally: Tally) -> _Cause | None:
     remedy = (
         "Calibrate again with data like these inputs, and check that their pixel range or scaling is right."
     )
-    return _Cause("narrow", tally.own_snr_db(), why, remedy)
+    return _Diagnosis("narrow", tally.own_snr_db(), why, remedy)
 
 
-def _wide(tally: Tally) -> _Cause | None:
+def _wide(tally: Tally) -> _Diagnosis | None:
     held, used = real_bounds(tally.tensor), tally.span()
     # A 16-bit range is symmetric, so values of one sign never fill more than half.
     if _width(held) < _UNLIKE * _width(used) * tally.tensor.itemsize:
@@ -167,14 +167,25 @@ def _wide(tally: Tally) -> _Cause | None:
         f"Its range is too wide: it holds {_text(held)}, and its values, from {_text(used)}, "
         f"use {_steps(used, tally.tensor)}."
     )
-    remedy = (
+    return _Diagnosis("wide", tally.own_snr_db(), why, _narrowing(tally.node, held))
+
+
+def _narrowing(node: Node, held: tuple[float, float]) -> str:
+    """Another calibration does not help where the range was never chosen for these values."""
+    if node.type == "AVERAGE_POOL_2D" and node.input().quantisation == node.output.quantisation:
+        return (
+            "This pool must keep its input's scale, and averages are smaller than their inputs. "
+            "For a whole image, use a MEAN, which has a scale of its own."
+        )
+    if getattr(node.op, "activation", None) in ("RELU", "RELU6") and -held[0] * 2 > _width(held):
+        return "Most of the range is below zero, which its ReLU never gives. Calibrate after the ReLU."
+    return (
         "If these inputs are typical, a few unusual ones set the range: calibrate again without them, "
         "or by a percentile in place of the extremes."
     )
-    return _Cause("wide", tally.own_snr_db(), why, remedy)
 
 
-def _outlier(tally: Tally) -> _Cause | None:
+def _outlier(tally: Tally) -> _Diagnosis | None:
     channels = len(tally.signal)
     if channels < _FEWEST_CHANNELS or tally.tensor.size < channels * _FEWEST_VALUES_A_CHANNEL:
         return None
@@ -196,22 +207,22 @@ def _outlier(tally: Tally) -> _Cause | None:
         "Equalise the channels before quantising: divide that channel's weights and bias, and multiply the "
         f"next layer's to match. Or bound it with ReLU6, or {_IN_16_BITS}."
     )
-    return _Cause("outlier", tally.own_snr_db(rest), why, remedy)
+    return _Diagnosis("outlier", tally.own_snr_db(rest), why, remedy)
 
 
-def _rounding(tally: Tally) -> _Cause:
+def _rounding(tally: Tally) -> _Diagnosis:
     snr_db = tally.own_snr_db()
     if snr_db >= HEALTHY_DB:
-        return _Cause("rounding", snr_db, "This is ordinary rounding: no layer stands out.", "")
+        return _Diagnosis("rounding", snr_db, "This is ordinary rounding: no layer stands out.", "")
     if not is_quantised(tally.tensor):
         why = "It takes float data, and rounds it to 8 bits as it runs."
-        return _Cause("rounding", snr_db, why, "Keep its weights in float, or quantise the whole model.")
+        return _Diagnosis("rounding", snr_db, why, "Keep its weights in float, or quantise the whole model.")
     why = (
         f"It holds {_text(real_bounds(tally.tensor))}, and most of its values are small: a typical one, "
         f"{_typical(tally):.2g}, is {_typical(tally) / scale_of(tally.tensor):.1f} steps."
     )
     remedy = f"Calibrate by a percentile in place of the extremes, or {_IN_16_BITS}."
-    return _Cause("rounding", snr_db, why, remedy)
+    return _Diagnosis("rounding", snr_db, why, remedy)
 
 
 def _parts(join: Node) -> Iterator[slice]:

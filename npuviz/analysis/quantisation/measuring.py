@@ -161,8 +161,8 @@ def _reference_notes(twin: Twin, reference: Reference | None, tallies: Mapping[T
 def _graph_notes(twin: Twin) -> Iterator[str]:
     if clamped := [node.sources[0] for node in twin.graph.nodes if implied_activation(node)]:
         yield (
-            f"Float takes {operators_label(clamped)} to end in a ReLU, since a range that starts at zero "
-            "stands for one."
+            f"The float network has a ReLU after {operators_label(clamped)}, because a quantised range that "
+            "starts at zero acts as one."
         )
     if skipped := uncomputable(twin):
         indices = operators_label(node.sources[0] for node in skipped)
