@@ -3,12 +3,13 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import npuviz as nv
 from benchmarks.common import read_csv
-from npuviz.analysis.vela import runner, vela_args, vela_command
+from npuviz.analysis.vela import process, runner, vela_args, vela_command
 from npuviz.analysis.vela.allocation import read_moments
 from npuviz.analysis.vela.command import file_name
 from tests.analysis.networks import U55, softmax_head, two_convolutions, wrapped_in_float
@@ -42,6 +43,22 @@ def test_the_figures_are_those_recorded_for_the_model():
     recorded = {(int(row["sram_bytes"]), int(row["cycles"])) for row in rows}
     assert (figures.sram_bytes, figures.npu_cycles) in recorded
     assert (figures.version, figures.cpu_operators, figures.error) == ("5.2.0", (), None)
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "python", "words"),
+    [
+        ("linux", "x86_64", (3, 13), "npuviz[vela]"),
+        ("darwin", "arm64", (3, 14), "under Python 3.13"),
+        ("darwin", "x86_64", (3, 12), "an Intel Mac"),
+        ("win32", "ARM64", (3, 12), "Windows on Arm"),
+    ],
+)
+def test_a_missing_vela_comes_with_a_remedy_for_this_system(monkeypatch, system, machine, python, words):
+    monkeypatch.delenv("NPUVIZ_VELA", raising=False)
+    monkeypatch.setattr(process, "sys", SimpleNamespace(platform=system, version_info=python))
+    monkeypatch.setattr(process.platform, "machine", lambda: machine)
+    assert words in process.why_vela_is_missing()
 
 
 def test_a_result_is_run_with_its_own_budget_goal_and_pins():

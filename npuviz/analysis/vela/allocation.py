@@ -27,7 +27,7 @@ class Moment(NamedTuple):
     """The part of `live_bytes` in tensors that Vela's lowering added."""
 
 
-class _Allocation(NamedTuple):
+class _VelaBuffer(NamedTuple):
     first_tick: int
     last_tick: int
     start: int
@@ -40,7 +40,7 @@ def read_moments(printed: str, graph: Graph) -> tuple[Moment, ...]:
     """In run order. Empty if the table is missing, as it may be in another version of Vela."""
     table = _SRAM_TABLE.search(printed)
     allocations = [
-        _Allocation(int(first), int(last), int(start, 16), int(end, 16), kind in _WEIGHTS, name)
+        _VelaBuffer(int(first), int(last), int(start, 16), int(end, 16), kind in _WEIGHTS, name)
         for first, last, start, end, kind, name in _ROW.findall(table[0] if table else "")
     ]
     moments = []
@@ -54,7 +54,7 @@ def read_moments(printed: str, graph: Graph) -> tuple[Moment, ...]:
 
 
 def _operators_by_tick(
-    allocations: Sequence[_Allocation], graph: Graph, lowered: Callable[[Graph, str], int | None]
+    allocations: Sequence[_VelaBuffer], graph: Graph, lowered: Callable[[Graph, str], int | None]
 ) -> dict[int, int]:
     """Who writes at each tick. A temporary whose name says nothing belongs to the next operator."""
     writers: dict[int, list[tuple[int, int]]] = {}
@@ -98,7 +98,7 @@ def _lowered_writer(graph: Graph, name: str) -> int | None:
     return next((_writer(graph, stem) for stem in stems if stem in graph.tensors), None)
 
 
-def _covered_bytes(allocations: Sequence[_Allocation]) -> int:
+def _covered_bytes(allocations: Sequence[_VelaBuffer]) -> int:
     """Tensors that share storage count once."""
     total = reached = 0
     for start, end in sorted((each.start, each.end) for each in allocations):

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import platform
 import re
 import shutil
 import sys
@@ -10,14 +11,19 @@ from functools import cache
 
 from npuviz.analysis.subprocesses import ToolError, Workspace
 
-NOT_INSTALLED = "Vela is not installed. Install it with: pip install 'npuviz[vela]'"
+_NOT_INSTALLED = "Vela is not installed. Install it with: pip install 'npuviz[vela]'"
+_NO_WHEEL = (
+    "Vela is not installed, and the vela extra leaves it out because it has no wheel for {system}. {remedy}"
+)
+_FROM_SOURCE = "`pip install ethos-u-vela` compiles it, if you have CMake and a C++ compiler."
+_OLDER_PYTHON = "Install npuviz under Python 3.13, or install Vela there and name its program in NPUVIZ_VELA."
 # Vela never uses the threads that NumPy would start for it.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 
 _FIRST_WITH_U85, _FIRST_WITH_PINS = (4, 0), (5, 1)
 _RULES_FOLLOW = (5, 2)
 
-Program = tuple[str, ...]
+VelaProgram = tuple[str, ...]
 
 
 def named_vela() -> str:
@@ -25,7 +31,7 @@ def named_vela() -> str:
     return os.path.expanduser(os.environ.get("NPUVIZ_VELA", "").strip())
 
 
-def find_vela() -> Program | None:
+def find_vela() -> VelaProgram | None:
     """The program that NPUVIZ_VELA names, else this environment's Vela, else the one on the PATH."""
     if not named_vela() and _is_importable():
         # -P keeps files in the working folder from standing in for Vela's imports.
@@ -42,7 +48,13 @@ def vela_available() -> bool:
 def why_vela_is_missing() -> str:
     if named := named_vela():
         return f"Vela is not installed at {named}, which NPUVIZ_VELA names."
-    return NOT_INSTALLED
+    if platform.machine() == "ARM64":
+        return _NO_WHEEL.format(system="Windows on Arm", remedy=_FROM_SOURCE)
+    if sys.platform == "darwin" and platform.machine() != "arm64":
+        return _NO_WHEEL.format(system="an Intel Mac", remedy=_FROM_SOURCE)
+    if sys.version_info >= (3, 14):
+        return _NO_WHEEL.format(system="Python 3.14 or later", remedy=_OLDER_PYTHON)
+    return _NOT_INSTALLED
 
 
 def _is_importable() -> bool:
@@ -53,7 +65,7 @@ def _is_importable() -> bool:
 
 
 @cache
-def version_of(program: Program) -> str | None:
+def version_of(program: VelaProgram) -> str | None:
     if program[0] == sys.executable:
         from importlib import metadata  # Far quicker than starting Vela to ask, but slow to import.
 
@@ -61,7 +73,7 @@ def version_of(program: Program) -> str | None:
     return execute(program, ["--version"], timeout=30).strip().rpartition("\n")[2] or None
 
 
-def execute(program: Program, arguments: Sequence[str], timeout: float) -> str:
+def execute(program: VelaProgram, arguments: Sequence[str], timeout: float) -> str:
     """What Vela printed. Paths among the arguments must be absolute."""
     with Workspace("Vela") as workspace:
         return workspace.run([*program, *arguments], timeout, ENVIRONMENT)

@@ -16,7 +16,7 @@ from npuviz.analysis.vela.allocation import Moment
 from npuviz.analysis.vela.command import vela_args, vela_flags
 from npuviz.analysis.vela.configuration import with_configuration
 from npuviz.analysis.vela.outputs import Outputs, read_outputs
-from npuviz.analysis.vela.schedule import VelaSchedule
+from npuviz.analysis.vela.schedule import VelaSchedule, numbers_operators
 from npuviz.compiler.targets import Target, get_target
 from npuviz.errors import NpuvizError, choose
 from npuviz.formats import tflite_bytes
@@ -32,7 +32,7 @@ _REMEMBERED_BYTES = 128 * MIB
 
 
 class _Job(NamedTuple):
-    program: process.Program
+    program: process.VelaProgram
     args: tuple[str, ...]
     config: str | None
     """The target's configuration, whole and clean, for Vela to read in place of any file."""
@@ -85,7 +85,7 @@ def run_like(
     result = replace(result, vela=None)
     obstacle, flags = why_vela_does_not_apply(result), vela_args(result, size)
     run = _run(result.model, result.target, flags, result.budget_bytes, timeout, obstacle, cancelled)
-    if not (run.compiled and run.debug_database):
+    if not (run.compiled and numbers_operators(run.debug_database)):
         return run
     schedule = VelaSchedule(result, run.compiled, run.debug_database)
     return run._replace(figures=replace(run.figures, _schedule=schedule))

@@ -40,15 +40,19 @@ Place = tuple[int, int]
 """An operator of the compiled file, and an offset in its stream."""
 
 
+def numbers_operators(debug_database: bytes) -> bool:
+    """Vela 3.11 and earlier do not record the source's indices, without which there is no schedule."""
+    return b'"ext_key"' in debug_database
+
+
 class VelaSchedule:
     """Called for `result.vela.result`. Nothing is decoded before that."""
 
     def __init__(self, planned: Result, compiled: bytes, debug_database: bytes) -> None:
         self._planned, self._compiled, self._database = planned, compiled, debug_database
 
-    def __call__(self) -> Result | None:
-        """None for a Vela so old that its database does not number the source's operators."""
-        return self._result if b'"ext_key"' in self._database else None
+    def __call__(self) -> Result:
+        return self._result
 
     @cached_property
     def _result(self) -> Result:
