@@ -47,9 +47,13 @@ def figures_of(result: Result) -> Figures:
 
 
 def own_verdict(result: Result) -> Verdict:
-    """On what there is without Vela: the file that npuviz builds, the file as it is, or a plan."""
+    """On what there is without Vela: the file that npuviz builds, the file as it is, or a plan.
+
+    The runtime's bookkeeping always counts here, so that advice never aims at a fit with a caveat.
+    """
     stands_on_vela = result.vela and result.verdict.delivered_by == "vela"
-    return replace(result, vela=None).verdict if stands_on_vela else result.verdict
+    needs = replace(result, vela=None).needs if stands_on_vela else result.needs
+    return judge(replace(needs, budget_is_for_tensors=False), result.request)
 
 
 def schedule_fits(result: Result) -> bool:

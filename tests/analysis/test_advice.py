@@ -227,7 +227,7 @@ def test_the_command_exits_by_whether_anything_fits(tmp_path, capsys):
 def test_a_model_that_only_vela_fits_is_told_that_nothing_has_to_change():
     model = shared_model("okay_nabu")
     advice = nv.advise(model, U55, 6 * KIB + nv.check(model, U55).bookkeeping_bytes)
-    assert (advice.baseline.verdict.passed, advice.before.vela_fits) == (False, True)
+    assert (advice.build_command, advice.before.vela_fits) == (None, True)
     assert advice.notes[0].startswith("Vela fits the model as it is")
     assert (advice.fits, advice.floor_bytes) == (True, None)
     assert "nothing has to change" in " ".join(text.report(advice.baseline).split())
@@ -277,6 +277,7 @@ def test_a_plan_that_nothing_delivers_gets_no_tick():
 def test_a_stop_of_vela_is_no_fit():
     advice = nv.advise(shared_path("faults/vela_stops.tflite"), "ethos-u65-256")
     assert not advice.fits and "could not run on NPU" in advice.notes[0]
+    assert "--no-vela" in advice.notes[0] and "Build:" in repr(advice) and "Vela:" not in repr(advice)
 
 
 def test_a_kernel_that_the_runtime_lacks_is_no_fit():

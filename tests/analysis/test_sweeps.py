@@ -77,6 +77,13 @@ def test_with_vela_a_row_meets_the_latency_only_if_vela_fits_too():
     assert (sweep.table[0].fits, sweep.table[0].vela_fits, sweep.smallest_npu("1s")) == (True, False, None)
 
 
+def test_a_budget_that_holds_only_the_tensors_is_no_plain_yes():
+    least = nv.compile("ds_cnn", U55, optimise="size").sram_bytes
+    swept = nv.sweep("ds_cnn", U55, [least, 2 * least])
+    assert [" yes " in line for line in repr(swept).splitlines()[1:3]] == [False, True]
+    assert "the arena must be" in " ".join(swept.verdict("1s").split())
+
+
 def test_an_example_is_built_again_at_each_size():
     sweep = nv.sweep("ds_cnn", U55, sizes=["25x10"])
     assert sweep.table[0].npu_cycles == nv.compile(nv.example("ds_cnn", (25, 10)), U55).npu_cycles
@@ -197,7 +204,7 @@ def test_a_verdict_says_whose_fit_it_is_and_that_the_quantisation_is_synthetic()
         ("models/person_detect_vela", "ethos-u85-256", None, "ethos-u55-256"),
         ("faults/cpu_uint8_conv", U55, None, "no CPU kernel"),
         ("models/mlperf_kws", nv.target("grove-vision-ai-v2", flash="8K"), None, "Flash: "),
-        ("models/mlperf_kws", "ethos-u85-256", "1M", "run Vela"),
+        ("models/mlperf_kws", "ethos-u85-256", "1M", "(--vela)"),
     ],
 )
 def test_no_winner_is_named_that_the_verdict_does_not_pass(model, target, sram, reason):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from npuviz.analysis import edits
 from npuviz.analysis.advice import structure
-from npuviz.analysis.advice.recipe import Change, Edit, Effort
+from npuviz.analysis.advice.recipe import AdvisedChange, Edit, Effort
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.edits.channels import channel_group
 from npuviz.analysis.edits.rewiring import shape_text
@@ -22,7 +22,7 @@ _SMALL_SHARE_OF_LAYER = 1 / 8
 _SMALL_SHARE_OF_BRICK = 1 / 4
 _MOST_LAYERS_NARROWED = 4
 
-OPTIMISE_SIZE = Change(
+OPTIMISE_SIZE = AdvisedChange(
     "flags",
     Effort.FLAGS,
     "optimise for size",
@@ -32,14 +32,14 @@ OPTIMISE_SIZE = Change(
 )
 
 
-def quantise(result: Result) -> Change | None:
+def quantise(result: Result) -> AdvisedChange | None:
     """For a model whose learned layers stay on the CPU and compute in float."""
     graph = result.support.graph
     learned = [node for node in graph.nodes if structure.is_learned(graph, node) and node.outputs]
     in_float = [node for node in learned if node.output.is_float and node.device == "cpu"]
     if not result.target.has_npu or result.support.quantise or len(in_float) * 2 <= len(learned):
         return None
-    return Change(
+    return AdvisedChange(
         "quantise",
         Effort.ACCURACY,
         "quantise to int8",
@@ -50,12 +50,12 @@ def quantise(result: Result) -> Change | None:
     )
 
 
-def fold_shapes(result: Result) -> Change | None:
+def fold_shapes(result: Result) -> AdvisedChange | None:
     """For a model whose SHAPE operators run on the CPU."""
     on_cpu = [node for node in result.support.graph.nodes if node.type == "SHAPE" and node.device == "cpu"]
     if not on_cpu or not result.target.has_npu:
         return None
-    return Change(
+    return AdvisedChange(
         "shapes",
         Effort.APPLICATION,
         "make the computed sizes constants",
@@ -64,7 +64,7 @@ def fold_shapes(result: Result) -> Change | None:
     )
 
 
-def pin_temporaries(trial: Trial) -> Change | None:
+def pin_temporaries(trial: Trial) -> AdvisedChange | None:
     """By type, as Vela pins: operators whose lowering fills the SRAM, in npuviz's schedule or in Vela's."""
     result, graph = trial.result, trial.recipe.model.graph
     crowded, temporaries = trial.crowded_operators(), Counter[int]()
@@ -88,7 +88,7 @@ def pin_temporaries(trial: Trial) -> Change | None:
         return None
     types, (worst, size) = sorted({operator.type for operator, _ in culprits}), culprits[0]
     moved = sum(each.type in types and each.placement == "npu" for each in result.operators)
-    return Change(
+    return AdvisedChange(
         "cpu",
         Effort.FLAGS,
         f"run {' and '.join(types)} on the CPU",
@@ -99,7 +99,7 @@ def pin_temporaries(trial: Trial) -> Change | None:
     )
 
 
-def narrow_padded(trial: Trial) -> Change | None:
+def narrow_padded(trial: Trial) -> AdvisedChange | None:
     """Layers a few channels past a whole number of bricks, those that waste the most memory first."""
     graph, brick = trial.recipe.model.graph, trial.result.target.memory.brick[2]
     on_cpu = trial.on_cpu(graph.nodes)
@@ -111,7 +111,7 @@ def narrow_padded(trial: Trial) -> Change | None:
         return None
     worst, channels = chosen[0], chosen[0].shape[-1]
     narrower = channels // brick * brick
-    return Change(
+    return AdvisedChange(
         "channels",
         Effort.RETRAINING,
         f"use {narrower} channels in place of {channels}",

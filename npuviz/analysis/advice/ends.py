@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from npuviz.analysis import edits
 from npuviz.analysis.advice import structure
-from npuviz.analysis.advice.recipe import Change, Edit, Effort
+from npuviz.analysis.advice.recipe import AdvisedChange, Edit, Effort
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.edits.conversions import CONVERSIONS
 from npuviz.compiler.ir import Graph, Node, Tensor
@@ -14,14 +14,14 @@ from npuviz.text.labels import counted
 # A cut that removes more than this might as well be made at the layers' own, plainer outputs.
 _MOST_OF_A_TAIL = 0.75
 
-DROP_TRANSPOSES = Change(
+DROP_TRANSPOSES = AdvisedChange(
     "io",
     Effort.APPLICATION,
     "drop the layout transposes",
     "A transpose at an input or output only copies the whole tensor into another order.",
     edit=Edit(edits.drop_transposes),
 )
-STRIP_IO = Change(
+STRIP_IO = AdvisedChange(
     "io",
     Effort.APPLICATION,
     "use integer inputs and outputs",
@@ -30,13 +30,13 @@ STRIP_IO = Change(
 )
 
 
-def io_changes(trial: Trial) -> list[Change | None]:
+def io_changes(trial: Trial) -> list[AdvisedChange | None]:
     """A conversion that the NPU does in passing is not worth a change to the application."""
     converts = any(isinstance(node.op, CONVERSIONS) for node in trial.on_cpu(trial.recipe.model.graph.nodes))
     return [_cut_preprocessing(trial), DROP_TRANSPOSES, STRIP_IO if converts else None]
 
 
-def _cut_preprocessing(trial: Trial) -> Change | None:
+def _cut_preprocessing(trial: Trial) -> AdvisedChange | None:
     graph = trial.recipe.model.graph
     unwanted = trial.on_cpu(structure.head(graph))
     if all(isinstance(node.op, CONVERSIONS) for node in unwanted):
@@ -45,7 +45,7 @@ def _cut_preprocessing(trial: Trial) -> Change | None:
     return _start_after(graph, unwanted, why)
 
 
-def cut_crowded_preprocessing(trial: Trial) -> Change | None:
+def cut_crowded_preprocessing(trial: Trial) -> AdvisedChange | None:
     """Even on the NPU, normalising an image can hold a second copy of it. Padding belongs to its layer."""
     graph = trial.recipe.model.graph
     head = [node for node in structure.head(graph) if not isinstance(node.op, Pad)]
@@ -55,14 +55,16 @@ def cut_crowded_preprocessing(trial: Trial) -> Change | None:
     return _start_after(graph, head, why)
 
 
-def _start_after(graph: Graph, unwanted: Iterable[Node], why: str) -> Change:
+def _start_after(graph: Graph, unwanted: Iterable[Node], why: str) -> AdvisedChange:
     # By name, since a cut of the tail may come first and renumber the operators.
     names = [tensor.name for tensor in structure.inputs_without(graph, unwanted)]
     title = "move the pre-processing to the application"
-    return Change("cut", Effort.APPLICATION, title, why, edit=Edit(edits.cut, keywords={"inputs": names}))
+    return AdvisedChange(
+        "cut", Effort.APPLICATION, title, why, edit=Edit(edits.cut, keywords={"inputs": names})
+    )
 
 
-def cut_tails(trial: Trial) -> list[Change]:
+def cut_tails(trial: Trial) -> list[AdvisedChange]:
     """Just before the trouble in the post-processing, which leaves least to do; and before all of it."""
     graph = trial.recipe.model.graph
     tail = structure.tail(graph)
@@ -89,7 +91,7 @@ def cut_tails(trial: Trial) -> list[Change]:
     ]
 
 
-def cut_box_decoding(start: Trial, closest: Trial) -> Change | None:
+def cut_box_decoding(start: Trial, closest: Trial) -> AdvisedChange | None:
     """Past the fixed convolution in a detector's decoding, if what leads up to it is still too large."""
     if not _is_crowded(closest, _decoding(closest.recipe.model.graph)):
         return None
@@ -109,8 +111,8 @@ def _is_crowded(trial: Trial, nodes: Iterable[Node]) -> bool:
     return not trial.crowded_operators().isdisjoint(node.sources[0] for node in nodes)
 
 
-def _cut_at(graph: Graph, ends: Iterable[Tensor], title: str, why: str) -> Change:
-    return Change(
+def _cut_at(graph: Graph, ends: Iterable[Tensor], title: str, why: str) -> AdvisedChange:
+    return AdvisedChange(
         "cut", Effort.APPLICATION, title, why, edit=Edit(edits.cut, (structure.places(graph, ends),))
     )
 

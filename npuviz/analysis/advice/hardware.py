@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from npuviz.analysis.advice.recipe import Change, Effort, Recipe
+from npuviz.analysis.advice.recipe import AdvisedChange, Effort, Recipe
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.commands import changed_options
 from npuviz.compiler.targets import Target, board_names, get_target, option_choices, other_npus, target_names
@@ -69,14 +69,14 @@ def _same_toolchain(target: Target) -> list[Target]:
     return [other for other in others if target.toolchain and other.toolchain == target.toolchain]
 
 
-def _more_sram(trial: Trial) -> Change | None:
+def _more_sram(trial: Trial) -> AdvisedChange | None:
     needed = trial.needed_bytes + trial.other_bytes
     step = _SRAM_STEP if needed > 4 * _SRAM_STEP else KIB
     size, capacity = round_up(needed, step), trial.result.target.memory.capacity
     if capacity is not None and size > capacity:
         return None
     opening = "Even then" if trial.recipe.changes else "As it is,"
-    return Change(
+    return AdvisedChange(
         "hardware",
         Effort.HARDWARE,
         f"give the model {format_bytes(size)} of SRAM",
@@ -86,7 +86,7 @@ def _more_sram(trial: Trial) -> Change | None:
     )
 
 
-def _spills(trial: Trial, others: list[Target]) -> Change | None:
+def _spills(trial: Trial, others: list[Target]) -> AdvisedChange | None:
     target = trial.result.target
     if target.memory.spills:
         return None
@@ -100,16 +100,16 @@ def _spills(trial: Trial, others: list[Target]) -> Change | None:
     return _move(trial, other, why, cost) if other else None
 
 
-def _weights_in_sram(trial: Trial, others: list[Target]) -> Change | None:
+def _weights_in_sram(trial: Trial, others: list[Target]) -> AdvisedChange | None:
     result = trial.result
-    together = (result.sram_bytes or 0) + (result.flash_bytes or 0)
+    tensors = result.dram_bytes if result.target.memory.spills else result.sram_bytes
+    together = (tensors or 0) + (result.flash_bytes or 0)
     if _reads_weights_at_sram_speed(result.target) or together > (result.tensor_limit or 0):
         return None
     same_npu = [other for other in others if _is_same_chip(other, result.target)]
     other = next((other for other in same_npu if other.weights_in_sram), None)
-    why = f"The weights fit in the SRAM beside the tensors: about {format_bytes(together)} together."
-    left = (result.tensor_limit or 0) - (result.flash_bytes or 0)
-    cost = f"The weights must be copied to SRAM at start-up, which leaves {format_bytes(left)} for tensors."
+    why = "The weights fit in the SRAM beside the tensors."
+    cost = "The weights must be copied to SRAM at start-up, which leaves less of it for the application."
     return _move(trial, other, why, cost) if other else None
 
 
@@ -118,7 +118,7 @@ def _reads_weights_at_sram_speed(target: Target) -> bool:
     return not memory.spills and memory.constants.read_bytes_per_cycle >= memory.sram.read_bytes_per_cycle
 
 
-def _supports_more(trial: Trial, others: list[Target]) -> Change | None:
+def _supports_more(trial: Trial, others: list[Target]) -> AdvisedChange | None:
     target, own = trial.result.target, trial.result.support
     as_fast = [other for other in others if peak_macs_per_second(other) >= peak_macs_per_second(target)]
     for other in as_fast if trial.cpu_operators else ():
@@ -131,7 +131,7 @@ def _supports_more(trial: Trial, others: list[Target]) -> Change | None:
     return None
 
 
-def _faster(trial: Trial, others: list[Target]) -> list[Change]:
+def _faster(trial: Trial, others: list[Target]) -> list[AdvisedChange]:
     """One NPU of each of the next few sizes."""
     macs = trial.result.target.cost.macs_per_cycle
     by_size = {other.cost.macs_per_cycle: other for other in reversed(others)}
@@ -141,7 +141,7 @@ def _faster(trial: Trial, others: list[Target]) -> list[Change]:
     ]
 
 
-def _another_board(trial: Trial) -> Change | None:
+def _another_board(trial: Trial) -> AdvisedChange | None:
     """The nearest in speed of those whose memories would hold it; if it is too slow, a faster one."""
     result = trial.result
     needs = replace(result.needs, delivered_by="npuviz", sram_bytes=trial.needed_bytes)
@@ -165,7 +165,7 @@ def _another_board(trial: Trial) -> Change | None:
     why = f"It has an {board.npu}, and room for the model."
     cost = "Another board, with its own clock, memories and CPU. A sweep over all boards shows the others."
     options = {"target": board, "sram": None, "flash": None}
-    return Change("hardware", Effort.HARDWARE, f"use {board.name}", why, cost, options=options)
+    return AdvisedChange("hardware", Effort.HARDWARE, f"use {board.name}", why, cost, options=options)
 
 
 def _is_same_chip(one: Target, other: Target) -> bool:
@@ -176,7 +176,7 @@ def _another_chip(other: Target) -> str:
     return "Another chip." + " These figures keep your clock, memories and CPU." * bool(other.vela_args)
 
 
-def _move(trial: Trial, other: Target, why: str, cost: str) -> Change:
+def _move(trial: Trial, other: Target, why: str, cost: str) -> AdvisedChange:
     """The title names what changes. The budget stays, unless the other has one of its own."""
     target = trial.result.target
     if other.name == target.name:
@@ -187,4 +187,4 @@ def _move(trial: Trial, other: Target, why: str, cost: str) -> Change:
     else:
         title = f"use {other.name}"
     kept = {} if other.memory.default_budget else {"sram": trial.result.budget_bytes}
-    return Change("hardware", Effort.HARDWARE, title, why, cost, options={"target": other, **kept})
+    return AdvisedChange("hardware", Effort.HARDWARE, title, why, cost, options={"target": other, **kept})

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from npuviz.analysis.commands import build_command, target_label
-from npuviz.analysis.figures import Figures, makers, own_verdict, schedule_fits, vela_verdict
+from npuviz.analysis.figures import Figures, makers, own_verdict, schedule_fits, vela_failed, vela_verdict
 from npuviz.analysis.phrases import ESTIMATES, latency_text, leaves_sram_unused, other_memories
 from npuviz.analysis.vela.command import file_name, vela_command
 from npuviz.results import Result
@@ -187,9 +187,10 @@ def _making(result: Result, model: str, with_vela: bool) -> list[tuple[str, str]
     saved = next((path for path in result.model.paths if path.lower().endswith(".tflite")), None)
     path, made_by = saved or file_name(result.model), makers(result)
     vela_misses = made_by == ("npuviz",) and vela_verdict(result) is not None
+    vela_stops = vela_failed(result) and result.vela and result.vela.version
     found = {
         "Build": build_command(result, path) if "npuviz" in made_by else None,
-        "Vela": vela_command(result, path) if with_vela and not vela_misses else None,
+        "Vela": vela_command(result, path) if with_vela and not (vela_misses or vela_stops) else None,
     }
     commands = [(label, line) for label, line in found.items() if line]
     return [("Save", f"{model}.save({path!r})"), *commands] if commands and not saved else commands

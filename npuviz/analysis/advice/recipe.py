@@ -36,7 +36,7 @@ class Edit(NamedTuple):
 
 
 @frozen
-class Change:
+class AdvisedChange:
     kind: str
     effort: Effort
     title: str
@@ -53,7 +53,7 @@ class Change:
 class Recipe:
     model: Model
     options: Mapping[str, Any]
-    changes: tuple[Change, ...] = ()
+    changes: tuple[AdvisedChange, ...] = ()
     costs: tuple[str, ...] = ()
 
     @classmethod
@@ -61,7 +61,7 @@ class Recipe:
         """No change yet."""
         return cls(result.model, result.request.arguments)
 
-    def then(self, *changes: Change | None) -> "Recipe":
+    def then(self, *changes: AdvisedChange | None) -> "Recipe":
         """With the changes that apply. One that its edit refuses is left out."""
         recipe = self
         for change in filter(None, changes):
@@ -71,7 +71,7 @@ class Recipe:
                 continue
         return recipe
 
-    def without(self, change: Change, options: Mapping[str, Any]) -> "Recipe":
+    def without(self, change: AdvisedChange, options: Mapping[str, Any]) -> "Recipe":
         """Take back a change that made no edit. `options` are those from before it."""
         return replace(
             self,
@@ -80,7 +80,7 @@ class Recipe:
             costs=tuple(cost for cost in self.costs if cost != change.cost),
         )
 
-    def _with(self, change: Change) -> "Recipe":
+    def _with(self, change: AdvisedChange) -> "Recipe":
         model, options = self.model, {**self.options, **change.options}
         if edit := change.edit:
             model = edit.function(model, *edit.args, **edit.keywords)

@@ -11,7 +11,7 @@ from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.advice.records import AdviceList, advice_from
 from npuviz.analysis.advice.smaller_input import SHRINKING, shrink_until_it_fits, smaller_extents
 from npuviz.analysis.advice.trials import Bench, Trial
-from npuviz.analysis.figures import caveats, figures_of
+from npuviz.analysis.figures import caveats, figures_of, vela_failed
 from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.analysis.vela.runner import DEFAULT_TIMEOUT
 from npuviz.compiler.targets import Target
@@ -62,7 +62,7 @@ def advise(
         if baseline.precompiled:
             return AdviceList((), baseline, figures_of(baseline), (_ALREADY_COMPILED,), None)
         with Bench(baseline, vela, timeout, report) as bench:
-            advice = _Search(bench).run()
+            advice = _AdviceSearch(bench).run()
             bench.report_end()
     return advice
 
@@ -76,7 +76,7 @@ def _baseline(model: ModelSource | Result, arguments: dict[str, Any]) -> Result:
     return compile(model, **arguments)
 
 
-class _Search:
+class _AdviceSearch:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._notes: list[str] = []
@@ -226,7 +226,10 @@ class _Search:
             return []
         obstacle = result.vela.error if result.vela else why_vela_does_not_apply(result)
         if obstacle:
-            return [f"{obstacle.rstrip('.')}. Where Vela's figure is missing, a fit is only npuviz's."]
+            way_on = " To judge without Vela, pass vela=False (--no-vela)." * vela_failed(result)
+            return [
+                f"{obstacle.rstrip('.')}. Where Vela's figure is missing, a fit is only npuviz's.{way_on}"
+            ]
         if baseline.only_vela_fits:
             return [notes.ONLY_VELA_FITS]
         # The note on the floor names the peak too.

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 
 from npuviz.analysis.advice.changes import OPTIMISE_SIZE
-from npuviz.analysis.advice.recipe import Change, Edit, Effort
+from npuviz.analysis.advice.recipe import AdvisedChange, Edit, Effort
 from npuviz.analysis.advice.trials import Bench, Trial
 from npuviz.analysis.edits import resize_input
 from npuviz.analysis.edits.resolution import image_extent, resized_graph
 from npuviz.analysis.edits.rewiring import shape_text
-from npuviz.analysis.edits.size_parameters import Extent
+from npuviz.analysis.edits.size_parameters import ImageSize
 from npuviz.compiler.ir import Graph
 from npuviz.compiler.ops import Windowed
 from npuviz.errors import NpuvizError
@@ -23,7 +23,7 @@ _STEPS = range(8, 33)
 _SMALLEST_SIDE = 16
 
 
-def smaller_extents(graph: Graph) -> list[Extent]:
+def smaller_extents(graph: Graph) -> list[ImageSize]:
     """Largest first, in steps of the network's stride, so that every feature map keeps its proportions."""
     try:
         extent = image_extent(graph)
@@ -41,7 +41,7 @@ def smaller_extents(graph: Graph) -> list[Extent]:
     return extents
 
 
-def _allows(graph: Graph, extent: Extent) -> bool:
+def _allows(graph: Graph, extent: ImageSize) -> bool:
     try:
         resized_graph(graph, extent)
     except NpuvizError:
@@ -49,7 +49,7 @@ def _allows(graph: Graph, extent: Extent) -> bool:
     return True
 
 
-def shrink_until_it_fits(bench: Bench, start: Trial, extents: Sequence[Extent], why: str) -> Trial | None:
+def shrink_until_it_fits(bench: Bench, start: Trial, extents: Sequence[ImageSize], why: str) -> Trial | None:
     """The largest of `extents` found to fit; if none does, the smallest tried."""
     old = image_extent(start.recipe.model.graph)
     misses, best, last = [(old, _overshoot(start))], None, None
@@ -92,7 +92,7 @@ def _overshoot(trial: Trial) -> float:
     return max(ratios, default=1)
 
 
-def _area_expected_to_fit(misses: Sequence[tuple[Extent, float]]) -> float:
+def _area_expected_to_fit(misses: Sequence[tuple[ImageSize, float]]) -> float:
     """Whole tensors shrink with the area, and stripes only with the width: the last two misses say which."""
     area, needed = math.prod(misses[-1][0]), misses[-1][1]
     power = 1.0
@@ -102,6 +102,6 @@ def _area_expected_to_fit(misses: Sequence[tuple[Extent, float]]) -> float:
     return float(area / needed ** (1 / power))
 
 
-def _resize(old: Extent, new: Extent, why: str) -> Change:
+def _resize(old: ImageSize, new: ImageSize, why: str) -> AdvisedChange:
     title = f"reduce the input from {shape_text(old)} to {shape_text(new)}"
-    return Change("resize", Effort.ACCURACY, title, why, edit=Edit(resize_input, (new,)))
+    return AdvisedChange("resize", Effort.ACCURACY, title, why, edit=Edit(resize_input, (new,)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from npuviz.compiler.ir import Graph, Shape
 
 
-class _Signature(NamedTuple):
+class _LayerKey(NamedTuple):
     type: str
     weights: tuple[Shape, ...]
     output: Shape
@@ -17,7 +17,7 @@ class _Signature(NamedTuple):
 def aligned(graphs: Sequence[Graph]) -> list[list[int | None]]:
     """A row per layer, with its operator's index in each graph, or None where a graph lacks it."""
     rows: list[list[int | None]] = []
-    known: list[_Signature] = []
+    known: list[_LayerKey] = []
     for column, graph in enumerate(graphs):
         signatures = _signatures(graph)
         row_of = _matches(known, signatures)
@@ -30,10 +30,10 @@ def aligned(graphs: Sequence[Graph]) -> list[list[int | None]]:
     return rows
 
 
-def _signatures(graph: Graph) -> list[_Signature]:
+def _signatures(graph: Graph) -> list[_LayerKey]:
     nodes = {index: node for node in reversed(graph.nodes) for index in node.sources}
     return [
-        _Signature(
+        _LayerKey(
             operator.type,
             tuple(tensor.shape for tensor in nodes[index].inputs if tensor and tensor.is_constant),
             nodes[index].output.shape if nodes[index].outputs else (),
@@ -42,11 +42,11 @@ def _signatures(graph: Graph) -> list[_Signature]:
     ]
 
 
-def _matches(known: Sequence[_Signature], new: Sequence[_Signature]) -> dict[int, int]:
+def _matches(known: Sequence[_LayerKey], new: Sequence[_LayerKey]) -> dict[int, int]:
     """For positions in `new`, the position in `known`: identical layers first, then similar ones."""
     matched = dict(_in_order(known, new))
     # Converters order parallel branches as they please.
-    free: dict[_Signature, deque[int]] = defaultdict(deque)
+    free: dict[_LayerKey, deque[int]] = defaultdict(deque)
     for position in sorted(set(range(len(known))) - set(matched.values())):
         free[known[position]].append(position)
     for position, signature in enumerate(new):

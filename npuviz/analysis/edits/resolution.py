@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 
 from npuviz.analysis.edits.rewiring import editable_graph, edited_model, name_text, shape_text
-from npuviz.analysis.edits.size_parameters import Extent, SizeChange
+from npuviz.analysis.edits.size_parameters import ImageSize, SizeChange
 from npuviz.compiler.ir import Graph, Layout, Node, Tensor
 from npuviz.compiler.ir.limits import MAX_TENSOR_BYTES
 from npuviz.compiler.ops import Windowed
@@ -44,7 +44,7 @@ def resize_input(model: ModelSource, size: Resolution) -> Model:
     return edited_model(resized, [f"{note} {', '.join(changes)}."])
 
 
-def parse_resolution(size: object) -> Extent:
+def parse_resolution(size: object) -> ImageSize:
     if isinstance(size, str):
         match = _TYPED_RESOLUTION.fullmatch(size.strip().lower())
         sides: Sequence[object] = (int(match[1]), int(match[2] or match[1])) if match else ()
@@ -56,7 +56,7 @@ def parse_resolution(size: object) -> Extent:
     return whole[0], whole[1]
 
 
-def image_extent(graph: Graph) -> Extent:
+def image_extent(graph: Graph) -> ImageSize:
     """The height and width of the largest image input."""
     images = [tensor for tensor in graph.inputs if tensor.rank == 4]
     if not images:
@@ -75,12 +75,12 @@ def _height_axis(graph: Graph, image: Tensor) -> int:
     return 2 if image.layout is Layout.NCHW or channels_first else 1
 
 
-def _extent(graph: Graph, image: Tensor) -> Extent:
+def _extent(graph: Graph, image: Tensor) -> ImageSize:
     axis = _height_axis(graph, image)
     return image.shape[axis], image.shape[axis + 1]
 
 
-def resized_graph(graph: Graph, extent: Extent) -> Graph:
+def resized_graph(graph: Graph, extent: ImageSize) -> Graph:
     old = image_extent(graph)
     change = SizeChange(graph, {old: extent})
     replacements = {}
@@ -100,10 +100,10 @@ def resized_graph(graph: Graph, extent: Extent) -> Graph:
     return replace(graph, nodes=tuple(nodes)).substituted(replacements)
 
 
-def _at_same_stride(sides: Extent, old: Extent, new: Extent) -> Extent | None:
+def _at_same_stride(sides: ImageSize, old: ImageSize, new: ImageSize) -> ImageSize | None:
     """An input that is a feature map of the image, as a recurrent detector's state is, shrinks with it."""
 
-    def strided(extent: Extent, stride: int) -> Extent:
+    def strided(extent: ImageSize, stride: int) -> ImageSize:
         return -(-extent[0] // stride), -(-extent[1] // stride)
 
     strides = (2**power for power in range((max(old) - 1).bit_length() or 1))

@@ -16,7 +16,7 @@ from npuviz.compiler.ops.normalisation import AcrossChannels
 from npuviz.compiler.ops.window import Windowed
 from npuviz.errors import NpuvizError
 
-Extent = tuple[int, int]
+ImageSize = tuple[int, int]
 """Height and width."""
 
 # These hold no size. What they need of their inputs, such as equal shapes, inference checks.
@@ -39,7 +39,7 @@ _FREE_OF_SIZE = (
 class SizeChange:
     """Fits operators to their new inputs, in run order, remembering how each feature map changed."""
 
-    def __init__(self, graph: Graph, extents: dict[Extent, Extent]) -> None:
+    def __init__(self, graph: Graph, extents: dict[ImageSize, ImageSize]) -> None:
         self._names = Names(graph.tensors)
         self._extents = extents
 
@@ -80,7 +80,7 @@ class SizeChange:
         parameter = constant(self._names.fresh(f"{node.output.name}_shape"), np.array(shape, np.int32))
         return replace(node, op=replace(node.op, shape=shape), inputs=(node.input(), parameter))
 
-    def _scaled(self, old: Node, new: Node) -> Extent:
+    def _scaled(self, old: Node, new: Node) -> ImageSize:
         """To the size of an earlier feature map if it did so before, else by the same factor."""
         wanted = (old.output.shape[1], old.output.shape[2])
         if wanted in self._extents:

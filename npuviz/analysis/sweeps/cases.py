@@ -41,7 +41,7 @@ class SweepRow:
     delivered_by: str | None = None
     """Who makes that file: "npuviz", "vela", or "file" if it runs as it is. None for a plan."""
     reason: str | None = None
-    """Why `status` is not "met"."""
+    """Why `status` is not "met"; if it is, any caveat, such as that only the tensors fit."""
 
     _SHOWN = ("model", "size", "target", "budget_bytes", "sram_bytes", "latency_seconds", "status", "error")
 
@@ -91,11 +91,9 @@ def _row(case: Case, result: Result) -> SweepRow:
     asks_vela = asks_vela and not result.precompiled
     result = with_fitting_vela(result, case.settings.timeout) if asks_vela else result
     verdict = result.verdict.with_checks(*vela_checks(result, asks_vela))
-    reasons = (check.message for check in verdict.checks if check.status == verdict.status != "met")
-    reason, could_ask = (
-        next(reasons, None),
-        verdict.status == "unknown" and not asks_vela and waits_for_vela(result),
-    )
+    deciding = (check for check in verdict.checks if check.status == verdict.status)
+    reason = next((check.message for check in deciding if check.caveat or not check.met), None)
+    could_ask = verdict.status == "unknown" and not asks_vela and waits_for_vela(result)
     figures = asdict(figures_of(result))
     if verdict.delivered_by == "vela":
         figures["latency_seconds"] = result.needs.latency_seconds
@@ -107,6 +105,6 @@ def _row(case: Case, result: Result) -> SweepRow:
         notes=caveats(result),
         status=verdict.status,
         delivered_by=verdict.delivered_by,
-        reason=reason and reason + " Have the sweep run Vela to judge it." * could_ask,
+        reason=reason and reason + " To judge it, pass vela=True (--vela)." * could_ask,
         **{name: value for name, value in figures.items() if name in shared},
     )

@@ -106,7 +106,7 @@ class Sweep:
         unjudged = [row for row in timed if row.status == "unknown" and (row.latency_seconds or 0) <= seconds]
         if meeting := self._meeting(rows, seconds):
             best = min(meeting, key=lambda row: (self._npu_size(row.target), row.budget_bytes or math.inf))
-            answer = f"the smallest NPU that meets {limit} is {_outcome(best)}."
+            answer = f"the smallest NPU that meets {limit} is {_outcome(best)}. {best.reason or ''}".rstrip()
             others = sorted(
                 {row.target: None for row in meeting if row.target != best.target}, key=self._npu_size
             )
@@ -184,7 +184,7 @@ def _remark(row: SweepRow) -> str | None:
 
 def _fit_cell(row: SweepRow) -> str:
     if row.status == "met":
-        return "yes" if row.delivered_by else "plan"
+        return "tensors only" if row.reason else "yes" if row.delivered_by else "plan"
     return "no" if row.status == "missed" else "unknown"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from npuviz.analysis.commands import target_label
 from npuviz.analysis.edits.resolution import Resolution, parse_resolution, resize_input
 from npuviz.analysis.edits.rewiring import shape_text
-from npuviz.analysis.edits.size_parameters import Extent
+from npuviz.analysis.edits.size_parameters import ImageSize
 from npuviz.analysis.phrases import distinct
 from npuviz.analysis.subprocesses import time_limit
 from npuviz.analysis.sweeps.cases import Case, Settings, SweepRow, run_case, subject
@@ -23,7 +23,7 @@ from npuviz.results.request import Size, make_request
 from npuviz.text.progress import Progress, reporting
 from npuviz.text.units import parse_size
 
-_Work = Iterator[tuple[Case, Model | Exception]]
+_LoadedCases = Iterator[tuple[Case, Model | Exception]]
 
 
 def sweep(
@@ -127,8 +127,8 @@ def _source_name(source: object) -> str:
 
 
 def _at_each_size(
-    source: ModelSource, extents: Iterable[Extent | None]
-) -> Iterator[tuple[Extent | None, Model | Exception]]:
+    source: ModelSource, extents: Iterable[ImageSize | None]
+) -> Iterator[tuple[ImageSize | None, Model | Exception]]:
     """Files are read here, once, since a worker may not be able to see them."""
     model = None
     for extent in extents:
@@ -149,7 +149,7 @@ def _is_example(source: ModelSource) -> bool:
     )
 
 
-def _run_here(work: _Work, total: int, report: Progress) -> list[list[SweepRow]]:
+def _run_here(work: _LoadedCases, total: int, report: Progress) -> list[list[SweepRow]]:
     found: list[list[SweepRow]] = []
     for case, model in work:
         report(len(found), total, _title(case))
@@ -157,7 +157,7 @@ def _run_here(work: _Work, total: int, report: Progress) -> list[list[SweepRow]]
     return found
 
 
-def _run_on(executor: Executor, work: _Work, total: int, report: Progress) -> list[list[SweepRow]]:
+def _run_on(executor: Executor, work: _LoadedCases, total: int, report: Progress) -> list[list[SweepRow]]:
     found: list[list[SweepRow]] = []
     running: dict[Future[list[SweepRow]], tuple[int, Case]] = {}
     try:
