@@ -129,6 +129,34 @@ def test_the_first_line_ends_in_a_command_that_builds_what_was_judged(capsys):
     assert built.support.resolver_entries == tuple(report["resolver_entries"])
 
 
+def test_the_printed_build_keeps_a_limit_that_replaces_the_boards(capsys):
+    board = ["--target", "m55m1", "--option", "flash=1K"]
+    assert main(["report", "my model.tflite", *board, "--flash", "1M"]) == 0
+    assert main([*first_command(capsys)[1:], "--no-verify"]) == 0
+
+
+def test_models_of_one_name_are_built_to_files_of_their_own(capsys, tmp_path):
+    paths = [tmp_path / "model.tflite", tmp_path / "other/model.tflite", tmp_path / "model_npu.tflite"]
+    paths[1].parent.mkdir()
+    for path in paths:
+        nv.example("ds_cnn").save(path)
+    assert main(["report", *map(str, paths), *U55]) == 0
+    first, *lines = capsys.readouterr().out.splitlines()
+    outputs = {line.split()[-1] for line in lines if "--output" in line}
+    assert len(outputs - {path.name for path in paths}) == 3 and "files that npuviz builds" in first
+
+
+def test_a_build_that_is_refused_says_where_the_file_comes_from(capsys):
+    assert main(["build", "my model.tflite", *U85, "--output", "u85.tflite"]) == 2
+    assert "Vela makes this file" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("limit", [["--sram", "1K"], ["--flash", "1K"], ["--max-latency", "1us"]])
+def test_a_missed_limit_points_to_the_advice(capsys, limit):
+    assert main(["report", "my model.tflite", *U55, *limit]) == 1
+    assert "`npuviz advise`" in capsys.readouterr().out
+
+
 def test_where_npuviz_cannot_build_vela_runs_and_its_command_is_given(capsys):
     assert main(["report", "my model.tflite", *U85, "--sram", "64K"]) == 0
     assert first_command(capsys)[:2] == ["vela", "my model.tflite"]
@@ -163,7 +191,7 @@ def test_several_models_and_their_baseline(capsys, tmp_path):
     command, stored = ["report", "my model.tflite", "ds_cnn", *U55], tmp_path / "last.json"
     assert main([*command, "--json"]) == 0
     stored.write_text(capsys.readouterr().out)
-    assert main([*command, "--baseline", str(stored)]) == 0
+    assert main([*command, "--baseline", str(stored), "--tolerance", "2", "%"]) == 0
     assert "frames a second" in capsys.readouterr().out
     assert main([*command, "--baseline", str(stored), "--cpu", "1"]) == 1
 

@@ -1,6 +1,8 @@
 """A target as users would write it, and the command that builds a result."""
 
 import shlex
+from collections.abc import Sequence
+from itertools import chain, count
 from pathlib import PurePath
 
 from npuviz.compiler.targets import Target, get_target
@@ -34,7 +36,7 @@ def target_code(target: Target) -> str:
     return f"nv.target({name!r}{keywords})" if keywords else repr(name)
 
 
-def build_command(result: Result, path: str) -> str | None:
+def build_command(result: Result, path: str, output: str | None = None) -> str | None:
     """For a POSIX shell, with the model at `path`. None where npuviz does not build the result's file."""
     request, options = result.request, changed_options(result.target)
     if result.verdict.delivered_by != "npuviz" or options is None:
@@ -45,13 +47,25 @@ def build_command(result: Result, path: str) -> str | None:
         *(("--config", each) for each in (configs if isinstance(configs, tuple) else [configs])),
         *(("--option", f"{key}={value}") for key, value in options.items()),
         ("--sram", request.sram),
+        ("--flash", request.flash),
         ("--optimise", "size" if request.goal == "size" else None),
         ("--cpu", ",".join(map(str, request.cpu))),
         ("--skip-pass", ",".join(request.skip_passes)),
-        ("--output", f"{PurePath(path).stem}_npu.tflite"),
+        ("--output", output or built_names([path])[0]),
     ]
     words = [word for flag, value in flags if value for word in (flag, as_argument(str(value)))]
     return shlex.join(["npuviz", "build", as_argument(path), *words])
+
+
+def built_names(paths: Sequence[str]) -> list[str]:
+    """A name for each model's built file, which is neither another's nor that of one of the models."""
+    taken, names = {PurePath(path).name for path in paths}, []
+    for path in paths:
+        suffixes = chain(["_npu"], (f"_npu_{number}" for number in count(2)))
+        candidates = (f"{PurePath(path).stem}{suffix}.tflite" for suffix in suffixes)
+        names.append(next(name for name in candidates if name not in taken))
+        taken.add(names[-1])
+    return names
 
 
 def as_argument(path: str) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from npuviz import __version__
+from npuviz.analysis.commands import target_label
 from npuviz.errors import NpuvizError
 from npuviz.frozen import frozen
 from npuviz.results import Result, Table
@@ -116,8 +117,8 @@ def together(results: Iterable[Result]) -> Together:
     for result in given[1:]:
         if (result.target.name, result.target.parameters) != (first.target.name, first.target.parameters):
             raise NpuvizError(
-                f"{first.model.name} is for {first.target!r} and {result.model.name} for {result.target!r}. "
-                "Models that run together need one target."
+                f"{first.model.name} is for {target_label(first.target)} and {result.model.name} for "
+                f"{target_label(result.target)}. Models that run together need one target."
             )
         if _limits(result) != _limits(first):
             raise NpuvizError("Models that run together share their limits. Compile each with the same ones.")

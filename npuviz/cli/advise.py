@@ -5,11 +5,7 @@ import json
 import sys
 
 import npuviz as nv
-from npuviz.cli.arguments import (
-    AddCommand,
-    add_compile_arguments,
-    compile_as_asked,
-)
+from npuviz.cli.arguments import AddCommand, add_compile_arguments, compile_as_asked
 from npuviz.cli.output import DOES_NOT_FIT, FITS, show
 
 

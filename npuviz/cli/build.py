@@ -31,7 +31,7 @@ def _build(arguments: argparse.Namespace) -> int:
     result = compile_as_asked(arguments)
     refuse_to_overwrite(arguments.output, input_paths(arguments, [result]))
     if reason := why_not_buildable(result.support):
-        raise NpuvizError(reason)
+        raise NpuvizError(reason + _other_way(result))
     try:
         _refuse_missed_limits(result)
         built = result.build(not arguments.no_verify, self_test=arguments.self_test)
@@ -41,6 +41,16 @@ def _build(arguments: argparse.Namespace) -> int:
     built.save(arguments.output)
     show(_summary(arguments, result, built))
     return FITS if result.verdict.passed else DOES_NOT_FIT
+
+
+def _other_way(result: "nv.Result") -> str:
+    from npuviz.analysis.delivery import waits_for_vela
+
+    if result.precompiled:
+        return " Or flash this file as it is: `npuviz report` says whether it fits."
+    if waits_for_vela(result):
+        return " Vela makes this file: `npuviz report` with the same model and target prints the command."
+    return ""
 
 
 def _refuse_missed_limits(result: "nv.Result") -> None:

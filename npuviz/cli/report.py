@@ -115,24 +115,27 @@ def _vela_checks(results: Sequence["nv.Result"], was_asked: bool) -> list["Check
 
 
 def _text(subject: "nv.Result | Together", verdict: "nv.Verdict", arguments: argparse.Namespace) -> str:
+    from npuviz.analysis.commands import built_names
     from npuviz.views import text
 
+    results = [subject] if isinstance(subject, nv.Result) else subject.alone()
+    files = zip(results, arguments.models, built_names(arguments.models), strict=True)
+    commands = [_command(result, source, output, arguments) for result, source, output in files]
     if isinstance(subject, nv.Result):
-        return text.report(subject, verdict, _command(subject, arguments.models[0], arguments))
-    pairs = zip(subject.alone(), arguments.models, strict=True)
-    commands = [_command(result, source, arguments) for result, source in pairs]
+        return text.report(subject, verdict, commands[0])
     return text.joint_report(subject, verdict, commands)
 
 
-def _command(result: "nv.Result", source: str, arguments: argparse.Namespace) -> str | None:
+def _command(result: "nv.Result", source: str, output: str, arguments: argparse.Namespace) -> str | None:
     """The one that makes the file which was judged."""
     from npuviz.analysis.commands import build_command
 
-    if command := build_command(result, source):
+    if command := build_command(result, source, output):
         shapes = (shlex.quote(f"--input-shape={name}={shape}") for name, shape in arguments.input_shape)
         return " ".join([command, *shapes])
-    # Vela needs a .tflite file, which an example or a C array is not.
-    if result.verdict.delivered_by != "vela" or not source.endswith(".tflite"):
+    # Vela needs a .tflite file with the shapes that were judged, which an example or a C array is not.
+    is_on_disk = source.lower().endswith(".tflite") and not arguments.input_shape
+    if result.verdict.delivered_by != "vela" or not is_on_disk:
         return None
     from npuviz.analysis.vela import vela_command
 

@@ -34,6 +34,13 @@ _BOUNDS = {
     "overhead": "command overhead",
     "cpu": "the CPU",
 }
+_FILES = {
+    "npuviz": "the files that npuviz builds",
+    "vela": "the files that Vela compiles",
+    "rknn": "the files that RKNN-Toolkit2 converts",
+    "file": "the files as they are",
+    None: "a plan only and no files to deploy",
+}
 
 
 def summary(subject: Subject) -> str:
@@ -63,13 +70,20 @@ def report(result: Result, verdict: Verdict | None = None, command: str | None =
 
 def joint_report(joint: "Together", verdict: Verdict, commands: Sequence[str | None]) -> str:
     """`commands` make the models' files."""
-    what = (
-        "This is a plan only, with no files to deploy, for" if verdict.delivered_by is None else "This is for"
+    files = dict.fromkeys(_FILES[result.verdict.delivered_by] for result in joint.results)
+    what = " and ".join(files) if verdict.delivered_by else _FILES[None]
+    models = f"{len(joint.results)} models on {joint.results[0].target.name}"
+    first = f"{outcome(verdict)}. This is for {models}, with {what}."
+    velas = (
+        Fact(
+            "Vela", f"{result.model.name}: Vela {vela.version} needs {format_bytes(vela.sram_bytes)} of SRAM."
+        )
+        for result in joint.results
+        if (vela := result.vela) and vela.sram_bytes is not None and result.verdict.delivered_by != "vela"
     )
-    first = f"{outcome(verdict)}. {what} {len(joint.results)} models on {joint.results[0].target.name}."
     conditions = (fact for result in joint.results for fact in condition_facts(result))
     notes = (f"{result.model.name}: {note}" for result in joint.results for note in result.notes)
-    facts = [*dict.fromkeys(conditions), *(Fact("Note", note) for note in (*verdict.notes, *notes))]
+    facts = [*velas, *dict.fromkeys(conditions), *(Fact("Note", note) for note in (*verdict.notes, *notes))]
     sections = {
         "To make the files": [INDENT + for_terminal(each) for each in commands if each and verdict.passed],
         "Notes": labelled(facts),
@@ -89,13 +103,12 @@ def _facts(result: Result, verdict: Verdict) -> Iterator[Fact]:
     yield from condition_facts(result)
     for note in (*verdict.notes, *result.notes):
         yield Fact("Note", note)
-    sram = result.verdict.check("sram")
-    if result.precompiled or not sram or sram.met is not False:
+    if result.precompiled or not any(check.met is False or check.caveat for check in result.verdict.checks):
         return
     if result.vela and judge(vela_needs(result, result.vela), result.request).passed:
         yield Fact("Next", "Vela fits the model as it is, so nothing has to change if you deploy with Vela.")
     else:
-        yield Fact("Next", "`npuviz advise`, with the same model, target and budget, finds what to change.")
+        yield Fact("Next", "`npuviz advise`, with the same model, target and limits, finds what to change.")
 
 
 def _causes(result: Result) -> list[str]:
