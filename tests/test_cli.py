@@ -146,6 +146,12 @@ def test_models_of_one_name_are_built_to_files_of_their_own(capsys, tmp_path):
     assert len(outputs - {path.name for path in paths}) == 3 and "files that npuviz builds" in first
 
 
+def test_a_report_on_velas_file_says_which_vela_the_board_pins_and_what_is_only_a_plan(capsys):
+    assert main(["report", "my model.tflite", "--target", "alif-e8-u85"]) == 0
+    printed = capsys.readouterr().out
+    assert "pins Vela 4.1.0, and 5.2.0 ran here" in printed and "Peak, in npuviz's plan" in printed
+
+
 def test_a_build_that_is_refused_says_where_the_file_comes_from(capsys):
     assert main(["build", "my model.tflite", *U85, "--output", "u85.tflite"]) == 2
     assert "Vela makes this file" in capsys.readouterr().err

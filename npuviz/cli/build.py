@@ -87,8 +87,9 @@ def _summary(arguments: argparse.Namespace, result: "nv.Result", built: "nv.Mode
         "File": format_bytes(facts["file_bytes"]),
         "Arena": f"{firmware.arena_bytes:,} bytes",
         "Time": f"{at_least}{format_seconds(result.latency_seconds)}, estimated",
-        "Resolver": " ".join(firmware.resolver_entries),
     }
+    if result.support.runtime.links_kernels:
+        lines["Resolver"] = " ".join(firmware.resolver_entries)
     return "\n".join(
         [
             paragraph(f"Wrote {arguments.output}"),

@@ -53,15 +53,17 @@ def report(result: Result, verdict: Verdict | None = None, command: str | None =
     verdict = result.verdict if verdict is None else verdict
     layers = result.by_layer
     links = "TFLite Micro resolver" if result.support.runtime.links_kernels else "To link into ExecuTorch"
+    # These sections describe npuviz's plan, which is not the file that was judged.
+    of_plan = ", in npuviz's plan" * (verdict.delivered_by in ("vela", "rknn") and wording.is_plan(result))
     sections = {
         wording.title(result): labelled(_facts(result, verdict)),
         "On the CPU": _causes(result),
         "Warnings": _warnings(result),
-        "Peak": paragraph(" ".join(result.explanation)),
-        f"Slowest {'operators' if layers is result else 'layers'} (estimated)": _slowest(layers),
+        f"Peak{of_plan}": paragraph(" ".join(result.explanation)),
+        f"Slowest {'operators' if layers is result else 'layers'} (estimated){of_plan}": _slowest(layers),
         "Beside RKNN-Toolkit2": columns(rknn_rows(result), "><<><>>"),
-        "Cascades" if layers is result else "Cascades, by layer": _cascades(layers),
-        "SRAM against estimated latency and NPU cycles": _frontier(result),
+        f"Cascades{of_plan}" if layers is result else "Cascades, by layer": _cascades(layers),
+        f"SRAM against estimated latency and NPU cycles{of_plan}": _frontier(result),
         links: _resolver(result),
     }
     # The first line is never wrapped, so that its command can be copied.
@@ -81,7 +83,7 @@ def joint_report(joint: "Together", verdict: Verdict, commands: Sequence[str | N
         for result in joint.results
         if (vela := result.vela) and vela.sram_bytes is not None and result.verdict.delivered_by != "vela"
     )
-    conditions = (fact for result in joint.results for fact in condition_facts(result))
+    conditions = (fact for each in joint.results for fact in (*condition_facts(each), *_other_vela(each)))
     notes = (f"{result.model.name}: {note}" for result in joint.results for note in result.notes)
     facts = [*velas, *dict.fromkeys(conditions), *(Fact("Note", note) for note in (*verdict.notes, *notes))]
     sections = {
@@ -101,6 +103,7 @@ def _facts(result: Result, verdict: Verdict) -> Iterator[Fact]:
         yield Fact(fact.label, f"{fact.text} {wording.accuracy(result)}") if has_estimate else fact
     yield from check_facts(verdict)
     yield from condition_facts(result)
+    yield from _other_vela(result)
     for note in (*verdict.notes, *result.notes):
         yield Fact("Note", note)
     if result.precompiled or not any(check.met is False or check.caveat for check in result.verdict.checks):
@@ -109,6 +112,17 @@ def _facts(result: Result, verdict: Verdict) -> Iterator[Fact]:
         yield Fact("Next", "Vela fits the model as it is, so nothing has to change if you deploy with Vela.")
     else:
         yield Fact("Next", "`npuviz advise`, with the same model, target and limits, finds what to change.")
+
+
+def _other_vela(result: Result) -> Iterator[Fact]:
+    """A board's firmware is tested with the Vela that its vendor pins."""
+    ran, pinned = (
+        result.vela and result.vela.version,
+        result.target.board and result.target.board.vela_version,
+    )
+    if ran and pinned and ran not in pinned:
+        text = f"The board's vendor pins Vela {pinned}, and {ran} ran here. NPUVIZ_VELA names another to run."
+        yield Fact("Note", text)
 
 
 def _causes(result: Result) -> list[str]:
