@@ -27,7 +27,7 @@ def assert_equal(result, run, reference):
 def test_every_materialised_tensor_equals_litert(path):
     model = nv.load(path)
     if model.precompiled:
-        with pytest.raises(nv.NpuvizError, match="does not run on ethos-u55-128"):
+        with pytest.raises(nv.NpuvizError, match=r"is (already )?compiled"):
             nv.compile(model, "ethos-u55-128").simulate()
         return
     inputs = random_inputs(model.graph)
