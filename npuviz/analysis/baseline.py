@@ -80,7 +80,9 @@ def against_baseline(
         found = _checks(*_like_for_like(old, new, result.verdict.delivered_by == "vela"), allowed)
         checks += [replace(check, message=prefix + check.message) for check in found]
         notes += _differences(old, new)
-    return replace(subject.verdict.with_checks(*checks), notes=tuple(dict.fromkeys(notes)))
+    return replace(
+        subject.verdict.with_checks(*checks), notes=tuple(dict.fromkeys((*subject.verdict.notes, *notes)))
+    )
 
 
 def _parse_tolerance(tolerance: object) -> float:

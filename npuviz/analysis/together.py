@@ -35,6 +35,7 @@ class Together:
                 for result in self.results
                 for failure in result.needs.failures
             ),
+            malformed=tuple(index for needs in each for index in needs.malformed),
             sram_bytes=self._shared([needs.sram_bytes for needs in each]),
             dram_bytes=_total([needs.dram_bytes for needs in each]),
             flash_bytes=_total([needs.flash_bytes for needs in each]),

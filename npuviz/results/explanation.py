@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from npuviz.compiler.targets.runtime import EXECUTORCH
 from npuviz.results.records import Buffer
 from npuviz.text.labels import counted
 from npuviz.text.units import format_bytes
@@ -44,13 +45,23 @@ def explain(result: "Result", is_layers: bool) -> Iterator[str]:
         yield f"The peak, {format_bytes(peak.live_bytes)}, is at {where}: {_listed(peak.buffers, name)}."
     if padding := sum(buffer.padding_bytes for buffer in peak.buffers):
         yield f"{format_bytes(padding)} of the peak is padding to whole bricks."
-    if (gaps := (result.sram_bytes or 0) - peak.live_bytes) > 0:
+    gaps = (result.sram_bytes or 0) - peak.live_bytes
+    if gaps > 0 and result.support.runtime is EXECUTORCH:
+        yield (
+            f"Another {format_bytes(gaps)} is idle at the peak: ExecuTorch keeps its planned memory "
+            "apart from the delegates' scratch."
+        )
+    elif gaps > 0:
         yield f"Gaps that allocation leaves between buffers add {format_bytes(gaps)} to the peak."
 
 
 def _listed(buffers: Sequence[Buffer], name: Namer) -> str:
     named, rest = buffers[:_BUFFERS_NAMED], buffers[_BUFFERS_NAMED:]
-    parts = [f"{format_bytes(buffer.size)} for {_content(buffer, name)}" for buffer in named]
+    contents = [_content(buffer, name) for buffer in named]
+    parts = [
+        f"{format_bytes(buffer.size)} for {'another' if content == before else content}"
+        for buffer, content, before in zip(named, contents, [None, *contents], strict=False)
+    ]
     if rest:
         size = format_bytes(sum(buffer.size for buffer in rest))
         parts.append(f"and {size} in {counted(len(rest), 'smaller buffer')}")

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from npuviz import formats
 from npuviz.compiler.ir import Graph, Node
 from npuviz.compiler.partition.precompiled import why_it_does_not_run
+from npuviz.compiler.targets.rules import MALFORMED
 from npuviz.frozen import frozen
 from npuviz.results.records import VelaFigures
 from npuviz.text.labels import operators_label
+from npuviz.text.units import format_bytes
 
 if TYPE_CHECKING:
     from npuviz.results.result import Result
@@ -23,6 +25,10 @@ _FILE_SIZE_ERROR = 0.12
 """More than the estimate of a file's size is off on any model tried."""
 
 _RKNN_FAILURE = "RKNN-Toolkit2 leaves a layer on the CPU that the runtime has no kernel for."
+_FAST_SCRATCH = (
+    "TFLite Micro also makes room in its arena for the file's fast scratch, although the NPU needs separate "
+    "memory for that. This is {} of the bookkeeping."
+)
 
 
 class LoadFailure(NamedTuple):
@@ -48,12 +54,17 @@ class Needs:
     latency_seconds: float | None
     latency_is_partial: bool
     cpu_operators: tuple[int, ...]
+    malformed: tuple[int, ...] = ()
+    """Operators whose tensors contradict their type. Whether a kernel takes them is unknown."""
+    notes: tuple[str, ...] = ()
     budget_is_for_tensors: bool = False
     """As with Vela's `--arena-cache-size`: the file is yet to be built, and no board sets the arena."""
 
 
 def needs_of(result: Result) -> Needs:
-    needs = _of_the_deliverable(result)
+    rows = result.support.operators
+    malformed = tuple(row.index for row in rows if MALFORMED in row.reasons)
+    needs = replace(_of_the_deliverable(result), malformed=malformed)
     if result.target.memory.constants.name == "flash":
         return needs
     constants = (buffer.size for buffer in result.buffers if buffer.kind == "constants")
@@ -163,7 +174,9 @@ def _of_the_file(result: Result, own: Needs) -> Needs:
         return needs
     if compiled:
         more = max(placed - (compiled.arena_bytes or 0), 0)
-        return replace(needs, runtime_bytes=needs.runtime_bytes + more)
+        is_fast_scratch = more and (compiled.fast_bytes or 0) > (compiled.arena_bytes or 0)
+        notes = (_FAST_SCRATCH.format(format_bytes(more)),) if is_fast_scratch else ()
+        return replace(needs, runtime_bytes=needs.runtime_bytes + more, notes=notes)
     return needs if result.target.memory.spills else replace(needs, sram_bytes=placed)
 
 

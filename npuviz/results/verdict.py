@@ -11,7 +11,7 @@ from npuviz.frozen import frozen
 from npuviz.results.needs import Maker, Needs
 from npuviz.results.request import Request
 from npuviz.results.table import Table
-from npuviz.text.labels import counted
+from npuviz.text.labels import counted, operators_label
 from npuviz.text.tables import paragraph
 from npuviz.text.units import format_bytes, format_seconds
 
@@ -107,11 +107,18 @@ class Verdict:
 
 
 def judge(needs: Needs, request: Request) -> Verdict:
-    failures = (
-        Check(name="loads", status="missed", message=message, operators=operators)
-        for message, operators in needs.failures
-    )
-    return Verdict(needs.delivered_by, Table((*failures, *_limits(needs, request))))
+    return Verdict(needs.delivered_by, Table((*_loading(needs), *_limits(needs, request))), needs.notes)
+
+
+def _loading(needs: Needs) -> Iterator[Check]:
+    for message, operators in needs.failures:
+        yield Check(name="loads", status="missed", message=message, operators=operators)
+    if needs.malformed and not needs.failures:
+        message = (
+            f"It may not load: the tensors or options of {operators_label(needs.malformed)} "
+            "do not suit the operator's type."
+        )
+        yield Check(name="loads", status="unknown", message=message, operators=needs.malformed)
 
 
 def figures(needs: Needs, request: Request) -> dict[str, float | None]:
@@ -176,11 +183,8 @@ def measure(
         message = f"{title}: {known}; the limit is {show(limit)}."
         return Check(name=name, status="unknown", figure=figure, limit=limit, unit=unit, message=message)
     margin = limit - figure
-    outcome = (
-        f"{show(margin)} to spare"
-        if margin >= 0
-        else f"{show(-margin)} too {'many' if operators else 'much'}"
-    )
+    outcome = f"{show(margin)} to spare" if margin >= 0 else f"{show(-margin)} too much"
+    against = f"; the limit is {limit}" if unit == "operators" else f" of {show(limit)}, {outcome}"
     return Check(
         name=name,
         status="met" if margin >= 0 else "missed",
@@ -188,7 +192,7 @@ def measure(
         limit=limit,
         margin=margin,
         unit=unit,
-        message=f"{title}: {show(figure)} of {show(limit)}, {outcome}.",
+        message=f"{title}: {show(figure)}{against}.",
         operators=() if margin >= 0 else operators,
     )
 

@@ -136,3 +136,14 @@ def test_a_notebook_shows_an_error_as_its_one_sentence():
     with pytest.raises(nv.NpuvizError) as raised:
         nv.load("mistyped.tflite")
     assert raised.value._render_traceback_() == [f"NpuvizError: {raised.value}"]
+
+
+@pytest.mark.parametrize("name", ["value_error", "stop_iteration", "asks_10_gib"])
+def test_a_damaged_operator_gets_no_tick(name):
+    verdict = nv.compile(shared_path(f"faults/damaged_{name}.tflite"), "ethos-u55-128", "64K").verdict
+    assert (verdict.tick, verdict.passed, verdict.check("loads").status) == (None, False, "unknown")
+
+
+def test_fast_scratch_that_the_runtime_reserves_again_is_named():
+    verdict = nv.compile(shared_path("vendors/kws_micronet_vela_u85.cpp"), "alif-e8-u85").verdict
+    assert "fast scratch" in verdict.notes[0] and "110.9 KiB" in verdict.notes[0]

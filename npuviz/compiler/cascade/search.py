@@ -38,7 +38,7 @@ EXHAUSTIVE_PARTS = 12
 NEGLIGIBLE_GAIN = 0.02
 
 
-class _Trial(NamedTuple):
+class _Candidate(NamedTuple):
     """A cut that may be worth pricing, with a lower bound on its SRAM."""
 
     least_bytes: int
@@ -59,7 +59,7 @@ class Search:
 
     def segments(self, homes: Homes, seek_least: bool) -> Segments:
         """Bands only lower the SRAM, so they are tried only with `seek_least`."""
-        trials: list[_Trial] = []
+        trials: list[_Candidate] = []
         lone = [self._lone(index, homes, trials) for index in range(len(homes.sequence.parts))]
         segments: Segments = [{index: plans} for index, plans in enumerate(lone)]
         starts = cascade_starts(homes, lone) if self._prices.target.search.cascades else []
@@ -70,7 +70,7 @@ class Search:
             _try_bands(segments, trials, homes, self._prices)
         return segments
 
-    def _lone(self, index: int, homes: Homes, trials: list[_Trial]) -> list[Plan]:
+    def _lone(self, index: int, homes: Homes, trials: list[_Candidate]) -> list[Plan]:
         members = range(index, index + 1)
         plans = self._known.find(members, homes)
         if plans is None:
@@ -78,7 +78,7 @@ class Search:
             self._known.add(members, homes, plans)
         return plans
 
-    def _cascades(self, runs: list[range], homes: Homes, trials: list[_Trial]) -> Iterator[list[Plan]]:
+    def _cascades(self, runs: list[range], homes: Homes, trials: list[_Candidate]) -> Iterator[list[Plan]]:
         """The runs end together and grow longer, so one builder serves them all."""
         builder = None
         for members in runs:
@@ -91,7 +91,7 @@ class Search:
             yield plans
 
 
-def _lone_plans(striping: Striping, homes: Homes, costs: CostTables, trials: list[_Trial]) -> list[Plan]:
+def _lone_plans(striping: Striping, homes: Homes, costs: CostTables, trials: list[_Candidate]) -> list[Plan]:
     builder = plan_builder(striping, striping.last, UNCUT, homes, costs)
     plans = _plans(builder)
     if costs.memory.staged:
@@ -159,15 +159,15 @@ def _keep(segments: Segments, plans: list[Plan]) -> None:
         by_first[first] = pareto(by_first[first] + plans) if first in by_first else plans
 
 
-def _trials(builder: PlanBuilder) -> Iterator[_Trial]:
+def _trials(builder: PlanBuilder) -> Iterator[_Candidate]:
     striping, rings = builder.striping, int(builder.ring_bytes[-1])
     sink = striping.sequence.parts[striping.last]
     for cut in band_cuts(sink, builder.costs.memory.weights.channel_group):
         narrowed = rings * cut.size // sink.plane[cut.axis - 1]
-        yield _Trial(builder.whole_bytes + narrowed, builder.first, striping, cut)
+        yield _Candidate(builder.whole_bytes + narrowed, builder.first, striping, cut)
 
 
-def _try_bands(segments: Segments, trials: list[_Trial], homes: Homes, costs: CostTables) -> None:
+def _try_bands(segments: Segments, trials: list[_Candidate], homes: Homes, costs: CostTables) -> None:
     """Price every cut in a small network. In a large one, price those that may lower the least peak."""
     if is_small(homes.sequence):
         for _, first, striping, cut in trials:

@@ -16,7 +16,7 @@ from npuviz.errors import NpuvizError, choose
 __all__ = ["Between", "Caveat", "Fatal", "OneOf", "Rule", "RuleSet", "built_in"]
 
 _MOST_VALUES_SHOWN = 4
-_MALFORMED = Reason(
+MALFORMED = Reason(
     "well-formed",
     "Its tensors or options contradict its type, so no rule can be checked.",
     "inconsistent",
@@ -167,7 +167,7 @@ class RuleSet:
             failed = _failed((rule for rule in rules if isinstance(rule, FatalInGraph)), node, graph)
             return Ruling(Level.UNSUPPORTED, (self._missing(node), *failed.values()), _stops(list(failed)))
         if self.operators is not None and _is_malformed(node):
-            return Ruling(Level.UNSUPPORTED, (_MALFORMED,))
+            return Ruling(Level.UNSUPPORTED, (MALFORMED,))
         if not (failed := _failed(rules, node, graph)):
             return Ruling(warnings=self._warnings(node))
         estimable = all(rule.level is Level.ESTIMATE_ONLY for rule in failed)

@@ -92,10 +92,11 @@ def _caveat(verify: bool, assembled: Assembled) -> str:
 
 
 def _about_memory(result: "Result", assembled: Assembled) -> Iterator[str]:
-    yield (
-        f"The arena's size is {assembled.arena_bytes:,} bytes of tensors and an estimate of TFLite "
-        "Micro's own records on a 32-bit board. arena_used_bytes() gives the real figure."
-    )
+    if result.support.runtime.links_kernels:
+        yield (
+            f"The arena's size is {assembled.arena_bytes:,} bytes of tensors and an estimate of TFLite "
+            "Micro's own records on a 32-bit board. arena_used_bytes() gives the real figure."
+        )
     if result.target.memory.spills:
         yield f"Give the driver at least {assembled.memory_bytes['sram']:,} bytes of SRAM as its fast memory."
 
