@@ -22,6 +22,8 @@ class Format(NamedTuple):
     is_tflite: bool = False
     """It can be written as TFLite, which is how an edit is saved and what Vela reads."""
     size: Callable[[Graph], int | None] = lambda graph: None
+    attached_bytes: Callable[[Graph], int] = lambda graph: 0
+    """Of the metadata and packed files, which a compiled file keeps."""
 
 
 def _read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
@@ -40,6 +42,12 @@ def _tflite_size(graph: Graph) -> int | None:
     from npuviz.formats.tflite.attachments import is_unedited
 
     return len(graph.origin.file.contents) if is_unedited(graph) else None
+
+
+def _tflite_attached_bytes(graph: Graph) -> int:
+    from npuviz.formats.tflite.attachments import attached_bytes
+
+    return attached_bytes(graph)
 
 
 def _read_pte(contents: bytes, name: str, input_shapes: InputShapes | None, path: Path | None) -> Graph:
@@ -70,7 +78,17 @@ START_BYTES = 8
 FORMATS = {
     each.name: each
     for each in (
-        Format("tflite", "TFLite", ".tflite", rb".{4}TFL3", _read_tflite, _write_tflite, True, _tflite_size),
+        Format(
+            "tflite",
+            "TFLite",
+            ".tflite",
+            rb".{4}TFL3",
+            _read_tflite,
+            _write_tflite,
+            True,
+            _tflite_size,
+            _tflite_attached_bytes,
+        ),
         Format(
             "pte",
             "ExecuTorch",

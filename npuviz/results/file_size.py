@@ -16,7 +16,8 @@ _FILE_BYTES, _OPERATOR_BYTES, _TENSOR_BYTES, _SCALE_BYTES = 700, 90, 90, 12
 class FileSizes:
     """For the schedules of one frontier, which share many of their plans."""
 
-    def __init__(self, graph: Graph, networks: tuple[Network, ...]) -> None:
+    def __init__(self, graph: Graph, networks: tuple[Network, ...], attached_bytes: int) -> None:
+        self._attached_bytes = attached_bytes
         self._graph = graph
         self._networks = networks
         self._operations: dict[Node, int] = {}
@@ -38,6 +39,7 @@ class FileSizes:
         constants = {tensor for node in called for tensor in node.inputs if tensor and tensor.is_constant}
         return (
             _FILE_BYTES
+            + self._attached_bytes
             + len(calls) * (_OPERATOR_BYTES + _TENSOR_BYTES + sizes.PAYLOAD_BYTES)
             + len((*nodes, *called)) * _OPERATOR_BYTES
             + sum(map(_tensor_bytes, tensors))

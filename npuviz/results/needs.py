@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Maker = Literal["npuviz", "vela", "rknn", "file"]
 
-_FILE_SIZE_ERROR = 0.12
+_FILE_SIZE_ERROR = 0.25
 """More than the estimate of a file's size is off on any model tried."""
 
 _RKNN_FAILURE = "RKNN-Toolkit2 leaves a layer on the CPU that the runtime has no kernel for."

@@ -16,6 +16,7 @@ from npuviz.compiler.program.timeline import Timeline, time_commands
 from npuviz.compiler.simulator.custom import Functions
 from npuviz.compiler.simulator.debug import Debug
 from npuviz.errors import NpuvizError, choose, numbered
+from npuviz.formats import format_of
 from npuviz.frozen import frozen
 from npuviz.results import cascades, costs, memory_map, records
 from npuviz.results.file_size import FileSizes
@@ -160,7 +161,10 @@ class Planned(Execution):
 def plan(support: Support, skip_passes: Sequence[str]) -> Planned:
     """Search the whole frontier, and start from its smallest schedule."""
     compiled = compile_graph(support.checked, support.target, PassManager(skip_passes))
-    file_sizes = FileSizes(compiled.graph, compiled.networks) if support.target.runtime.npu_kernel else None
+    file_sizes = None
+    if support.target.runtime.npu_kernel:
+        graph = support.model.graph
+        file_sizes = FileSizes(compiled.graph, compiled.networks, format_of(graph).attached_bytes(graph))
     return Planned(support, compiled, file_sizes, compiled.frontier.schedules[0])
 
 

@@ -8,7 +8,6 @@ import pytest
 import npuviz as nv
 from benchmarks.common import read_csv
 from npuviz.compiler.targets.ethos_u.operation import Operation
-from npuviz.compiler.targets.ethos_u.sizes import WEIGHT_FORMAT
 from tests.backends.ethos_u.vela_files import partitions
 from tests.litert import random_inputs, reference_tensors
 from tests.random_graphs import random_graph
@@ -71,10 +70,32 @@ def test_real_models_verify_within_the_planned_sram_and_leave_the_cpu_what_vela_
 
 
 @pytest.mark.parametrize("goal", ["size", "performance"])
-@pytest.mark.parametrize("name", ["micro_speech", "mlperf_resnet8", "person_detect", "okay_nabu"])
+@pytest.mark.parametrize(
+    "name", ["micro_speech", "mlperf_resnet8", "mobilenet_v1_025_128_uint8", "okay_nabu"]
+)
 def test_flash_bytes_is_within_seven_per_cent_of_the_file(name, goal):
-    result = nv.compile(shared_model(name), U55, optimise=goal)
+    assert_flash_is_near(nv.compile(shared_model(name), "ethos-u55-32", optimise=goal))
+
+
+def assert_flash_is_near(result):
     assert result.flash_bytes == pytest.approx(len(result.build(verify=False).to_bytes()), rel=0.07)
+
+
+def test_flash_bytes_counts_the_ones_of_a_mean():
+    b = nv.GraphBuilder()
+    assert_flash_is_near(nv.compile(b.build(b.mean(b.input((1, 64, 64, 128)), (1, 2))), U55))
+
+
+def test_pruned_weights_are_sized_well_and_still_run():
+    rng, b = np.random.default_rng(0), nv.GraphBuilder()
+    weights = rng.normal(size=(256, 1, 1, 512)) * (rng.random((256, 1, 1, 512)) < 0.2)
+    model = b.build(b.conv2d(b.input((1, 2, 2, 512)), 256, weights=weights))
+    result = nv.compile(model, U55)
+    assert_flash_is_near(result)
+    run = result.simulate(check=True)
+    assert np.array_equal(
+        run.outputs[0], reference_tensors(model.to_bytes(), run.inputs)[model.outputs[0].name]
+    )
 
 
 def test_a_vendors_yolo_takes_under_half_of_the_arena_of_their_own_file():
@@ -96,7 +117,7 @@ def test_each_weight_stream_has_one_block_depth_in_the_plan_and_in_the_file():
 
 
 def test_weights_larger_than_their_planned_buffers_neither_overflow_nor_take_more_sram(monkeypatch):
-    monkeypatch.setattr(type(WEIGHT_FORMAT.codec), "buffer_margin", -0.3)
+    monkeypatch.setattr(type(nv.target(U55).memory.weights.codec), "buffer_margin", -0.3)
     model = nv.example("ds_cnn")
     result = nv.compile(model, U55)
     assert any(buffer.kind == "weights" for buffer in result.peak.buffers)

@@ -30,9 +30,9 @@ class WeightCodec:
     def decode(self, data: bytes) -> bytes:
         return data
 
-    def stored_bytes(self, source: "WeightInput", weights: Array, coded_bytes: int) -> int:
-        """What the device's own format takes for one group. It is never less than `coded_bytes`."""
-        return coded_bytes
+    def stored_bytes(self, source: "WeightInput", weights: Array, coded: bytes) -> int:
+        """What the device's own format takes for one group. It is never less than `coded` takes."""
+        return len(coded)
 
 
 class Zstandard(WeightCodec):
@@ -45,7 +45,10 @@ class Zstandard(WeightCodec):
     def encode(self, raw: bytes) -> bytes:
         if len(raw) < _SHORTEST_WORTH_CODING:
             return raw
-        return min(raw, _compressor(threading.get_ident()).compress(raw), key=len)
+        return min(raw, self.compress(raw), key=len)
+
+    def compress(self, raw: bytes) -> bytes:
+        return _compressor(threading.get_ident()).compress(raw)
 
     def decode(self, data: bytes) -> bytes:
         return zstandard.decompress(data)
@@ -155,7 +158,7 @@ class WeightStream:
         header = b"".join(bias.tobytes() for bias in biases).ljust(self._header_bytes(index, biases), b"\0")
         raw = weights.tobytes()
         body = self.format.codec.encode(raw)
-        size = len(header) + self.format.codec.stored_bytes(self.inputs[0], weights, len(body))
+        size = len(header) + self.format.codec.stored_bytes(self.inputs[0], weights, body)
         aligned = (header + body).ljust(round_up(size, self.alignment), b"\0")
         return _Group(aligned, body is not raw, len(header), [part.shape for part in (weights, *biases)])
 

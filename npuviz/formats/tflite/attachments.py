@@ -1,7 +1,6 @@
 """A file's metadata, signatures and packed files, kept true to the graph after an edit."""
 
 import io
-import zipfile
 from collections.abc import Mapping, Sequence
 
 from npuviz.compiler.builder.names import Names
@@ -39,6 +38,16 @@ def kept_metadata(graph: Graph, file: FileOrigin) -> list[tuple[str, Array]]:
     return [(name, contents) for name, contents in file.metadata if not stale.get(name)]
 
 
+def attached_bytes(graph: Graph) -> int:
+    """Of the metadata and the packed files that saving keeps."""
+    file = graph.origin and graph.origin.file
+    if not file:
+        return 0
+    metadata = dict(kept_metadata(graph, file))
+    start = _archive_start(file.contents) if _DESCRIPTION_OF_ENDS in metadata else None
+    return sum(map(len, metadata.values())) + (len(file.contents) - start if start else 0)
+
+
 def kept_signatures(graphs: Sequence[Graph], file: FileOrigin) -> list[SignatureDef]:
     signatures = []
     for signature in file.signatures:
@@ -73,6 +82,8 @@ def with_packed_files(flatbuffer: bytes, graph: Graph, file: FileOrigin) -> byte
     start = _archive_start(file.contents) if _has_same_ends(graph) else None
     if start is None:
         return flatbuffer
+    import zipfile  # Slow to import, and few files need it.
+
     # The entries are copied as they are, never unpacked. Only their directory holds absolute positions.
     with zipfile.ZipFile(io.BytesIO(file.contents)) as old:
         saved = io.BytesIO()
@@ -85,6 +96,8 @@ def with_packed_files(flatbuffer: bytes, graph: Graph, file: FileOrigin) -> byte
 
 
 def _archive_start(contents: bytes) -> int | None:
+    import zipfile
+
     try:
         with zipfile.ZipFile(io.BytesIO(contents)) as archive:
             start = min((entry.header_offset for entry in archive.infolist()), default=-1)

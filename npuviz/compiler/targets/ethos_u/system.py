@@ -7,7 +7,7 @@ from typing import NamedTuple
 from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
 from npuviz.compiler.targets.ethos_u.ini import Configuration
 from npuviz.compiler.targets.ethos_u.layouts import unbricked_tensors
-from npuviz.compiler.targets.ethos_u.sizes import WEIGHT_FORMAT
+from npuviz.compiler.targets.ethos_u.sizes import weight_format
 from npuviz.compiler.targets.ethos_u.standard import AREAS, MEMORY_KINDS, MODE, SYSTEM, Section
 from npuviz.compiler.targets.memory import Memory, MemoryName, MemorySystem
 from npuviz.compiler.targets.options import size, within
@@ -135,7 +135,7 @@ def make_system(
         default_budget=budget,
         brick=_NHCWB16,
         unbricked=unbricked_tensors,
-        weights=WEIGHT_FORMAT,
+        weights=weight_format(accelerator),
     )
     heading = f"[{SYSTEM}{_name_for_vela(system_config, accelerator)}]"
     lines = [heading, *system.lines, "", f"[{mode.name}]", *mode.lines, ""]
