@@ -17,11 +17,15 @@ class Abilities(NamedTuple):
     any_reshape: bool = False
     any_upsampling_stride: bool = False
     newest: bool = False
-    """It has a comparison, and an average that leaves out its padding."""
+    """It has a comparison, and an average of integers that leaves out its padding."""
     longest_transpose: int = 8192
     """The `p` in the list's limits on a transpose."""
     block_bytes: int = 16
     """Channels are stored in blocks of this size."""
+    convolution_bytes: int = 32
+    """A convolution writes its channels in groups of this size, and a depthwise one in twice that."""
+    fixed_bytes: int = 0
+    """What the toolkit adds to the weight memory of even the smallest model."""
 
 
 class Costs(NamedTuple):
@@ -58,8 +62,16 @@ class RknpuChip(NamedTuple):
 _FIRST_COSTS = Costs(2.5, lanes=(4, 8))
 _LATER = Abilities(any_reshape=True, any_upsampling_stride=True, longest_transpose=2**28)
 _NEWEST = _LATER._replace(newest=True)
-_CAMERA = Abilities(floats=False, small_runtime=True, any_reshape=True, any_upsampling_stride=True)
-_RK356X = RknpuChip(512, 1e9, 256 * KIB, Costs(4), Abilities(softmax=False, transposes=False, block_bytes=8))
+_CAMERA = Abilities(
+    floats=False, small_runtime=True, any_reshape=True, any_upsampling_stride=True, convolution_bytes=16
+)
+_RK356X = RknpuChip(
+    512,
+    1e9,
+    256 * KIB,
+    Costs(4),
+    Abilities(softmax=False, transposes=False, block_bytes=8, convolution_bytes=16),
+)
 _RV110X = RknpuChip(512, 500e6, 128 * KIB, Costs(3), _CAMERA)
 
 CHIPS = {
@@ -69,8 +81,10 @@ CHIPS = {
     "rk3562": RknpuChip(512, 1e9, 256 * KIB, Costs(6), _LATER),
     "rk3566": _RK356X,
     "rk3568": _RK356X,
-    "rk3576": RknpuChip(1536, 1e9, 512 * KIB, Costs(10), _NEWEST, cores=2),
-    "rk3588": RknpuChip(1024, 1e9, 384 * KIB, Costs(12), Abilities(), "DRAM bandwidth", cores=3),
+    "rk3576": RknpuChip(1536, 1e9, 512 * KIB, Costs(10), _NEWEST._replace(fixed_bytes=19 * KIB), cores=2),
+    "rk3588": RknpuChip(
+        1024, 1e9, 384 * KIB, Costs(12), Abilities(fixed_bytes=2 * KIB), "DRAM bandwidth", cores=3
+    ),
     "rv1103": _RV110X,
     "rv1106": _RV110X,
     "rv1126b": RknpuChip(1536, 950e6, 512 * KIB, Costs(6), _NEWEST),

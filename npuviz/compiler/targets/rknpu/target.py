@@ -60,7 +60,7 @@ def make_target(name: str, /, *, cores: object = 1, host: object = "neon") -> Ta
             brick=(1, 1, chip.abilities.block_bytes),
             weights=WeightFormat(bytes_per_channel=8),
             keeps_tensors_in_sram=False,
-            vendor_arena=InternalMemory(chip.abilities.block_bytes),
+            vendor_arena=InternalMemory(chip.abilities),
         ),
         search=SearchSpace(cascades=False),
         shares_storage=False,
