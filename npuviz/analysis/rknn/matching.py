@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from npuviz.analysis.rknn.log import RknnLayer
 from npuviz.compiler.ir import Graph, Shape
 from npuviz.compiler.targets.operator_types import folded
-from npuviz.compiler.targets.rknpu.wiring import MOVEMENTS
+from npuviz.compiler.targets.rknpu.wiring import MOVEMENTS, Wiring
 from npuviz.results.records import RknnOperator
 
 # What the toolkit adds around an operator to suit its layout or its type.
 _ADAPTER = re.compile(r"(reshape|transpose)+|(ex)?dataconvert", re.IGNORECASE)
 # What follows the name of its input in a layer that the toolkit has taken out of an operator.
-_NAMED_AFTER_INPUT = re.compile(r"_pad|_slice|.*_norm$")
+_NAMED_AFTER_INPUT = re.compile(r"_pad|_slice|_gather|.*_norm$")
 _SYNONYMS = {"fullyconnected": "conv", "depthwiseconv2d": "conv", "logistic": "sigmoid", "gemm": "conv"}
 
 
@@ -33,6 +33,7 @@ def layers_by_operator(
             renamed.append(layer)
         else:
             found.setdefault(index, []).append(layer)
+    _return_movements(graph, found)
     free: dict[Shape, list[int]] = {}
     for index, shape in _output_shapes(graph).items():
         if all(map(_is_adapter, found.get(index, ()))):
@@ -48,6 +49,18 @@ def layers_by_operator(
             candidates.remove(index)
             found.setdefault(index, []).append(layer)
     return found, unmatched
+
+
+def _return_movements(graph: Graph, found: dict[int, list[RknnLayer]]) -> None:
+    """A reshape or transpose of the file may be named after the operator that reads it."""
+    wiring = Wiring(graph)
+    for index, layers in list(found.items()):
+        before = wiring.before(index) if index in wiring.signatures else None
+        if before is None or before in found or wiring.type(before) not in MOVEMENTS or len(layers) < 2:
+            continue
+        is_same_size = _sizes(layers[0].output) == _sizes(wiring.signatures[before].output)
+        if is_same_size and folded(layers[0].type) == wiring.type(before):
+            found[before] = [layers.pop(0)]
 
 
 def own_layers(kind: str, layers: Sequence[RknnLayer]) -> list[RknnLayer]:

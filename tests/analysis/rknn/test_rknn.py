@@ -180,6 +180,19 @@ def test_a_table_with_rows_cut_out_cannot_pass_a_model_that_does_not_load(tmp_pa
     assert "Rows are missing" in rknn_facts(both)[0][1]
 
 
+def test_a_reshape_that_is_named_after_its_reader_goes_to_the_files_reshape(tmp_path):
+    proto = onnx_models.model(
+        "float[1,64] x", "a = Reshape(x, s) y = Conv(a, w)", s=[1, 1, 8, 8], w=(8, 1, 1, 1)
+    )
+    text = (
+        "ID OpType DataType Target\n"
+        "1 Reshape INT8 CPU (1,64),(4) (1,1,8,8) 0/0/0 1 Reshape:y__23\n"
+        "2 Conv INT8 NPU (1,1,8,8),(8) (1,8,8,8) 0/0/0 1 Conv:y\n"
+    )
+    figures = with_rknn(nv.compile(proto.SerializeToString(), "rk3588"), _saved(tmp_path, text)).rknn
+    assert [each.layers for each in figures.operators] == [("Reshape",), ("Conv",)]
+
+
 def test_a_total_alone_says_nothing_of_placement(result, tmp_path):
     figures = with_rknn(result, _saved(tmp_path, "Total Time(us): 1500\n")).rknn
     assert (figures.latency_seconds, figures.cpu_operators, figures.loads) == (1.5e-3, None, None)

@@ -15,6 +15,17 @@ _FLOAT16_NOTE = (
     "The model is float, so it is judged, costed and simulated as float16, as RKNN-Toolkit2 builds it "
     'without quantisation. To see it in int8, pass quantise="int8" (--quantise int8 on the command line).'
 )
+_NEWEST_OPSET = 19
+
+
+def with_opset_note(graph: Graph) -> Graph:
+    if (opset := getattr(graph.origin, "opset", 0)) <= _NEWEST_OPSET:
+        return graph
+    note = (
+        f"The file has ONNX opset {opset}, which RKNN-Toolkit2 2.3.2 refuses. "
+        f"Export it again with opset {_NEWEST_OPSET} or earlier."
+    )
+    return replace(graph, notes=(*graph.notes, note))
 
 
 def floats_as_float16(graph: Graph) -> Graph:

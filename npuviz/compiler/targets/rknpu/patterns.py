@@ -34,7 +34,16 @@ def _order(wiring: Wiring, index: int | None) -> object:
 
 def _changes_layout(wiring: Wiring, index: int) -> bool:
     """The toolkit turns TFLite's images to NCHW, which undoes these."""
-    return not wiring.is_onnx and _order(wiring, index) in _LAYOUT_CHANGES
+    return (
+        not wiring.is_onnx and _order(wiring, index) in _LAYOUT_CHANGES and not turns_the_input(wiring, index)
+    )
+
+
+def turns_the_input(wiring: Wiring, index: int | None) -> bool:
+    """The transpose that starts a TFLite file made from PyTorch. The toolkit takes that input to be NHWC."""
+    if wiring.is_onnx or index is None or _order(wiring, index) != _LAYOUT_CHANGES[1]:
+        return False
+    return wiring.before(index) is None
 
 
 def _shuffles_channels(wiring: Wiring, index: int) -> bool:
@@ -78,6 +87,8 @@ def _is_focus(wiring: Wiring, index: int) -> bool:
 
 
 def _pads_a_convolution(wiring: Wiring, index: int) -> bool:
+    if turns_the_input(wiring, wiring.before(index)):
+        return False
     attributes = wiring.signatures[index].attributes
     adds_zeros = attributes.get("mode", "constant") == "constant" and not np.any(attributes.get("value", 0))
     return adds_zeros and wiring.type(wiring.after(index)) in ("conv", "conv2d", "depthwiseconv2d")

@@ -4,11 +4,13 @@ The toolkit splits a convolution or an average that is past the hardware's limit
 within them, so most limits of the operator list decide no placement.
 """
 
+from dataclasses import replace
+
 from npuviz.compiler.builder.constants import real_values
 from npuviz.compiler.ir import Node
 from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import Between, OneOf, only, shown
-from npuviz.compiler.targets.operator_types import FORWARD_CONVOLUTIONS, POOLS
+from npuviz.compiler.targets.operator_types import FORWARD_CONVOLUTIONS
 from npuviz.compiler.targets.rknpu.chips import Abilities
 from npuviz.compiler.targets.rules import Rule
 
@@ -20,9 +22,9 @@ _POWERS_OF_TWO = OneOf(1, 2, 4, 8)
 def arithmetic_rules(chip: Abilities) -> list[Rule]:
     return [
         *_RULES,
-        *([_CONVOLUTION_PADDING] if not chip.floats else []),
         *([] if chip.any_upsampling_stride else _UPSAMPLING_RULES),
-        *([] if chip.newest else [_AVERAGE_PADDING]),
+        _AVERAGE_PADDING_IN_FLOAT if chip.newest else _AVERAGE_PADDING,
+        *([_SOFTMAX_LENGTH] if chip.softmax and chip.longest_transpose <= 8192 else []),
     ]
 
 
@@ -54,22 +56,28 @@ def _scalar_bound(node: Node) -> str | None:
     return "one constant" if bounds else None
 
 
-_CONVOLUTION_PADDING = Rule(
-    "padding",
-    _pads,
-    Between(0, 15),
-    "Use a smaller kernel or dilation, or no padding.",
-    operators=FORWARD_CONVOLUTIONS,
-    id="padding",
-)
-
 _AVERAGE_PADDING = Rule(
     "padding that the average leaves out",
     _pads,
     OneOf(0),
-    "Export it with count_include_pad=1 and without ceil_mode, or put a PAD before it.",
+    "Export it with count_include_pad=1, or put a PAD before it.",
     operators="AVERAGE_POOL_2D",
     id="uncounted-padding",
+)
+
+_AVERAGE_PADDING_IN_FLOAT = replace(
+    _AVERAGE_PADDING,
+    what="padding that an average of floats leaves out",
+    measure=lambda node: _pads(node) if node.output.is_float else None,
+)
+
+_SOFTMAX_LENGTH = Rule(
+    "length of the softmax",
+    lambda node: list(node.input().shape[-1:]),
+    Between(None, 8192),
+    "Cut the model before it, and compute it in the application.",
+    operators="SOFTMAX",
+    id="softmax-length",
 )
 
 _UPSAMPLING_RULES = [
@@ -103,18 +111,10 @@ _RULES = [
     Rule(
         "window of a pool with a stride",
         _strided_window,
-        Between(1, 7),
+        Between(1, 8),
         "Chain smaller pools.",
         operators="MAX_POOL_2D",
         id="pool-window",
-    ),
-    Rule(
-        "height, width or channels",
-        lambda node: list(node.input().shape[1:]),
-        Between(1, 8192),
-        "Split the tensor, and pool each part.",
-        operators=POOLS,
-        id="height-width-or-channels",
     ),
     Rule(
         "exponent",

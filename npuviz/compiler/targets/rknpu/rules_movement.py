@@ -80,10 +80,18 @@ def _pixels(shape: Shape) -> int:
     return math.prod(_as_image(shape)[2:])
 
 
-def _regrouping(node: Node) -> str | None:
+def _flattens_whole_blocks(chip: Abilities, node: Node) -> bool:
+    """One pixel whose channels fill their blocks is in plain order already."""
+    before, after = node.input().shape, node.output.shape
+    return _pixels(before) == _pixels(after) == 1 and _as_image(before)[1] % _lanes(chip, node) == 0
+
+
+def _regrouping(chip: Abilities, node: Node) -> str | None:
     """The RK3566 only relabels height and width, and only between two of its own tensors."""
     before, after = node.input().shape, node.output.shape
-    if not _is_real(node) or before == after or _pixels(before) == _pixels(after) == 1:
+    if not _is_real(node) or before == after or _flattens_whole_blocks(chip, node):
+        return None
+    if _pixels(before) == _pixels(after) == 1 and (node.op.precedes_softmax or not node.op.ends_model):
         return None
     if node.op.follows_transpose and node.op.ends_model:
         # The CPU has left the data in plain order already.
@@ -95,7 +103,7 @@ def _regrouping(node: Node) -> str | None:
 
 def _unaligned_images(chip: Abilities, node: Node) -> list[int]:
     """The sizes of the images that must be taken out of their blocks, or put into them."""
-    if not _is_real(node):
+    if not _is_real(node) or _flattens_whole_blocks(chip, node):
         return []
     before, after = _as_image(node.input().shape), _as_image(node.output.shape)
     if node.op.ends_model and node.output.rank != 4:
@@ -114,7 +122,11 @@ def _reshape_rules(chip: Abilities) -> list[Rule]:
         return []
     if not chip.transposes:
         allowed = only("one that keeps the batch and the channels, inside the model")
-        return [Rule("reshape", _regrouping, allowed, _AT_THE_END, operators="RESHAPE", id="reshape")]
+        return [
+            Rule(
+                "reshape", partial(_regrouping, chip), allowed, _AT_THE_END, operators="RESHAPE", id="reshape"
+            )
+        ]
     return [
         Rule(
             "height x width of a reshaped tensor",

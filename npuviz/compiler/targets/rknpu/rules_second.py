@@ -20,6 +20,7 @@ from npuviz.compiler.targets.rknpu.importing import (
     floats_as_float16,
     with_constants_beside,
     with_every_movement,
+    with_opset_note,
 )
 from npuviz.compiler.targets.rknpu.rules_arithmetic import FLOAT_ONLY, UPSAMPLINGS, arithmetic_rules
 from npuviz.compiler.targets.rknpu.rules_movement import PADS, movement_rules
@@ -29,7 +30,7 @@ from npuviz.compiler.targets.ruling import Ruling
 
 _RECURRENT = ("UNIDIRECTIONAL_SEQUENCE_LSTM", "LSTM")
 _CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
-_UNLISTED = ("PACK", "UNPACK", "ADD_N", "SQUARE", "SQUARED_DIFFERENCE")
+_UNLISTED = ("PACK", "UNPACK", "ADD_N", "SQUARE", "SQUARED_DIFFERENCE", "CONV_3D", "EINSUM")
 _SELECTIONS = ("SELECT", "SELECT_V2")
 _ON_EVERY_CHIP = (
     *(*WEIGHTED, *UPSAMPLINGS, *POOLS, *RELUS, *RESHAPES, *RESIZES, *SPLITS, *SLICES, *PADS, *_RECURRENT),
@@ -42,6 +43,7 @@ _NORMALISATIONS = (LAYER_NORM, "L2_NORMALIZATION")
 _INTEGERS, _FLOATS = ("int8", "uint8"), ("float16", "float32")
 _HINTS = {
     "MINIMUM": "Against a constant, use Clip or RELU6; otherwise compute a - RELU(a - b).",
+    "MISH": "Export it with opset 17 or earlier, which spells it out in a form that the NPU runs.",
     "REDUCE_MAX": "Over height and width, use a max pool.",
     LAYER_NORM: "This chip has no float16 to normalise in. Retrain with batch normalisation.",
 }
@@ -60,7 +62,7 @@ class SecondGenerationRules(RuleSet):
         graph = floats_as_float16(graph) if self._chip.floats else graph
         if not graph.signatures:
             return graph
-        graph = with_every_movement(graph)
+        graph = with_every_movement(with_opset_note(graph))
         rulings = self.judge_graph(graph)
         return with_constants_beside(graph, {node for node in graph.nodes if rulings[node].supported})
 
@@ -113,6 +115,13 @@ def _is_unlisted_resize(node: Node) -> bool:
     return not all(old == 1 or (new % old == 0 and new <= 8 * old) for old, new in sides)
 
 
+_GATHERED_DILATION = Caveat(
+    "The toolkit adds two gathers for a dilation past 31, and this chip runs them on the CPU.",
+    FORWARD_CONVOLUTIONS,
+    lambda node: max(node.op.dilation) > 31,
+)
+
+
 def _caveats(chip: Abilities) -> list[Caveat]:
     added = "The toolkit may add a transpose or a reshape around it, which this chip runs on the CPU."
     return [
@@ -121,6 +130,7 @@ def _caveats(chip: Abilities) -> list[Caveat]:
             (*FORWARD_CONVOLUTIONS, *POOLS),
             _is_past_the_hardware,
         ),
+        *([] if chip.floats else [_GATHERED_DILATION]),
         Caveat(
             "Unverified: the list has only whole factors up to 8; the toolkit is taken to rewrite others.",
             RESIZES,
@@ -136,5 +146,9 @@ def _caveats(chip: Abilities) -> list[Caveat]:
             (*RESHAPES, *SPLITS, *SLICES, *PADS, "CONCATENATION", "TRANSPOSE", "ADD", "SUB", "MUL"),
             lambda node: max(node.input().rank, node.output.rank) > 4,
         ),
-        *([] if chip.transposes else [Caveat(added, ("BATCH_MATMUL", *_NORMALISATIONS))]),
+        *(
+            []
+            if chip.transposes
+            else [Caveat(added, ("BATCH_MATMUL", "CONV_3D", "EINSUM", *_NORMALISATIONS))]
+        ),
     ]

@@ -5,9 +5,10 @@ from npuviz.compiler.targets.rknpu.wiring import RESHAPING
 from npuviz.compiler.targets.runtime import Runtime
 
 # By the names that ONNX, TFLite and the toolkit's log have for them. The operator list also names layer
-# normalisation, but users report that the runtime refuses it.
+# normalisation, but users report that the runtime refuses it; and ReduceL2, which the toolkit
+# turns into a Pow.
 _SMALL_RUNTIME_KERNELS = RESHAPING | {
-    *("concat", "concatenation", "div", "reciprocal", "exp", "gather", "reducel2", "reducemax", "scatternd"),
+    *("concat", "concatenation", "div", "reciprocal", "exp", "gather", "reducemax", "scatternd"),
     *("softmax", "exsoftmax13", "dataconvert", "exdataconvert"),
     *("quantize", "dequantize", "quantizelinear", "dequantizelinear"),
 }

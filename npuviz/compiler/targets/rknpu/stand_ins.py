@@ -5,6 +5,7 @@ often becomes none. The toolkit keeps those operators as they are, and merges so
 judge a stand-in, whose ruling the real nodes share.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import constant
 from npuviz.compiler.ir import Graph, Node, Shape, Tensor
 from npuviz.compiler.ir.graph import Signature
-from npuviz.compiler.targets.rknpu.patterns import is_absorbed, spelled_out_normalisations
+from npuviz.compiler.targets.rknpu.patterns import is_absorbed, spelled_out_normalisations, turns_the_input
 from npuviz.compiler.targets.rknpu.wiring import MOVEMENTS, Wiring
 from npuviz.frozen import frozen
 
@@ -25,9 +26,8 @@ _NORMALISATIONS = ("layer", "instance", "group", "rms", "lp", "meanvariance")
 _BY_TYPE_ALONE = {
     **{f"{kind}normalization": LAYER_NORM for kind in _NORMALISATIONS},
     "clip": "RELU6",
-    "mish": "SOFTPLUS",
-    "softplus": "SOFTPLUS",
-    "tile": "TILE",
+    "thresholdedrelu": "RELU",
+    **{kind: kind.upper() for kind in ("mish", "selu", "softplus", "softsign", "tile")},
 }
 _TO_NHWC = (0, 2, 3, 1)
 
@@ -52,6 +52,7 @@ class FileMovement(ops.Op):
     starts_model: bool
     ends_model: bool
     follows_transpose: bool
+    precedes_softmax: bool
 
     @property
     def type(self) -> str:
@@ -60,6 +61,8 @@ class FileMovement(ops.Op):
 
 @frozen
 class GroupedTransposeConv(ops.Op):
+    """Or a dilated one."""
+
     TYPE = "GROUPED_TRANSPOSE_CONV"
 
     stride: tuple[int, ...]
@@ -102,13 +105,18 @@ def _move(wiring: Wiring, node: Node, shape: Shape) -> Node | None:
         if "perm" not in signature.attributes and not wiring.is_onnx:
             return None
         order = tuple(axis % len(shape) for axis in signature.attributes.get("perm", range(len(shape))[::-1]))
-    elif not wiring.is_onnx and len(shape) == 4 and shape[1:3] == (1, 1):
-        shape = (shape[0], shape[3], 1, 1)
     before, after = wiring.before(index), wiring.after(index)
+    is_image = len(shape) == 4 and (shape[1:3] == (1, 1) or wiring.type(before) not in ("", *MOVEMENTS))
+    output = signature.output
+    if turns_the_input(wiring, index):
+        shape, output = _nchw(shape), _nchw(output)
+    elif order is None and not wiring.is_onnx and is_image:
+        shape = _nchw(shape)
     # The toolkit puts a classifier's last reshape after its softmax.
-    ends_model = index in wiring.last or (wiring.type(after) == "softmax" and after in wiring.last)
-    op = FileMovement(order, before is None, ends_model, wiring.type(before) == "transpose")
-    return Node(op, (_shaped(node.output, shape),), (_shaped(node.output, signature.output),))
+    precedes_softmax = wiring.type(after) == "softmax" and wiring.is_last(after)
+    ends_model = wiring.is_last(index) or precedes_softmax
+    op = FileMovement(order, before is None, ends_model, wiring.type(before) == "transpose", precedes_softmax)
+    return Node(op, (_shaped(node.output, shape),), (_shaped(node.output, output),))
 
 
 def _restated(kind: str, signature: Signature, node: Node) -> tuple[ops.Op, list[Tensor]] | None:
@@ -116,6 +124,8 @@ def _restated(kind: str, signature: Signature, node: Node) -> tuple[ops.Op, list
     attributes, axes = signature.attributes, _nhwc(tuple(range(len(signature.inputs[0] or ()))))
     if kind == "gather" and isinstance(node.op, ops.Gather):
         return ops.Gather(axes.index(attributes.get("axis", 0) % len(axes))), [node.input(1)]
+    if kind == "einsum":
+        return Named("EINSUM"), []
     given = (port for port, shape in enumerate(signature.inputs) if port and shape is not None)
     if not set(given) <= set(signature.constant_ports):
         return None
@@ -130,7 +140,21 @@ def _restated(kind: str, signature: Signature, node: Node) -> tuple[ops.Op, list
         and len(attributes.get("pads", ())) == 2 * len(axes)
     ):
         return _pad(attributes, axes)
-    if kind == "convtranspose" and isinstance(node.op, ops.Opaque) and attributes.get("group", 1) != 1:
+    if (
+        isinstance(node.op, ops.AveragePool2D)
+        and kind == "averagepool"
+        and attributes.get("count_include_pad")
+    ):
+        # What is left of its padding is the overhang of `ceil_mode`, which the NPU handles.
+        return replace(node.op, padding="VALID"), []
+    return _windowed(kind, attributes, len(axes)) if isinstance(node.op, ops.Opaque) else None
+
+
+def _windowed(kind: str, attributes: Any, rank: int) -> tuple[ops.Op, list[Tensor]] | None:
+    """The convolutions that npuviz has no kernel for."""
+    if kind == "conv" and rank == 5:
+        return Named("CONV_3D"), []
+    if kind == "convtranspose" and rank < 5:
         return GroupedTransposeConv(attributes.get("strides", (1, 1))), []
     return None
 
@@ -146,6 +170,10 @@ def _pad(attributes: Any, axes: Shape) -> tuple[ops.Op, list[Tensor]]:
 
 def _shaped(like: Tensor, shape: Shape) -> Tensor:
     return Tensor(like.name, shape, like.dtype, like.quantisation)
+
+
+def _nchw(shape: Shape) -> Shape:
+    return (shape[0], shape[3], *shape[1:3])
 
 
 def _nhwc(shape: Shape) -> Shape:

@@ -10,6 +10,7 @@ from npuviz.compiler.targets.operator_types import folded
 RESHAPING = frozenset({"reshape", "flatten", "squeeze", "unsqueeze", "expanddims"})
 MOVEMENTS = RESHAPING | {"transpose"}
 """Folded type names, of ONNX and of TFLite."""
+_CONVERSIONS = ("quantize", "dequantize")
 
 
 class Wiring:
@@ -20,7 +21,7 @@ class Wiring:
         self.signatures = dict(enumerate(graph.signatures)) or dict(_signatures_of_nodes(graph))
         self._types = [folded(operator.type) for operator in graph.operators]
         outputs = {tensor.name for tensor in graph.outputs}
-        self.last = {index for index, operator in enumerate(graph.operators) if operator.output in outputs}
+        self._last = {index for index, operator in enumerate(graph.operators) if operator.output in outputs}
         self._readers: dict[int, list[int]] = {}
         for index, signature in self.signatures.items():
             for producer in signature.producers:
@@ -38,9 +39,16 @@ class Wiring:
     def after(self, index: int) -> int | None:
         return next(iter(self._readers.get(index, ())), None)
 
+    def is_last(self, index: int | None) -> bool:
+        """It gives an output of the model, at most through a change of type."""
+        if index is None or index in self._last:
+            return index is not None
+        after = self.after(index)
+        return self.type(after) in _CONVERSIONS and after in self._last
+
     def is_constant(self, index: int) -> bool:
         """No other operator needs it at run time."""
-        return index not in self._readers and index not in self.last
+        return index not in self._readers and index not in self._last
 
 
 def _signatures_of_nodes(graph: Graph) -> Iterator[tuple[int, Signature]]:

@@ -33,8 +33,14 @@ def case(body, on_cpu="", **constants):
 @pytest.mark.parametrize(
     ("body", "constants", "chips_on_cpu"),
     [
-        *(case(f"y = {name}(x)") for name in ("Abs", "Neg", "Elu", "Softplus", "GlobalMaxPool")),
-        *(case(f"y = {name}(x)", EVERY_CHIP) for name in ("Exp", "Erf", "Sqrt", "Reciprocal")),
+        *(
+            case(f"y = {name}(x)")
+            for name in ("Abs", "Neg", "Elu", "Softplus", "GlobalMaxPool", "ThresholdedRelu")
+        ),
+        *(
+            case(f"y = {name}(x)", EVERY_CHIP)
+            for name in ("Exp", "Erf", "Sqrt", "Reciprocal", "Selu", "Softsign")
+        ),
         case("y = Clip(x, a, b)", a=-0.5, b=0.7),
         case("y = Min(x, a)", EVERY_CHIP, a=0.7),
         case("y = Max(x, a)", a=(1, 1, 8, 8)),
@@ -45,6 +51,9 @@ def case(body, on_cpu="", **constants):
         case("y = MaxPool<kernel_shape=[13,13], pads=[6,6,6,6]>(x)"),
         case("y = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1], count_include_pad=1>(x)"),
         case("y = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(x)", "rk3566 rk3588 rv1106"),
+        case("y = AveragePool<kernel_shape=[3,3], strides=[2,2], ceil_mode=1, count_include_pad=1>(x)"),
+        case("y = ConvTranspose<dilations=[2,2]>(x, k)", k=(16, 8, 3, 3)),
+        case('y = Einsum<equation="bchw,bdhw->bcd">(x, x)'),
         case('y = Pad<mode="reflect">(x, p)', p=[0, 0, 2, 2] * 2),
         case('y = Resize(x, "", s)', s=[1, 1, 1.5, 1.5]),
         case(
@@ -94,13 +103,45 @@ def test_the_imported_graph_computes_what_onnxruntime_does(kind):
 
 
 @pytest.mark.parametrize(
-    ("body", "loads"), [("y = Min(x, a)", False), ("y = Pow(x, a)", False), ("y = Exp(x)", True)]
+    ("body", "loads"),
+    [("y = Min(x, a)", False), ("y = Pow(x, a)", False), ("y = ReduceL2(x)", False), ("y = Exp(x)", True)],
 )
 def test_a_fallback_without_a_kernel_fails_the_verdict_on_the_rv1106(body, loads):
     model = _model(body, a=0.7)
     small, large = (nv.compile(model, chip, quantise="int8") for chip in ("rv1106", "rk3588"))
     assert small.operators[1].placement == large.operators[1].placement == "cpu"
     assert (small.verdict.passed, large.verdict.passed) == (loads, True)
+
+
+def test_the_rk3576_leaves_out_an_averages_padding_only_in_integers():
+    model = _model("y = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(x)")
+    placements = [nv.check(model, "rk3576", quantise=kind).operators[1].placement for kind in ("int8", None)]
+    assert placements == ["npu", "cpu"]
+
+
+def test_a_convolution_in_three_dimensions_is_costed_on_the_npu():
+    proto = onnx_models.model("float[1,64,8,16,16] x", "y = Conv(x, w)", 17, w=(64, 64, 3, 3, 3))
+    result = nv.compile(proto.SerializeToString(), "rk3588", quantise="int8")
+    least_cycles = 6 * 14 * 14 * 64 * 64 * 27 / 1024
+    assert result.operators[0].placement == "npu"
+    assert least_cycles <= result.npu_cycles < 3 * least_cycles
+
+
+@pytest.mark.parametrize(("opset", "is_refused"), [(19, False), (20, True)])
+def test_an_opset_that_the_toolkit_refuses_is_noted(opset, is_refused):
+    proto = onnx_models.model("float[1,8,8,8] x", "y = Relu(x)", opset)
+    notes = nv.compile(proto.SerializeToString(), "rk3588").notes
+    assert any("opset 19 or earlier" in note for note in notes) == is_refused
+
+
+def test_a_grouped_convolution_takes_the_memory_of_a_plain_one():
+    plain, grouped = (
+        nv.compile(
+            _model(f"y = Conv<group={groups}>(x, k)", k=(256, 16 // groups, 7, 7)), "rk3566"
+        ).dram_bytes
+        for groups in (1, 4)
+    )
+    assert grouped == pytest.approx(plain, rel=0.02)
 
 
 def test_the_rv1106_has_no_float():

@@ -37,13 +37,13 @@ LIMITS = [
     (FIRST, "dilation", layer(ops.Conv2D(dilation=(1, 3))), layer(ops.Conv2D(dilation=(2, 3)))),
     (FIRST, "input-rank", node(ops.Softmax(), data((1, 8))), node(ops.Softmax(), data((8,)))),
     (FIRST, "pair-of-input-shapes", node(ops.Div(), data(), data()), node(ops.Div(), data(), constant((8,)))),
-    (SECOND, "pool-window", _pool(7), _pool(8)),
+    (SECOND, "pool-window", _pool(8), _pool(9)),
     (SECOND, "resize-factor", _resize(32), _resize(24)),
     (SECOND, "aligned-corners", _resize(31, align_corners=True), _resize(32, align_corners=True)),
     (SECOND, "activation-type", node(ops.Relu(), data()), node(ops.Relu(), data(dtype="int32"))),
     (("rk3566", "rk3588"), "activation-type", _root("float16"), _root("int8")),
     (("rk3566", "rk3588", "rv1106"), "uncounted-padding", _average("VALID"), _average("SAME")),
-    (("rv1106",), "padding", layer(ops.Conv2D(dilation=(15, 15))), layer(ops.Conv2D(dilation=(16, 16)))),
+    (("rk3588", "rv1106"), "softmax-length", *(node(ops.Softmax(), data((1, n))) for n in (8192, 8193))),
     (("rk3588", "rv1106"), "transposed-length", _swap(8191), _swap(8192)),
     (("rk3566",), "transpose", _swap(16), _swap(20)),
 ]
@@ -83,9 +83,24 @@ def test_the_first_generation_says_when_it_converts_symmetric_weights():
     assert converts("int8") and not converts("uint8")
 
 
-def test_the_reshape_that_ends_a_classifier_is_on_the_cpu_only_on_the_rk3588():
-    flatten = node(ops.Reshape(), data((1, 1, 1, 10)), integers(1, 10))
-    assert [judged(chip, flatten).placement for chip in SECOND] == ["npu", "cpu", "npu", "npu"]
+@pytest.mark.parametrize(("classes", "on_cpu"), [(12, ["rk3566", "rk3588"]), (1000, ["rk3588"]), (32, [])])
+def test_the_reshape_that_ends_a_classifier_needs_full_blocks_on_the_older_chips(classes, on_cpu):
+    flatten = node(ops.Reshape(), data((1, 1, 1, classes)), integers(1, classes))
+    assert [chip for chip in SECOND if judged(chip, flatten).placement == "cpu"] == on_cpu
+
+
+def test_a_large_dilation_stays_on_the_rv1106s_npu():
+    wide, wider = (judged("rv1106", layer(ops.Conv2D(dilation=(step, step)))) for step in (24, 36))
+    assert (wide.placement, wide.warnings, wider.placement) == ("npu", (), "npu")
+    assert any("gathers" in warning for warning in wider.warnings)
+
+
+def test_a_pad_after_the_transpose_of_an_nchw_input_does_not_load_on_the_rv1106():
+    builder = nv.GraphBuilder()
+    image = builder.pad(builder.transpose(builder.input((1, 3, 40, 40)), (0, 2, 3, 1)), 1)
+    support = nv.check(builder.build(builder.conv2d(image, 16, 3, padding="valid")), "rv1106")
+    assert [each.placement for each in support.operators] == ["npu", "cpu", "npu"]
+    assert support.load_failures
 
 
 def test_a_quantised_pad_needs_full_blocks_unless_a_convolution_takes_it_in():
