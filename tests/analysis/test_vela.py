@@ -167,6 +167,13 @@ def test_what_an_older_vela_cannot_do_is_said(stand_in, version, target, pins, m
     assert message in result.vela.error and vela_command(result) is None
 
 
+def test_advice_offers_no_pin_that_an_older_vela_cannot_take(stand_in):
+    stand_in("import runpy; runpy.run_module('ethosu.vela', run_name='__main__')", version="4.2.0")
+    advice = nv.advise(softmax_head(16), U55, "40KiB")
+    assert advice.fits and "vela" in advice[0].fits_with
+    assert not any("cpu" in each.changes for each in advice)
+
+
 def test_an_older_vela_is_given_the_memory_mode_that_its_own_file_lacks(stand_in):
     stand_in("raise SystemExit(open(sys.argv[sys.argv.index('--config') + 1]).read().split()[-5])", "3.11.0")
     result = nv.with_vela(nv.compile(softmax_head(), "ethos-u65-256"))

@@ -86,7 +86,9 @@ def heading_of(advice: "AdviceList") -> str:
         *{check.name: check.message for check in reversed([*missed])}.values(),
     ]
     if makers(result) == ("npuviz",) and vela is not None:
-        sentences.append("It fits as it is with `npuviz build`. The advice below makes it fit with Vela too.")
+        sentences.append("It fits as it is with `npuviz build`.")
+        if any("vela" in each.fits_with for each in advice):
+            sentences.append("The advice below makes it fit with Vela too.")
     return " ".join(sentences)
 
 

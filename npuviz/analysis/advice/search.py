@@ -95,7 +95,8 @@ class _AdviceSearch:
         bench.finish()
         edited = [trial for trial in bench.trials if trial.recipe.model is not start.recipe.model]
         promising = sorted((trial for trial in edited if needs_less(trial, start)), key=_by_need)
-        self._move_temporaries([start, *promising[:_MOST_EDITS_PURSUED]])
+        if bench.can_pin:
+            self._move_temporaries([start, *promising[:_MOST_EDITS_PURSUED]])
         self._optimise_for_size(start)
         bench.finish()
         if not any(trial.fits for trial in bench.trials):

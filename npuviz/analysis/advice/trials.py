@@ -11,6 +11,7 @@ from npuviz.analysis.advice.recipe import Recipe
 from npuviz.analysis.figures import makers, own_verdict, schedule_fits, vela_verdict
 from npuviz.analysis.obstacles import why_vela_does_not_apply
 from npuviz.analysis.vela.allocation import Moment
+from npuviz.analysis.vela.process import takes_pins
 from npuviz.analysis.vela.runner import VelaRun, run_fitting
 from npuviz.compiler.ir import Node
 from npuviz.errors import NpuvizError
@@ -151,6 +152,12 @@ class Bench:
             return False
         self._running[trial] = self._pool.submit(run_fitting, result, self._timeout, self._cancelled)
         return True
+
+    @property
+    def can_pin(self) -> bool:
+        """A pin is no advice if the Vela that must confirm it is too old to take it."""
+        asks_vela = self._use_vela and not why_vela_does_not_apply(self.baseline.result)
+        return not asks_vela or takes_pins()
 
     def finish(self, *trials: Trial) -> None:
         """Wait for Vela's figures for these trials, or for all."""
