@@ -287,6 +287,11 @@ def test_a_kernel_that_the_runtime_lacks_is_no_fit():
     )
 
 
+def test_a_lack_of_flash_is_named_and_gets_no_advice_on_sram():
+    advice = nv.advise(wrapped_in_float(64), U55, "1M", flash=256, vela=False)
+    assert (advice.fits, len(advice)) == (False, 0) and "too large for the flash" in advice.notes[0]
+
+
 def test_a_board_without_room_is_offered_another():
     model = two_convolutions(16, side=32)
     advice = nv.advise(model, nv.target("grove-vision-ai-v2", flash=1024), vela=False)

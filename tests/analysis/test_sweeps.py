@@ -84,6 +84,11 @@ def test_a_budget_that_holds_only_the_tensors_is_no_plain_yes():
     assert "the arena must be" in " ".join(swept.verdict("1s").split())
 
 
+def test_a_target_that_meets_it_only_as_a_plan_is_marked():
+    swept = nv.sweep("ds_cnn", [U55, "ethos-u55-256", "ethos-u85-512"])
+    assert "by ethos-u55-256, ethos-u85-512 (as a plan)." in " ".join(swept.verdict("1s").split())
+
+
 def test_an_example_is_built_again_at_each_size():
     sweep = nv.sweep("ds_cnn", U55, sizes=["25x10"])
     assert sweep.table[0].npu_cycles == nv.compile(nv.example("ds_cnn", (25, 10)), U55).npu_cycles

@@ -96,7 +96,10 @@ def cut_box_decoding(start: Trial, closest: Trial) -> AdvisedChange | None:
     if not _is_crowded(closest, _decoding(closest.recipe.model.graph)):
         return None
     graph = start.recipe.model.graph
-    why = "Its box decoding needs too much SRAM. The one layer in it has the fixed weights 0, 1, 2 and so on."
+    why = (
+        "Its box decoding is among the parts that need the most SRAM. "
+        "The one layer in it has the fixed weights 0, 1, 2 and so on."
+    )
     ends = structure.outputs_without(graph, _decoding(graph))
     return _cut_at(graph, ends, "cut before the box decoding", why)
 

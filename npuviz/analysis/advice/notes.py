@@ -6,6 +6,7 @@ from npuviz.analysis.advice import structure
 from npuviz.analysis.advice.trials import Trial
 from npuviz.analysis.edits.resolution import image_extent, resized_graph
 from npuviz.analysis.edits.rewiring import shape_text, shortened
+from npuviz.analysis.figures import own_verdict
 from npuviz.analysis.phrases import peak_text
 from npuviz.errors import NpuvizError
 from npuviz.results.records import Operator
@@ -29,6 +30,17 @@ def input_too_large(trial: Trial) -> str | None:
     return (
         f"The input alone is too large: {shapes} takes {format_bytes(total)}, "
         f"and the budget is {format_bytes(result.budget_bytes)}."
+    )
+
+
+def weights_too_large(trial: Trial) -> str | None:
+    """`trial` is the one that came closest to fitting."""
+    flash = own_verdict(trial.result).check("flash")
+    if flash is None or flash.met is not False:
+        return None
+    return (
+        "The file is too large for the flash, and no schedule shrinks its weights. "
+        "It needs more flash, or a network with fewer weights."
     )
 
 

@@ -66,11 +66,11 @@ def ranked(trials: Sequence[Trial], baseline: Trial) -> list[Trial]:
 
 
 def _without_half_measures(order: Sequence[Trial], baseline: Trial) -> list[Trial]:
-    """Of what still does not fit: the closest, unless something fits with the same weights and input."""
+    """Of what still does not fit: the one that needs least SRAM, if that is what is short."""
     solved = any(trial.fits and trial.recipe.effort <= Effort.APPLICATION for trial in order)
     misses = [trial for trial in order if not trial.fits and trial.recipe.effort is not Effort.HARDWARE]
     helpful = [trial for trial in misses if trial.needed_bytes <= baseline.needed_bytes * (1 - WORTHWHILE)]
-    wanted = [] if solved else helpful[:1]
+    wanted = helpful[:1] if baseline.lacks_sram and not solved else []
     # What the network's author should know in any case.
     wanted += [
         trial for trial in misses if trial.recipe.kinds[-1:] in (("channels",), ("quantise",), ("shapes",))

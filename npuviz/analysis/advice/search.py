@@ -180,6 +180,7 @@ class _AdviceSearch:
             self._floor_bytes = closest.needed_bytes
             floor = notes.floor(closest, with_vela=any(trial.builds for trial in trials))
             self._notes += filter(None, [notes.input_too_large(closest), floor])
+        self._notes += filter(None, [notes.weights_too_large(closest)])
         return closest
 
     def _shrink(self, closest: Trial, trials: list[Trial]) -> Trial | None:

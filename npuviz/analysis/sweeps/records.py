@@ -110,7 +110,9 @@ class Sweep:
             others = sorted(
                 {row.target: None for row in meeting if row.target != best.target}, key=self._npu_size
             )
-            answer += f" Also met by {', '.join(others)}." * bool(others)
+            with_files = {row.target for row in meeting if row.delivered_by}
+            named = (each if each in with_files else f"{each} (as a plan)" for each in others)
+            answer += f" Also met by {', '.join(named)}." * bool(others)
             doubtful = [*{row.target: None for row in unjudged if row.target not in (best.target, *others)}]
             return answer + f" {', '.join(doubtful)} may meet it, but cannot be judged." * bool(doubtful)
         if unjudged:
