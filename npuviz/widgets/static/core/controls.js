@@ -29,16 +29,20 @@ export function offer(select, choices, chosen) {
   return select;
 }
 
+const beingEdited = new WeakSet();
+
+/** Whether the user has typed in an input that was given to `onCommit`, and has not finished. */
+export function isBeingEdited(input) {
+  return beingEdited.has(input);
+}
+
 /** Call `listener` when typing is finished. JupyterLab keeps Enter from raising a change event. */
 export function onCommit(input, listener) {
-  let isEdited = false;
   function commit() {
-    if (!isEdited) return;
-    isEdited = false;
-    listener(input.value);
+    if (beingEdited.delete(input)) listener(input.value);
   }
   return assign(input, {
-    oninput: () => (isEdited = true),
+    oninput: () => beingEdited.add(input),
     onchange: commit,
     onblur: commit,
     onkeydown: (event) => event.key === "Enter" && commit(),

@@ -1,6 +1,6 @@
 // The SRAM slider. With Python behind it, it sets the budget; in a saved page it picks a saved schedule.
 
-import { onCommit } from "../core/controls.js";
+import { isBeingEdited, onCommit } from "../core/controls.js";
 import { assign, fill, html, span } from "../core/dom.js";
 import { formatBytes } from "../core/format.js";
 import { latestOnly } from "../core/store.js";
@@ -57,8 +57,8 @@ export function budgetControl(app) {
     stops = app.live ? result.budget_stops : setup.saved_schedules.map((saved) => saved.sram_bytes);
     assign(slider, { max: Math.max(stops.length - 1, 0), disabled: stops.length < 2 });
     fill(capped, app.live && result.budget_cap);
-    // An answer to an earlier position must not pull the thumb from under the pointer.
-    if (isAsking) return;
+    // An answer to an earlier position must not pull the thumb from under the pointer, nor Vela's wipe the box.
+    if (isAsking || isBeingEdited(size)) return;
     const bytes = app.live ? result.budget_bytes : result.current.sram_bytes;
     const position = app.live
       ? stops.findIndex((stop) => (stop ?? Infinity) >= (bytes ?? Infinity))
