@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from npuviz.errors import NpuvizError
+from npuviz.widgets import bundle
 
 _LOOPBACK = "127.0.0.1"
 _DASHBOARD_PORT, _LAB_PORT = 8866, 8888
@@ -120,5 +121,7 @@ def _write_notebook(path: Path, code: str) -> Path:
 
     kernel = {"name": _KERNEL, "display_name": "npuviz", "language": "python"}
     metadata = {"kernelspec": kernel, "title": "npuviz"}
-    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)], metadata=metadata), path)
+    retry = f'<script type="module">{bundle.script("retry.js")}</script>'
+    cells = map(nbformat.v4.new_code_cell, [f"%%html\n{retry}", code])
+    nbformat.write(nbformat.v4.new_notebook(cells=list(cells), metadata=metadata), path)
     return path
