@@ -7,7 +7,6 @@ import sys
 import time
 
 import npuviz as nv
-from npuviz.views.drawn import by_layer
 from npuviz.views.explorer.timeline import timeline_data
 from npuviz.widgets import standalone_html
 
@@ -21,7 +20,7 @@ def main() -> None:
     for path in sys.argv[1:]:
         start = time.process_time()
         explorer = nv.explore(path)
-        bars = timeline_data(by_layer(explorer.result))["count"]
+        bars = timeline_data(explorer.result.by_layer)["count"]
         print(f"{path}: open with {bars:,} bars in {time.process_time() - start:.1f} s")
 
 

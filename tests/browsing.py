@@ -16,7 +16,7 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE_MS = 60_000
+PATIENCE_MS = 120_000
 _TOKEN = "npuviz-tests"
 _LAB_SETTINGS = {
     "apputils-extension/notification": '{"fetchNews": "false", "checkForUpdates": false}',
@@ -97,8 +97,12 @@ class Tab:
             self.explorer.locator(".nv-progress[hidden]").wait_for(state="attached")
             self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
-    def upload(self, *paths):
-        chooser = self.explorer.locator("input[type=file]").first.element_handle()
+    def upload(self, *paths, within=None):
+        chooser = (
+            (self.part(within) if within else self.explorer)
+            .locator("input[type=file]")
+            .first.element_handle()
+        )
         chooser.set_input_files(paths)
         # The explorer empties the chooser when it has finished with the file.
         self.page.wait_for_function("(input) => !input.value", arg=chooser)

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from npuviz.errors import NpuvizError, choose
 from npuviz.plots.canvas import png_bytes
 from npuviz.results import Result, Support
-from npuviz.views.drawn import by_layer
 
 __all__ = ["figure", "png_bytes"]
 
@@ -30,4 +29,4 @@ def figure(name: str, subject: Any, ax: Axes | None = None, **options: Any) -> F
     if unknown := sorted(options.keys() - known):
         takes = ", ".join(f"{option}=" for option in ("ax", *known))
         raise NpuvizError(f"The {name} figure has no option {unknown[0]}=. It takes {takes}.")
-    return draw(by_layer(subject) if isinstance(subject, Result) else subject, ax, **options)
+    return draw(subject.by_layer if isinstance(subject, Result) else subject, ax, **options)

@@ -51,7 +51,7 @@ _HAND_OVER_STYLE = (0, (3, 1.5))
 def graph_figure(
     subject: Result | Support,
     ax: Axes | None = None,
-    colour: str = "partition",
+    colour: str | Colouring = "partition",
     fold: dict[str, Any] | None = None,
     window: tuple[float, float, float, float] | None = None,
 ) -> Figure:
@@ -60,7 +60,9 @@ def graph_figure(
     colourings = support_colourings(support) | (
         schedule_colourings(subject) if isinstance(subject, Result) else {}
     )
-    colouring = colourings[choose("colouring", colour, colourings)]
+    colouring = (
+        colour if isinstance(colour, Colouring) else colourings[choose("colouring", colour, colourings)]
+    )
     if fold or window:
         groups = folded_groups(subject, **fold).values() if fold else ()
         layout = _cropped(graph_layout(drawn_graph(support), list(groups)), window)
@@ -218,11 +220,7 @@ def _legend(devices: set[str | None], has_hand_overs: bool, colouring: Colouring
         keys += [("On the NPU (a shade per partition)", palette.NPU[0], 1)] * ("npu" in devices)
     else:
         ramp = colouring.ramp
-        keys += (
-            [("Near 0", ramp["colours"][0], 1), (f"Up to {ramp['high']}", ramp["colours"][-1], 1)]
-            if ramp
-            else []
-        )
+        keys += [(ramp["low"], ramp["colours"][0], 1), (ramp["high"], ramp["colours"][-1], 1)] if ramp else []
         keys += [(label, colour, 1) for label, colour, _ in colouring.keys]
     keys += [("On the CPU (heavy outline)", palette.NEUTRAL if colouring else palette.CPU[0], 2)] * (
         "cpu" in devices

@@ -17,11 +17,19 @@ _HIGHEST_DB = {1: 60, 2: 110}
 """By the bytes of the widest activations. Exact operators lie above it, and are not drawn."""
 
 
-def values_figure(report: QuantisationReport, ax: Axes | None = None, index: int | None = None) -> Figure:
-    return _along_the_network(report, ax) if index is None else _histogram(report, ax, index)
+def values_figure(
+    report: QuantisationReport,
+    ax: Axes | None = None,
+    index: int | None = None,
+    window: tuple[float, float] | None = None,
+) -> Figure:
+    """`window` is the stretch of the operators' axis that the explorer shows."""
+    return _along_the_network(report, ax, window) if index is None else _histogram(report, ax, index)
 
 
-def _along_the_network(report: QuantisationReport, ax: Axes | None) -> Figure:
+def _along_the_network(
+    report: QuantisationReport, ax: Axes | None, window: tuple[float, float] | None
+) -> Figure:
     ax, rows = axes_for(ax), [row for row in report.operators if row.snr_db is not None]
     is_wide = any(tensor.dtype == "int16" for tensor in report.model.graph.tensors.values())
     top, indices = _HIGHEST_DB[1 + is_wide], [row.index for row in rows]
@@ -43,6 +51,8 @@ def _along_the_network(report: QuantisationReport, ax: Axes | None) -> Figure:
         legend += ax.plot(*zip(*blamed, strict=True), "o", label="The worst", **style)  # type: ignore[arg-type]
     _label(ax, blamed, len(report.operators) * _CROWDED_SHARE)
     ax.set(xlabel="Operator", ylabel="Signal to noise (dB); higher is better", ylim=(bottom - 3, top + 1))
+    if window:
+        ax.set_xlim(*window)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.grid(axis="y", alpha=0.3, linewidth=0.6)
     worst = [f"{presentation.finding_title(finding)}. {finding.why}" for finding in report.findings[:1]]

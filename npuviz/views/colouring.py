@@ -55,7 +55,7 @@ def by_figure(
     top = top or max(filter(None, values), default=0)
     count = len(palette.SCALE)
     levels = [min(int(value / top * count), count - 1) + 1 if value else 0 for value in values]
-    ramp = {"low": "0", "high": label(top), "colours": palette.SCALE}
+    ramp = {"low": "Near 0", "high": f"Up to {label(top)}", "colours": palette.SCALE}
     return Colouring(
         levels, [palette.NEUTRAL, *palette.SCALE], [("None or unknown", palette.NEUTRAL, None)], ramp
     )

@@ -1,15 +1,7 @@
 """What the views draw in place of a file's own operators, where those would say less."""
 
-from dataclasses import replace
-
 from npuviz.compiler.ir import Graph
-from npuviz.results import Result, Support
-
-
-def by_layer(result: Result) -> Result:
-    """A compiled file with the layers in its command streams as its operators. Any other stays as it is."""
-    execution = result.execution.by_layer
-    return result if execution is result.execution else replace(result, execution=execution)
+from npuviz.results import Support
 
 
 def drawn_graph(support: Support) -> Graph:

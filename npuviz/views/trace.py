@@ -11,7 +11,6 @@ from npuviz.compiler.program.timeline import LANES, Timeline
 from npuviz.results import Result
 from npuviz.text.labels import operators_label
 from npuviz.views import wording
-from npuviz.views.drawn import by_layer
 from npuviz.views.spans import step_spans
 
 Event = dict[str, Any]
@@ -23,7 +22,7 @@ _THREADS = {name: number for number, name in enumerate((_STEPS, *LANES), start=_
 
 
 def chrome_trace(result: Result) -> dict[str, Any]:
-    result = by_layer(result)
+    result = result.by_layer
     return {
         "displayTimeUnit": "ns",
         "otherData": {

@@ -90,10 +90,14 @@ def chips(result: Result) -> list[VerdictChip]:
     if is_plan and result.fits is False and loads and verdict.delivered_by is None:
         own = own._replace(tick=False)
     vela = [_vela_chip(result)] if result.vela else []
-    found += [*vela, own] if is_plan else [own, *vela]
+    judged, *others = [*vela, own] if is_plan else [own, *vela]
+    if verdict.delivered_by and (sram := verdict.check("sram")):
+        judged = judged._replace(text=judged.text + _margin(sram))
+    found += [judged, *others]
     for check in verdict.checks:
         if check.name in TITLES and check.name != "sram":
             text = f"{TITLES[check.name]} {_amount(check, check.figure)} of {_amount(check, check.limit)}"
+            text += _margin(check) if verdict.delivered_by else ""
             found.append(
                 VerdictChip(
                     text, check.met and (True if loads and verdict.delivered_by else None), check.message
@@ -102,13 +106,24 @@ def chips(result: Result) -> list[VerdictChip]:
     return found
 
 
+def _margin(check: Check) -> str:
+    if check.margin is None or check.met is None or check.unit == "operators":
+        return ""
+    return f", {_amount(check, abs(check.margin))} {'to spare' if check.met else 'too much'}"
+
+
 def _vela_chip(result: Result) -> VerdictChip:
     vela, sentence = result.vela, " ".join([wording.vela_fit(result) or "", *wording.vela_details(result)])
     if vela is None or vela.sram_bytes is None:
         return VerdictChip("No figure from Vela", None, sentence)
     verdict = judge(vela_needs(result, vela), result.request)
     tick = _sram_tick(verdict, loads=not verdict.check("loads"))
-    return VerdictChip(f"Vela needs {format_bytes(vela.sram_bytes)}", tick, sentence)
+    text = f"Vela needs {format_bytes(vela.sram_bytes)}"
+    # The chips for the other limits are about one file. If that is npuviz's, Vela's may still miss them.
+    missed = [check for check in verdict.checks if check.met is False and check.name in TITLES]
+    if tick and missed and result.verdict.delivered_by != "vela":
+        return VerdictChip(f"{text}, and misses another limit", False, f"{missed[0].message} {sentence}")
+    return VerdictChip(text, tick, sentence)
 
 
 def _sram_tick(verdict: Verdict, loads: bool) -> bool | None:

@@ -121,7 +121,8 @@ def vela_details(result: Result) -> list[str]:
 
 def memories(result: Result) -> list[str | None]:
     """All that goes with a statement of fit."""
-    return [fit(result), cascading(result), other_memories(result), vela_fit(result)]
+    missed = [check.message for check in result.verdict.checks if check.met is False and check.name != "sram"]
+    return [fit(result), cascading(result), other_memories(result), *missed, vela_fit(result)]
 
 
 def other_memories(result: Result) -> str:

@@ -10,7 +10,6 @@ from npuviz.errors import choose
 from npuviz.results import Model, Result
 from npuviz.results.building import UNTESTED_ON_HARDWARE, why_not_buildable
 from npuviz.views import export
-from npuviz.views.drawn import by_layer
 from npuviz.views.explorer.common import Data
 from npuviz.widgets.page import page_html
 from npuviz.widgets.screen import Screen
@@ -18,7 +17,7 @@ from npuviz.widgets.stored_figure import drawing_turn
 
 BUILDS = {"tflite": "Built model as .tflite", "h": "Built model as a C array"}
 """By the file's suffix."""
-WITH_VALUES = "html_with_values"
+_WITH_VALUES = "html_with_values"
 EXPORTS = {
     "html": "Explorer as one HTML file",
     "json": "Report as JSON",
@@ -33,7 +32,7 @@ EXPORTS = {
 def offered(result: Result, has_values: bool = False) -> list[object]:
     """The entries of the Export menu."""
     built = {"label": f"To flash: {UNTESTED_ON_HARDWARE}", "choices": list(BUILDS.items())}
-    with_values = [(WITH_VALUES, "Explorer as HTML, with your input and its values")]
+    with_values = [(_WITH_VALUES, "Explorer as HTML, with your input and its values")]
     return [
         *[built] * (why_not_buildable(result.support) is None),
         *EXPORTS.items(),
@@ -42,16 +41,18 @@ def offered(result: Result, has_values: bool = False) -> list[object]:
 
 
 def states_a_verdict(kind: str) -> bool:
-    return kind in ("html", "json", "png", "svg", "pdf")
+    return kind in ("html", _WITH_VALUES, "json", "png", "svg", "pdf")
 
 
 def exported(screen: Screen, kind: str) -> Data:
     """Tables and pictures are of the schedule that is drawn, which may be the vendor's."""
     if kind in BUILDS:
         return _built(screen.result, kind)
-    result, drawn = screen.result, screen.shown.vendors or by_layer(screen.result)
+    result, drawn = screen.result, screen.shown.vendors or screen.result.by_layer
     stem = f"{_stem(result.model)}-{result.target.name}"
     drawn_stem = f"{stem}-vela" if screen.shown.vendors else stem
+    if kind == _WITH_VALUES:
+        return _file(f"{stem}-with-values.html", page_html(screen, with_values=True).encode())
     match choose("export", kind, EXPORTS):
         case "html":
             return _file(f"{stem}.html", page_html(screen).encode())
@@ -67,7 +68,7 @@ def exported(screen: Screen, kind: str) -> Data:
             image, name = io.BytesIO(), screen.figure_name
             with drawing_turn:
                 screen.figure().savefig(image, format=image_format, dpi=200)
-            stem = stem if name == "tradeoff" else drawn_stem
+            stem = stem if name in ("tradeoff", "values") else drawn_stem
             return _file(f"{stem}-{name}.{image_format}", image.getvalue())
 
 

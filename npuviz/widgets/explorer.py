@@ -114,7 +114,8 @@ class Explorer(anywidget.AnyWidget):
     def _screen(self) -> Screen:
         if self._shown is None:
             raise NpuvizError("Open a model first.")
-        return Screen(self._shown, self.view, self.selected, ViewSettings(**self._settings))
+        measured = self._session.measurement_of(self._shown.subject)
+        return Screen(self._shown, self.view, self.selected, ViewSettings(**self._settings), measured)
 
     def _fill_the_window(self, first_request: Request) -> "Explorer":
         self._setup = self._setup | {"mode": "page"}

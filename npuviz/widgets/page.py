@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from npuviz.results import Result
 from npuviz.text.escaping import for_html
 from npuviz.views import wording
-from npuviz.views.drawn import by_layer
 from npuviz.views.explorer.common import Data, chip
 from npuviz.views.explorer.passes import stage_list
 from npuviz.views.explorer.result import request_text, result_data
@@ -51,11 +50,13 @@ def standalone_html(result: Result, values: "QuantisationReport | None" = None) 
         return page_html(Screen(Shown(result)))
     from npuviz.views.explorer.values import measurement_for
 
-    return page_html(Screen(Shown(result), "values", measurement=measurement_for(result.model, values)))
+    screen = Screen(Shown(result), "values", measurement=measurement_for(result.model, values))
+    return page_html(screen, with_values=True)
 
 
-def page_html(screen: Screen) -> str:
-    """It opens as the screen was."""
+def page_html(screen: Screen, with_values: bool = False) -> str:
+    """It opens as the screen was, but holds the user's input and its values only if they ask."""
+    screen = screen if with_values else screen._replace(measurement=None)
     result = screen.result
     packed = gzip.compress(json.dumps(page_data(screen), separators=(",", ":")).encode(), 6, mtime=0)
     return _PAGE.format(
@@ -88,7 +89,7 @@ def page_data(screen: Screen) -> Data:
         "settings": vars(settings),
         "answers": [*_answers_for_all(result, settings), *_answers_about_values(screen)],
         "schedules": [
-            data | {"answers": list(_answers(by_layer(each), settings))}
+            data | {"answers": list(_answers(each.by_layer, settings))}
             for each, data in zip(results, parts, strict=True)
         ],
         "vendor_schedule": vendors
@@ -119,7 +120,7 @@ def _saved_points(result: Result) -> list[int]:
 
 
 def _answers_for_all(result: Result, settings: ViewSettings) -> Iterator[Data]:
-    yield from _foldings(by_layer(result), "partition", settings)
+    yield from _foldings(result.by_layer, "partition", settings)
     for stages in stage_list(result).values():
         yield from (_answer(result, "stage", key=stage["key"]) for stage in stages)
     if settings.compared and not result.precompiled:

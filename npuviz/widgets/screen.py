@@ -21,7 +21,6 @@ class Screen(NamedTuple):
     selected: int | None = None
     settings: ViewSettings = ViewSettings()
     measurement: "MeasuredValues | None" = None
-    """Set only when the user asks for a page that holds their input and its values."""
 
     @property
     def result(self) -> Result:
@@ -32,14 +31,19 @@ class Screen(NamedTuple):
     @property
     def figure_name(self) -> str:
         """The graph stands in for a view that has no figure."""
+        if self.view == "values" and self.measurement:
+            return "values"
         has_figure = self.view in _VIEWS_WITH_FIGURES and isinstance(self.shown.subject, Result)
         return self.view if has_figure else "graph"
 
     @property
     def figure_options(self) -> dict[str, Any]:
-        return self.settings.figure_options(self.figure_name, self.shown.about(self.figure_name))
+        colourings = self.measurement.colourings if self.measurement else {}
+        return self.settings.figure_options(self.figure_name, self.shown.about(self.figure_name), colourings)
 
     def figure(self) -> "Figure":
         from npuviz import plots  # Matplotlib is slow to import.
 
-        return plots.figure(self.figure_name, self.shown.about(self.figure_name), **self.figure_options)
+        name = self.figure_name
+        subject = self.measurement.report if self.measurement and name == "values" else self.shown.about(name)
+        return plots.figure(name, subject, **self.figure_options)

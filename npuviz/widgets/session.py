@@ -183,8 +183,6 @@ class ExplorerSession:
 
     def _on_export(self, kind: str) -> Data:
         screen = self._widget._screen()
-        if kind == downloads.WITH_VALUES:
-            kind, screen = "html", screen._replace(measurement=self.measurement_of(screen.result))
         if downloads.states_a_verdict(kind):
             # Without the vendor's figure, a file would say less than the screen is about to.
             with _vendors_turn:

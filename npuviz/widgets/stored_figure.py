@@ -66,4 +66,4 @@ def is_voila() -> bool:
 
 
 def _content(screen: Screen | None) -> object:
-    return screen and (screen.shown, screen.figure_name, screen.figure_options)
+    return screen and (screen.shown, screen.measurement, screen.figure_name, screen.figure_options)

@@ -36,6 +36,8 @@ def dashboard_tab(browser, dashboard):
 def tab(dashboard_tab, small_file):
     """The dashboard with the small model, newly opened. A kernel for each test would take too long."""
     tab = dashboard_tab
+    tab.page.emulate_media(color_scheme="light")
+    tab.page.set_viewport_size({"width": 900, "height": 700})
     tab.open_view("Graph")
     tab.control("Target").select_option("ethos-u55-128")
     tab.upload(small_file)

@@ -19,8 +19,18 @@ _CUT_OFF = """(root) => {
 }"""
 
 
+_SPILLING = """(panel) => [panel, ...panel.querySelectorAll(".nv-stage")]
+  .filter((part) => part.scrollHeight > part.clientHeight + 1)
+  .map((part) => part.className)"""
+
+
 def cut_off_parts(tab):
     return tab.explorer.evaluate(_CUT_OFF)
+
+
+def spilling_parts(panel):
+    """Those that are too short for what they hold, which then covers the next part."""
+    return panel.evaluate(_SPILLING)
 
 
 def click_a_node_and_see_the_views_follow(tab):

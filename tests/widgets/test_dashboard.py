@@ -74,6 +74,7 @@ def test_support_compares_targets_and_pins(tab):
     tab.click("Remove ethos-u85-128")
     tab.click("Pin to CPU")
     expect(tab.part("verdict")).to_contain_text("4 of 6 operators")
+    expect(panel).not_to_contain_text("cpu=")
     expect(panel.get_by_role("button", name="Unpin")).to_be_focused()
     tab.control("Filter operators").fill("pool")
     expect(panel.locator("[data-row]")).to_have_count(1)
@@ -162,17 +163,16 @@ def test_the_page_asks_for_a_dynamic_shape_and_for_weights(tab, tmp_path):
 
 
 def test_a_narrow_dark_window(tab):
+    tab.set_budget("8K")
     tab.page.emulate_media(color_scheme="dark")
-    tab.page.set_viewport_size({"width": 480, "height": 700})
+    tab.page.set_viewport_size({"width": 420, "height": 700})
     expect(tab.explorer).to_have_css("background-color", "rgb(20, 23, 27)")
-    view, inspector = (
-        tab.explorer.get_by_role("tabpanel").bounding_box(),
-        tab.part("inspector").bounding_box(),
-    )
-    tab.page.emulate_media(color_scheme="light")
-    tab.page.set_viewport_size({"width": 900, "height": 700})
-    assert view["width"] > 450
-    assert inspector["y"] >= view["y"] + view["height"] - 1
+    for name in ("Memory", "Timeline", "Stripes"):
+        panel = tab.open_view(name)
+        view, inspector = panel.bounding_box(), tab.part("inspector").bounding_box()
+        assert view["width"] > 390
+        assert inspector["y"] >= view["y"] + view["height"] - 1
+        assert journeys.spilling_parts(panel) == [], name
 
 
 def test_bad_input_shows_its_error_and_keeps_the_model(tab, tmp_path):
@@ -227,6 +227,7 @@ def test_a_compiled_file_opens_on_its_own_npu_with_its_layers(tab):
     expect(tab.open_view("Timeline").locator(".nv-ranking")).to_contain_text(
         f"#{slowest.index} {slowest.type}"
     )
+    expect(tab.open_view("Values")).to_contain_text("cannot be run in float")
     expect(tab.open_view("Stripes").locator(".nv-written").first).to_be_visible()
     expect(tab.control("Stripe height")).to_be_disabled()
 

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import npuviz as nv
 from npuviz.text.units import format_bytes
 from npuviz.views.explorer.state import Shown
+from npuviz.widgets import bundle
 from npuviz.widgets.page import page_data, standalone_html
 from npuviz.widgets.screen import Screen
 from tests import browsing, firefox
@@ -42,7 +43,7 @@ def test_selection_zoom_and_schedules_work_offline(open_page):
     journeys.step_the_stripes(tab)
     expect(tab.part("verdict")).to_contain_text(format_bytes(smallest_result().sram_bytes))
     points = tab.open_view("Trade-off").locator("[data-point]")
-    assert points.count() >= 3
+    assert 3 <= points.count() == int(tab.control("Schedule").get_attribute("max")) + 1
     points.nth(1).press("Enter")
     expect(points.nth(1)).to_have_attribute("aria-pressed", "true")
     tab.open_view("Graph")
@@ -111,6 +112,18 @@ def test_every_view_is_drawn_in_firefox(tmp_path):
     seen, errors = firefox.evaluate_in_firefox((tmp_path / "page.html").as_uri(), _EVERY_VIEW)
     assert seen == {"inspector": "#4 MAX_POOL_2D"} | dict.fromkeys(journeys.VIEWS, True)
     assert errors == []
+
+
+@in_browser
+def test_a_dashboard_whose_widget_is_not_found_loads_again_twice(browser, tmp_path):
+    count = "<script>document.title = sessionStorage.loads = Number(sessionStorage.loads ?? 0) + 1</script>"
+    retry = f'<script type="module">{bundle.script("retry.js")}</script>'
+    (tmp_path / "page.html").write_text(f"{count}{retry}Error displaying widget: model not found")
+    page = browsing.Tab(browser, (tmp_path / "page.html").as_uri()).page
+    expect(page).to_have_title("3")
+    page.wait_for_function("sessionStorage.getItem('npuviz-retries') === '3'")
+    assert page.title() == "3"
+    page.close()
 
 
 def test_no_name_reaches_the_file_as_markup():

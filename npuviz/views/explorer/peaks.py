@@ -1,6 +1,6 @@
 """What makes the peak of a vendor's schedule, and what npuviz's schedule does with the same tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from npuviz.results import Result
 from npuviz.results.records import Buffer
@@ -22,16 +22,18 @@ class PeakComparison:
         self._steps = [step.index for step in steps]
 
     def summary(self) -> str:
-        peak, own_peak = self._peak, self._own.peak
+        peak = self._peak
         sentences = [f"Vela's peak is {format_bytes(peak.live_bytes)}, at {operators_label(peak.operators)}."]
         if self._gaps > peak.live_bytes * _NOTABLE_GAPS:
             sentences.append(f"Gaps between its buffers add {format_bytes(self._gaps)}.")
-        if self._fullest and own_peak:
+        return " ".join([*sentences, *self.own_figures()])
+
+    def own_figures(self) -> Iterator[str]:
+        if self._fullest and (own_peak := self._own.peak):
             there = f"npuviz's schedule holds at most {format_bytes(self._fullest.live_bytes)} there"
             where, size = operators_label(own_peak.operators), format_bytes(own_peak.live_bytes)
             elsewhere = f", and peaks at {where} with {size}"
-            sentences.append(f"{there}{elsewhere * (own_peak.live_bytes > self._fullest.live_bytes)}.")
-        return " ".join(sentences)
+            yield f"{there}{elsewhere * (own_peak.live_bytes > self._fullest.live_bytes)}."
 
     def remark(self, buffer: Buffer) -> str:
         """What npuviz does in place of one of the vendor's buffers."""

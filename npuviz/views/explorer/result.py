@@ -12,6 +12,7 @@ from npuviz.views import wording
 from npuviz.views.explorer.common import Data, chip
 from npuviz.views.explorer.passes import stage_list
 from npuviz.views.explorer.tradeoff import frontier_data, point_data
+from npuviz.views.facts import condition_facts
 from npuviz.views.verdicts import chips, headline
 
 # The sizes that chips come in: 2, 3, 4, 6, 8 KiB and so on.
@@ -23,11 +24,12 @@ _ONE_SCHEDULE = [
 
 
 def result_data(result: Result) -> Data:
-    is_capped = result.sram_limit != result.budget_bytes
+    is_capped, facts = result.sram_limit != result.budget_bytes, list(condition_facts(result))
     return {
         "lacks": _ONE_SCHEDULE if result.precompiled else None,
         "verdict": _verdict(result),
-        "headline": headline(result),
+        "headline": " ".join([headline(result), *(fact.text for fact in facts if fact.label == "Build")]),
+        "assumed": [fact.text for fact in facts if fact.label == "Assumed"],
         "notes": result.notes,
         "optimise": None if result.precompiled else result.optimise,
         "budget_bytes": result.budget_bytes,
@@ -68,11 +70,6 @@ def _verdict(result: Result) -> list[Data]:
     """The verdict's own chips, and then the figures that no limit was set for."""
     verdict = result.verdict
     judged = [chip(*each) for each in chips(result)]
-    sram = verdict.check("sram")
-    if verdict.delivered_by and sram and sram.margin is not None:
-        # The first chip after the failures to load is about the file that was judged.
-        first = judged[sum(check.name == "loads" for check in verdict.checks)]
-        first["text"] += f", {format_bytes(int(abs(sram.margin)))} {'to spare' if sram.met else 'too much'}"
     others = {"dram": (result.dram_bytes, "DRAM"), "flash": (result.flash_bytes, "flash")}
     latency = chip(_latency(result), None, f"{wording.latency(result)} {wording.accuracy(result)}")
     return [

@@ -1,5 +1,6 @@
 """How the user has set the views. The front end reports it, so that exports show what the screen does."""
 
+from collections.abc import Mapping
 from dataclasses import field
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 from npuviz.frozen import frozen
 from npuviz.results import Result
 from npuviz.views.buffers import step_edges
+from npuviz.views.colouring import Colouring, schedule_colourings
 from npuviz.views.explorer.common import Data, Subject
 
-OF_ONE_MODEL = ("sight", "memory_span", "time_span", "cascade", "step")
+OF_ONE_MODEL = ("sight", "memory_span", "time_span", "cascade", "step", "values_span")
 """These go back to their defaults when another model is opened."""
 
 
@@ -37,15 +39,22 @@ class ViewSettings:
     measure: str = "latency"
     overlaid: list[str] = field(default_factory=list)
     vela_extremes: bool = False
+    # Values
+    values_span: list[float] | None = None
 
     @property
     def is_folded(self) -> bool:
         return bool(self.fold["everything"] or self.fold["toggled"])
 
-    def figure_options(self, view: str, subject: Subject) -> dict[str, Any]:
-        """The options of `plot` that draw the view as it is set."""
-        if not isinstance(subject, Result):
-            return self._graph_options() | {"colour": "Partition"}
+    def figure_options(
+        self, view: str, subject: Subject, colourings: Mapping[str, Colouring]
+    ) -> dict[str, Any]:
+        """The options of `plot` that draw the view as it is set. `colourings` come from measured values."""
+        if view == "values":
+            span = _scaled(self.values_span, len(subject.operators))
+            return {"window": span and (span[0] - 0.5, span[1] - 0.5)}
+        if view == "graph" or not isinstance(subject, Result):
+            return self._graph_options(subject, colourings)
         match view:
             case "memory":
                 is_used = any(buffer.memory == self.memory for buffer in subject.buffers)
@@ -59,13 +68,14 @@ class ViewSettings:
             case "stripes":
                 is_there = self.cascade in range(len(subject.cascades))
                 return {"cascade": self.cascade, "step": self.step} if is_there else {}
-            case "tradeoff":
-                return {"time": self.measure, "overlay": self.overlaid, "vela": self.vela_extremes}
-        return self._graph_options()
+        return {"time": self.measure, "overlay": self.overlaid, "vela": self.vela_extremes}
 
-    def _graph_options(self) -> dict[str, Any]:
+    def _graph_options(self, subject: Subject, colourings: Mapping[str, Colouring]) -> dict[str, Any]:
+        """As on screen, partitions stand in for a colouring that is no longer offered."""
+        is_offered = isinstance(subject, Result) and self.colouring in schedule_colourings(subject)
+        colour = colourings.get(self.colouring, self.colouring if is_offered else "Partition")
         window = self.sight and tuple(self.sight[side] for side in ("left", "top", "right", "bottom"))
-        return {"colour": self.colouring, "fold": self.fold if self.is_folded else None, "window": window}
+        return {"colour": colour, "fold": self.fold if self.is_folded else None, "window": window}
 
 
 def _scaled(shares: list[float] | None, total: float) -> tuple[float, float] | None:

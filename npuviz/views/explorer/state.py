@@ -6,7 +6,7 @@ from typing import NamedTuple
 from npuviz.compiler.targets import board_names, target_names
 from npuviz.results import Result
 from npuviz.views import palette
-from npuviz.views.drawn import by_layer, drawn_graph
+from npuviz.views.drawn import drawn_graph
 from npuviz.views.explorer.common import Data, Subject, support_of
 from npuviz.views.explorer.drawing import folded
 from npuviz.views.explorer.model import model_data
@@ -48,7 +48,7 @@ class Shown(NamedTuple):
     @property
     def drawn(self) -> Subject:
         """Its operators are those that the views number, and that can be selected."""
-        return self.vendors or (by_layer(self.subject) if isinstance(self.subject, Result) else self.subject)
+        return self.vendors or (self.subject.by_layer if isinstance(self.subject, Result) else self.subject)
 
     def about(self, name: str) -> Subject:
         """What a question or a figure is about."""
@@ -80,5 +80,5 @@ def state_data(shown: Shown | None, before: Shown | None = None) -> Data:
         state["support"] = support_data(support_of(subject), support)
     if not isinstance(subject, Result):
         return state | dict.fromkeys(("result", "schedule", "vendor"))
-    schedule = schedule_data(shown.vendors, subject) if shown.vendors else schedule_data(by_layer(subject))
+    schedule = schedule_data(shown.vendors, subject) if shown.vendors else schedule_data(subject.by_layer)
     return state | {"result": result_data(subject), "schedule": schedule, "vendor": vendor_data(subject)}

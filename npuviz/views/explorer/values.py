@@ -21,6 +21,7 @@ from npuviz.frozen import frozen
 from npuviz.results import Model
 from npuviz.text.labels import shape_label
 from npuviz.views import palette
+from npuviz.views.colouring import Colouring
 from npuviz.views.explorer.common import Data
 
 _BINS = 96
@@ -53,14 +54,15 @@ class MeasuredValues:
             "findings": [
                 {"title": presentation.finding_title(finding), **vars(finding)} for finding in report.findings
             ],
-            "colourings": {
-                "Quantisation error, own": _colouring(
-                    [row.own_snr_db for row in report.operators], _OWN_EDGES
-                ),
-                "Quantisation error so far": _colouring(
-                    [row.snr_db for row in report.operators], _SO_FAR_EDGES
-                ),
-            },
+            "colourings": {name: each._asdict() for name, each in self.colourings.items()},
+        }
+
+    @cached_property
+    def colourings(self) -> dict[str, Colouring]:
+        rows = self.report.operators
+        return {
+            "Quantisation error, own": _colouring([row.own_snr_db for row in rows], _OWN_EDGES),
+            "Quantisation error so far": _colouring([row.snr_db for row in rows], _SO_FAR_EDGES),
         }
 
 
@@ -85,14 +87,14 @@ def _thumbnail(file: Path) -> str | None:
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
 
-def _colouring(figures: list[float | None], edges: tuple[int, ...]) -> Data:
+def _colouring(figures: list[float | None], edges: tuple[int, ...]) -> Colouring:
     rising = [-edge for edge in edges]
-    return {
-        "levels": [0 if figure is None else 1 + bisect_right(rising, -figure) for figure in figures],
-        "colours": [_NO_FIGURE, *palette.SCALE],
-        "ramp": {"low": f"over {edges[0]} dB", "high": f"under {edges[-1]} dB", "colours": palette.SCALE},
-        "keys": [["No figure", _NO_FIGURE]] * (None in figures),
-    }
+    return Colouring(
+        levels=[0 if figure is None else 1 + bisect_right(rising, -figure) for figure in figures],
+        colours=[_NO_FIGURE, *palette.SCALE],
+        keys=[("No figure", _NO_FIGURE, None)] if None in figures else [],
+        ramp={"low": f"Over {edges[0]} dB", "high": f"Under {edges[-1]} dB", "colours": palette.SCALE},
+    )
 
 
 def operator_values(report: QuantisationReport, index: int, page: int = 0) -> Data:

@@ -2,13 +2,16 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
 import npuviz as nv
+from npuviz.results.records import VelaFigures
 from npuviz.text.units import format_bytes
+from npuviz.views import wording
 from npuviz.views.explorer.drawing import folded
 from npuviz.views.explorer.result import result_data
 from npuviz.views.explorer.schedule import schedule_data
@@ -167,3 +170,16 @@ def test_a_shared_buffer_names_each_tensor_with_its_own_operator():
     assert sum(row["size"] for row in flash["largest"]["rows"]) == sum(
         each["size"] for each in flash["buffers"]
     )
+
+
+def test_vela_gets_no_tick_if_its_file_misses_another_limit():
+    result = nv.compile(small_model(), TARGET, "1M", flash="64K")
+    large = VelaFigures("5.2.0", (), 1000, 1000, True, flash_bytes=100_000)
+    own, velas, flash = result_data(replace(result, vela=large))["verdict"][:3]
+    assert (own["tone"], velas["tone"], flash["tone"]) == ("good", "bad", "good")
+    assert flash["text"].endswith(f"{format_bytes(result.verdict.check('flash').margin)} to spare")
+
+
+def test_a_figure_does_not_hide_a_limit_that_is_missed():
+    result = nv.compile(small_model(), TARGET, "1M", flash="1K")
+    assert result.verdict.check("flash").message in wording.memories(result)

@@ -27,6 +27,6 @@ export function runVendorWhenIdle(app) {
 
 /** Keep the figure that a saved notebook shows up with the explorer. */
 export function storeFigureWhenIdle(app) {
-  const keys = ["support", "result", "schedule", "vendor", "view", "settings"];
+  const keys = ["support", "result", "schedule", "vendor", "values", "view", "settings"];
   whenIdle(app, keys, FIGURE_DELAY_MS, "store_figure", ({ setup, model }) => setup.mode !== "page" && model);
 }

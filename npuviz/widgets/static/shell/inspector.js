@@ -51,6 +51,16 @@ function modelSections(app) {
       ],
     ),
     section(
+      schedule?.is_vendors ? `Estimated time in ${schedule.whose}'s schedule` : "Estimated time",
+      schedule?.times.length > 0 &&
+        facts(
+          schedule.times.map(({ label, seconds, share }) => [
+            label,
+            `${formatSeconds(seconds)}, ${formatPercent(share)}`,
+          ]),
+        ),
+    ),
+    section(
       vendor?.name,
       vendor?.notes?.map((sentence) => div("", sentence)),
     ),
@@ -58,8 +68,8 @@ function modelSections(app) {
     section("Outputs", tensorCards(app, model.outputs)),
     section("Target", div("", target.description), div("nv-muted", target.accuracy)),
     section(
-      "Assumed of this board",
-      target.assumed.map((sentence) => div("", sentence)),
+      "Assumed",
+      (result?.assumed ?? target.assumed).map((sentence) => div("", sentence)),
     ),
   ];
 }
@@ -80,6 +90,7 @@ function operatorSections(app, index) {
       iconButton("×", "Clear the selection", () => app.select(null)),
     ),
     div("nv-field", placementBadge(verdict.placement), span("nv-muted", verdict.summary)),
+    schedule?.operators[index].part_of && div("", `Part of ${schedule.operators[index].part_of}.`),
     verdict.reasons.map(reasonCard),
     ![null, index].includes(verdict.root_cause) &&
       div("", "Root cause: ", operatorLink(app, verdict.root_cause)),

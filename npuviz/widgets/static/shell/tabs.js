@@ -22,7 +22,17 @@ const VIEWS = {
   stripes: { title: "Stripes", build: stripesView, needs: "schedule" },
   tradeoff: { title: "Trade-off", build: tradeoffView, needs: "result" },
   passes: { title: "Passes", build: passesView, needs: "result" },
-  values: { title: "Values", build: valuesView, needs: "support", needsPython: true, savedAs: "values" },
+  values: {
+    title: "Values",
+    build: valuesView,
+    needs: "support",
+    needsPython: true,
+    savedAs: "values",
+    notIfCompiled: [
+      "A compiled file cannot be run in float, so there is nothing to compare its values with.",
+      "Open the model that it was compiled from.",
+    ],
+  },
   advice: { title: "Advice", build: adviceView, needs: "result", needsPython: true },
 };
 const VIEWS_OF_EITHER_SCHEDULE = ["graph", "support", "memory", "timeline", "stripes"];
@@ -41,7 +51,8 @@ function openView(app) {
 
 /** Why the open view has nothing to draw, if that is so. */
 function lacking(app) {
-  return app.state[VIEWS[openView(app)].needs].lacks;
+  const { needs, notIfCompiled } = VIEWS[openView(app)];
+  return notIfCompiled && app.state.support.is_compiled ? notIfCompiled : app.state[needs].lacks;
 }
 
 function drawnView(app) {
@@ -98,7 +109,7 @@ export function viewPanel(app) {
   const panel = assign(div("nv-stage"), { role: "tabpanel" });
   const built = new Map();
   let shown;
-  app.watch(["view", "result", "schedule"], (state) => {
+  app.watch(["view", "support", "result", "schedule"], (state) => {
     const name = drawnView(app);
     assign(panel, { "aria-label": VIEWS[openView(app)].title, "data-view": openView(app) });
     if (name && name === shown) return;

@@ -34,10 +34,10 @@ export function paintMemory(context, frame, theme, { setup: { palette }, schedul
     const [left, right] = frame.clip(edges[buffer.first_step], edges[buffer.last_step + 1] ?? 1);
     if (right <= left) continue;
     const [top, bottom] = [yOf(buffer.offset + buffer.size), yOf(buffer.offset)];
-    // A gap parts neighbours, where there is room for one.
-    const [width, height] = [right - left, bottom - top].map((side) =>
-      side > 3 ? side - 1 : Math.max(side, 0.7),
-    );
+    // A gap parts neighbours, where there is room for one. A large buffer shows however briefly it lives.
+    const drawn = (side, least) => (side > 3 ? side - 1 : Math.max(side, least));
+    const height = drawn(bottom - top, 0.7);
+    const width = drawn(right - left, height > 13 ? 2 : 0.7);
     const { colour } = buffer;
     fillBox(context, colour, 0.92, left, bottom - height, width, height);
     fillBox(
@@ -109,7 +109,7 @@ function paintPeak(context, frame, theme, peak, edges) {
 /** Its label goes to the side that is further from the peak. */
 function paintBudget(context, frame, colour, memory, peakX) {
   const isAbove = memory.budget > memory.ceiling;
-  const y = Math.round(addressScale(frame, memory)(Math.min(memory.budget, memory.ceiling)));
+  const y = isAbove ? frame.top + 2 : Math.round(addressScale(frame, memory)(memory.budget));
   if (!isAbove) {
     // The runtime's bookkeeping, and any weights in SRAM, take the top of the budget.
     fillBox(context, colour, 0.16, frame.left, y, frame.width, addressScale(frame, memory)(memory.room) - y);
