@@ -1,6 +1,6 @@
 """Estimated cycles beside the vendors' estimates, and estimated times beside boards.
 
-Name the parts to run, or none for all: vela, fresh, decoded, silicon, silicon-vela, beats, cpu, ethos-n78
+Name the parts to run, or none for all: vela, fresh, silicon, silicon-vela, beats, cpu, ethos-n78
 and rockchip.
 """
 
@@ -99,20 +99,6 @@ def against_ethos_n() -> bool:
     return summarise("ethos-n78", ratios, 0.25, None)
 
 
-def against_decoded_vela() -> bool:
-    """Vela's own files, timed from their command streams."""
-    verdicts = []
-    for npu in ("ethos-u55-128", "ethos-u65-256", "ethos-u85-256"):
-        print(f"{npu}: cycles of Vela's file, Vela's own estimate, ratio")
-        ratios = []
-        for path in quantised_models():
-            vela = nv.with_vela(nv.compile(path, npu)).vela
-            if vela.npu_cycles and vela.result:
-                ratios.append(compare(path.stem, vela.result.npu_cycles, vela.npu_cycles))
-        verdicts.append(summarise(npu, ratios, 0.15, None))
-    return all(verdicts)
-
-
 def resnet50(b, size):
     """The first version's layers. The second, which Rockchip timed, has the same convolutions."""
     x = b.conv2d(b.input((1, *size, 3)), 64, 7, stride=2, activation="relu")
@@ -149,7 +135,6 @@ PARTS = {
     "vela": against_vela,
     "fresh": against_fresh_vela,
     "ethos-n78": against_ethos_n,
-    "decoded": against_decoded_vela,
     "silicon": silicon.against_boards,
     "silicon-vela": silicon.vela_against_boards,
     "beats": silicon.against_counters,

@@ -227,3 +227,16 @@ def test_the_command(result, tmp_path, capsys):
     assert nv.target(board).cost.constants.compute_speed == report["fit"]["constants"]["compute_speed"]
     assert main(["measure", str(model), "1ms", "--target", str(board), "--save", str(board)]) == 2
     assert "would overwrite" in capsys.readouterr().err
+
+
+def test_a_file_for_another_npu_gets_no_estimate_and_says_why():
+    built = nv.compile("ds_cnn", "ethos-u55-256").build(verify=False)
+    measurement = measure(nv.compile(built, "alif-e7-he"), "ethos-u took 1200 ticks (1 ms).")
+    assert [row.estimated_seconds for row in measurement.operators] == [None]
+    assert "is for ethos-u55-256" in str(measurement)
+
+
+def test_a_point_that_may_separate_thousands_is_refused(result):
+    with pytest.raises(nv.NpuvizError, match="thousands"):
+        measure(result, "413.814 cycles")
+    assert measure(result, "413.814 kcycles").figures[0].measured == pytest.approx(413_814)

@@ -158,6 +158,8 @@ def _reading(measurement: object) -> Reading:
             return reading
         raise NpuvizError(f"{text} is not a log that npuviz knows, saved as UTF-8. {_HOW}")
     if match := _CYCLES.fullmatch(text.casefold()):
+        if not match[2] and re.fullmatch(r"\d{1,3}\.\d{3}", match[1]):
+            raise NpuvizError(f"The point in {text!r} may separate thousands. Give a whole number of cycles.")
         return Reading(TYPED, npu_cycles=float(re.sub("[,_ ]", "", match[1])) * _MULTIPLES[match[2]])
     if reading := read_log(text):
         return reading
@@ -214,6 +216,11 @@ def _beats(reading: Reading, result: Result) -> dict[str, tuple[float, float | N
 
 
 def _caveats(result: Result, operators: list[MeasuredOperator]) -> Iterator[str]:
+    if result.compiled_for not in (None, result.target.npu):
+        yield (
+            f"The file is for {result.compiled_for}, which {result.target.name} does not have, so there is "
+            "no estimate. Check the target, or its option npu."
+        )
     if not result.precompiled and result.target.npu:
         yield (
             "The estimate is for npuviz's schedule. If the board ran a file from Vela, "
@@ -223,5 +230,5 @@ def _caveats(result: Result, operators: list[MeasuredOperator]) -> Iterator[str]
         yield "The log has no operator on the NPU, so the model may have run on the CPU alone."
     if absent := [row.type for row in operators if row.type != NPU and row.measured_seconds is None]:
         yield f"The log has no time for {', '.join(absent)}. Check that no line of it is lost or damaged."
-    if result.latency_is_partial:
+    if result.latency_is_partial and result.npu_cycles is not None:
         yield "The estimate leaves out the CPU operators whose time is unknown."

@@ -79,7 +79,8 @@ def _expected(result: Result) -> list[_Expected]:
         rows = [result.operators[index] for index in partition.operators]
         if partition.device == "npu":
             seconds = sum(row.seconds or 0 for row in rows) + result.target.handover_seconds
-            expected.append(_Expected(NPU, partition.operators, seconds))
+            is_known = result.npu_cycles is not None
+            expected.append(_Expected(NPU, partition.operators, seconds if is_known else None))
         else:
             expected += [_Expected(row.type, (row.index,), row.seconds) for row in rows]
     return expected

@@ -155,3 +155,19 @@ def test_a_board_that_inherits(saved):
 def test_refusals(saved, old, new, message):
     with pytest.raises(nv.NpuvizError, match=message):
         nv.target(saved(OWN.replace(old, new)))
+
+
+def test_a_pinned_vela_that_the_rules_do_not_follow_is_stated():
+    assert "pins 4.0.1" in nv.target("m55m1").board.assumed["placement"]
+    assert "pins 4.0.1" in str(nv.compile("ds_cnn", "m55m1")).replace("\n", " ")
+    assert "placement" not in nv.target("m55m1", vela="5.2").board.assumed
+    assert "placement" not in nv.target("grove-vision-ai-v2").board.assumed
+
+
+def test_a_board_says_what_its_own_times_were_checked_against(tmp_path):
+    label = nv.target("imx93").accuracy
+    assert "published times" in label and "Vela" in nv.target("openmv-ae3-hp").accuracy
+    assert nv.target("imx93", arena="256KiB").accuracy == label
+    (path := tmp_path / "mine.ini").write_text("[Board]\nversion=1\ninherit=imx93\nclock_mhz=800")
+    for changed in nv.target("imx93", clock_mhz=800), nv.target(path):
+        assert changed.accuracy == f"{label} (for imx93 without changes)"

@@ -30,4 +30,4 @@ class Board:
     sources: Mapping[str, str]
     """By option: where its value was published."""
     assumed: Mapping[str, str]
-    """By option: what its value takes for granted, as a sentence without its full stop."""
+    """By option, or under "placement": what is taken for granted, as a sentence without its full stop."""

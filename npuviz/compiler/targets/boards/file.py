@@ -20,6 +20,8 @@ class BoardFile(NamedTuple):
     sources: Section
     assumed: Section
     configuration: Configuration
+    parent: str | None = None
+    """The built-in board that it inherits from."""
 
     def without(self, options: Iterable[str]) -> "BoardFile":
         """With nothing said about where these options' values come from."""
@@ -60,6 +62,7 @@ def read_board(path: Path) -> BoardFile:
         {**parent.sources, **sources},
         {**parent.assumed, **assumed},
         parent.configuration.with_sections(sections),
+        name,
     )
 
 

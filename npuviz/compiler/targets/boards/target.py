@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from npuviz.compiler.targets.accuracy import RECORDED, UNMEASURED_BOARD
 from npuviz.compiler.targets.boards import BOARD_NAMES
 from npuviz.compiler.targets.boards.board import Board
 from npuviz.compiler.targets.boards.file import BoardFile, built_in_path, read_board
@@ -24,7 +25,7 @@ _FILE_KEYS = (
     "accuracy",
     *(option for option in _OPTIONS if option != "config"),
 )
-_LEAVE_TIMES = {"arena", "flash", "dram", "vela", "weights", "npu"}
+_LEAVE_TIMES = {"arena", "flash", "dram", "vela", "npu"}
 """With any other option changed, the board's recorded accuracy no longer holds."""
 _ALWAYS_SHOWN = ("npu", "system_config", "memory_mode", "host")
 
@@ -50,15 +51,14 @@ def make_target(name_or_path: str, /, **typed: object) -> Target:
         settings["flash"] = by_system.get(f"flash.{system}", settings.get("flash"))
     board = _board(file.without(changed), own, settings, target, "arena" in given)
     parameters = {"npu": npu, **target.parameters}
+    is_as_it_comes = set(changed) <= _LEAVE_TIMES and (is_built_in or "accuracy" in own)
     return replace(
         target,
         name=board.name,
         file=None if is_built_in else name_or_path,
         board=board,
         runtime=target.runtime if target.host.is_microcontroller else LITERT,
-        accuracy=str(own.get("accuracy", target.accuracy))
-        if set(changed) <= _LEAVE_TIMES
-        else target.accuracy,
+        accuracy=_accuracy(target, own, name_or_path if is_built_in else file.parent, is_as_it_comes),
         description=f"{board.description}: {target.description}",
         memory=replace(target.memory, default_budget=board.arena_bytes),
         parameters={
@@ -67,6 +67,17 @@ def make_target(name_or_path: str, /, **typed: object) -> Target:
         choices=_choices(target, board, npu, file, own),
         notes=(*target.notes, *([] if npu in board.npus else [f"The real {board.name} has no {npu}."])),
     )
+
+
+def _accuracy(target: Target, own: Mapping[str, object], built_in: str | None, is_as_it_comes: bool) -> str:
+    if "fitted" in target.parameters:
+        return target.accuracy
+    if is_as_it_comes and "accuracy" in own:
+        return str(own["accuracy"])
+    if built_in is None:
+        return target.accuracy
+    label = RECORDED.get(built_in, UNMEASURED_BOARD).label
+    return label if is_as_it_comes else f"{label} (for {built_in} without changes)"
 
 
 def _differs(value: object, default: object) -> bool:
@@ -101,6 +112,13 @@ def _board(
         # The memory mode says how much of the SRAM is the NPU's cache.
         arena = min(filter(None, (arena, memory.default_budget)), default=None)
     npus = [*several("npus", own.get("npus", own["npu"])), own["npu"]]
+    pinned = str(settings["vela"]).strip() if "vela" in settings else None
+    assumed = {key: text for key, text in file.assumed.items() if key != "placement"}
+    if pinned and not f"{target.toolchain}.".startswith(f"Vela {pinned}."):
+        assumed["placement"] = (
+            f"Operators are placed as by {target.toolchain}. The board pins {pinned}, "
+            "which may leave others on the CPU"
+        )
     return Board(
         name=str(own["name"]),
         description=str(own.get("description", own["name"])),
@@ -109,9 +127,9 @@ def _board(
         flash_bytes=flash,
         dram_bytes=dram,
         weights="sram" if target.weights_in_sram else memory.constants.name,
-        vela_version=str(settings["vela"]).strip() if "vela" in settings else None,
+        vela_version=pinned,
         sources=file.sources,
-        assumed=file.assumed,
+        assumed=assumed,
     )
 
 
