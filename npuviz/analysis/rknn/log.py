@@ -16,7 +16,8 @@ from npuviz.compiler.ir import Shape
 from npuviz.text.units import KIB
 
 _NUMBER = r"\d{1,15}(?:\.\d+)?(?:e[+-]?\d{1,2})?"
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# Some ways of saving a terminal's text drop the escape character and keep the rest.
+_COLOUR = re.compile(r"\x1b?\[\d[\d;]*m")
 _HEADER = re.compile(r"\bID\s+OpType\s+DataType\s+Target\b", re.IGNORECASE)
 _ROW = re.compile(
     r"(?:^|[\s\]])(?P<id>\d{1,9})\s+(?P<type>[A-Za-z][\w-]{0,80}?)\s*(?:U?INT|B?FLOAT|TFLOAT|BOOL)\d*\s+"
@@ -24,7 +25,7 @@ _ROW = re.compile(
     r"\d+[/\s]\s*\d+[/\s]\s*(?P<cycles>\d{1,15})\b(?P<rest>.*)",
     re.IGNORECASE,
 )
-_CSV_LINE = re.compile(r'"?(ID"?,"?OpType|\d{1,9}"?,"?[\w-]+"?,"?\w+"?,"?[NCG]PU)"?,', re.IGNORECASE)
+_CSV_LINE = re.compile(r'"?(?:ID|\d{1,9})"?([,;\t]) *"?[A-Z][\w-]+"?\1 *"?\w+"?\1 *"?(?:Target|[NCG]PU)\b')
 _CSV_COLUMNS = "time(us) rw(kb)"
 _FULL_NAME = re.compile(r"\s(?!Up:)[A-Za-z]\w*:(.*)")
 _TOTAL_TIME = rf"Total (?:Operator Elapsed (?:Per Frame )?)?Time\(us\):\s*({_NUMBER})"
@@ -56,7 +57,7 @@ class RknnLog(NamedTuple):
 
 def read_log(text: str) -> RknnLog:
     """Of several tables, the last that has times, or else the last."""
-    text = _COLOUR.sub("", text)
+    text = without_colour(text)
     tables = _tables(text)
     timed = [table for table in tables if any(row.seconds for row in table)]
     # The build logs of older releases have a column of times, all 0.
@@ -64,7 +65,8 @@ def read_log(text: str) -> RknnLog:
     is_whole = _is_whole(rows)
     version = _last(r"(?:toolkit2|librknn\w*) version:\s*(\d[\w.+]*)", text)
     microseconds = _last(_TOTAL_TIME, text)
-    summed = sum(row.seconds or 0 for row in rows) if timed and is_whole else None
+    has_every_time = is_whole and all(row.seconds is not None for row in rows)
+    summed = sum(row.seconds or 0 for row in rows) if has_every_time else None
     return RknnLog(
         tuple(row for row in rows if row.type.casefold() not in (_INPUT, _OUTPUT)),
         is_whole,
@@ -75,10 +77,14 @@ def read_log(text: str) -> RknnLog:
     )
 
 
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
 def complaint_in(text: str) -> str | None:
     """What the toolkit said last before it failed. It prints harmless errors on the way, too."""
     line = _last(
-        r"^(?:E (?!RKNN: \S+ Unkown op target)|\w+Error: )(?:RKNN: \[[^\]]*\] )?.*", _COLOUR.sub("", text)
+        r"^(?:E (?!RKNN: \S+ Unkown op target)|\w+Error: )(?:RKNN: \[[^\]]*\] )?.*", without_colour(text)
     )
     return (
         line and "".join(filter(str.isprintable, re.sub(r"^E (RKNN: \[[^\]]*\] )?", "", line)))[:300].strip()
@@ -89,8 +95,8 @@ def _tables(text: str) -> list[list[RknnLayer]]:
     tables: list[list[RknnLayer]] = []
     header = ""
     for line in map(str.strip, text.splitlines()):
-        if _CSV_LINE.match(line) and len(line) < csv.field_size_limit():
-            line = " ".join(next(csv.reader([line.replace("\0", "")])))
+        if (separated := _CSV_LINE.match(line)) and len(line) < csv.field_size_limit():
+            line = " ".join(next(csv.reader([line], delimiter=separated[1], skipinitialspace=True)))
             header, tables = header or _CSV_COLUMNS, tables or [[]]
         if _HEADER.search(line):
             header = line.casefold()

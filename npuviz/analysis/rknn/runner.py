@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
-from npuviz.analysis.rknn.log import RknnLog, complaint_in, read_log
+from npuviz.analysis.rknn.log import RknnLog, complaint_in, read_log, without_colour
 from npuviz.analysis.rknn.matching import layers_by_operator, summed
 from npuviz.analysis.subprocesses import ToolError, Workspace, time_limit
 from npuviz.compiler.targets.rknpu.chips import CHIPS
@@ -64,7 +64,7 @@ def run_rknn(result: Result, timeout: float = DEFAULT_TIMEOUT, cancelled: Event 
         if not log.layers and log.internal_bytes is None:
             raise ToolError(f"{_TOOL} did not build the model: {complaint_in(printed) or 'no message'}")
     except NpuvizError as error:
-        return RknnFigures(None, error=str(error))
+        return RknnFigures(None, error=without_colour(str(error)))
     return figures_of(result, log)
 
 

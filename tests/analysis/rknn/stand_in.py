@@ -39,7 +39,7 @@ class RKNN:
         if script == "raise":
             raise ValueError("Traceback (most recent call last):\n  File 'somewhere'\nKeyError: 'Det'")
         print(script)
-        return -1 if script.startswith("E ") else 0
+        return -1 if script.removeprefix("\x1b[1;31m").startswith("E") else 0
 
     def release(self):
         pass

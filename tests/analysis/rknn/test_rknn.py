@@ -119,6 +119,7 @@ def test_a_quantised_tflite_model_is_built_as_it_is_with_the_users_pins(toolkit)
         ("hang", "did not finish"),
         ("raise", "KeyError: 'Det'"),
         ("E build: bad", "bad"),
+        ("\x1b[1;31mE\x1b[0m \x1b[1;31mbuild: bad\x1b[0m", ": E build: bad"),
         ("?", "did not build"),
     ],
 )
@@ -149,8 +150,14 @@ def test_the_first_generation_has_another_toolkit(result):
 
 @pytest.mark.parametrize(
     "text",
-    [NEWER_TIMES, OLDER_TIMES, NEWER_TIMES + BUILD_LOG, SAVED_TIMES],
-    ids=["newer", "older", "both", "csv"],
+    [
+        NEWER_TIMES,
+        OLDER_TIMES,
+        NEWER_TIMES + BUILD_LOG,
+        SAVED_TIMES,
+        re.sub(r'("[^"]*")|,', lambda found: found[1] or ";", SAVED_TIMES),
+    ],
+    ids=["newer", "older", "both", "csv", "semicolons"],
 )
 def test_eval_perf_gives_measured_times(result, tmp_path, text):
     figures = with_rknn(result, _saved(tmp_path, text)).rknn
