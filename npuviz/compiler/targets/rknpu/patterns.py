@@ -87,8 +87,6 @@ def _is_focus(wiring: Wiring, index: int) -> bool:
 
 
 def _pads_a_convolution(wiring: Wiring, index: int) -> bool:
-    if turns_the_input(wiring, wiring.before(index)):
-        return False
     attributes = wiring.signatures[index].attributes
     adds_zeros = attributes.get("mode", "constant") == "constant" and not np.any(attributes.get("value", 0))
     return adds_zeros and wiring.type(wiring.after(index)) in ("conv", "conv2d", "depthwiseconv2d")

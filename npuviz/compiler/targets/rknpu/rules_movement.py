@@ -8,7 +8,7 @@ from npuviz.compiler.ir import Node, Shape
 from npuviz.compiler.targets import measures
 from npuviz.compiler.targets.allowed import Between, OneOf, only, shown
 from npuviz.compiler.targets.rknpu.chips import Abilities
-from npuviz.compiler.targets.rknpu.stand_ins import FileMovement
+from npuviz.compiler.targets.rknpu.stand_ins import FileMovement, PadOfTurnedInput
 from npuviz.compiler.targets.rules import Rule
 
 PADS = ("PAD", "PADV2", "MIRROR_PAD")
@@ -142,7 +142,7 @@ def _reshape_rules(chip: Abilities) -> list[Rule]:
 def _unaligned_pad(chip: Abilities, node: Node) -> int | None:
     """A fill other than zero, and channels added only at the end, need the input's blocks to be full."""
     widths, channels = measures.integers(node, 1), node.input().shape[-1:]
-    if not widths or node.input().rank != 4:
+    if not widths or node.input().rank != 4 or isinstance(node.op, PadOfTurnedInput):
         return None
     if widths[-2] > 0:
         # It becomes a concatenation.
@@ -163,6 +163,14 @@ def _pad_rules(chip: Abilities) -> list[Rule]:
             "Pad with zeros, just before a convolution.",
             operators=("PAD", "PADV2"),
             id="padded-channels",
+        ),
+        Rule(
+            "padded tensor",
+            lambda node: "the transposed input" if isinstance(node.op, PadOfTurnedInput) else None,
+            only("any but the transposed NCHW input of a TFLite file"),
+            "Convert the model with an NHWC input, or give the toolkit its ONNX form.",
+            operators="PAD",
+            id="padded-input",
         ),
         Rule(
             "height, width or channels",

@@ -60,6 +60,15 @@ class FileMovement(ops.Op):
 
 
 @frozen
+class PadOfTurnedInput(ops.Op):
+    """The toolkit moves it before the transpose, where it pads both ends of the channels."""
+
+    @property
+    def type(self) -> str:
+        return "PAD"
+
+
+@frozen
 class GroupedTransposeConv(ops.Op):
     """Or a dilated one."""
 
@@ -86,6 +95,8 @@ def _stand_in(wiring: Wiring, node: Node) -> Node | None:
     kind, signature = wiring.type(index), wiring.signatures.get(index)
     if not signature or not signature.inputs or (shape := signature.inputs[0]) is None:
         return None
+    if kind == "pad" and turns_the_input(wiring, wiring.before(index)):
+        return Node(PadOfTurnedInput(), node.inputs, node.outputs)
     pads_a_pool = kind == "averagepool" and node.type == "PAD"
     if pads_a_pool or (not isinstance(node.op, ops.Opaque) and is_absorbed(wiring, index)):
         return _named("RESHAPE", node)

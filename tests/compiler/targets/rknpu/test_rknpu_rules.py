@@ -97,7 +97,7 @@ def test_a_large_dilation_stays_on_the_rv1106s_npu():
 
 def test_a_pad_after_the_transpose_of_an_nchw_input_does_not_load_on_the_rv1106():
     builder = nv.GraphBuilder()
-    image = builder.pad(builder.transpose(builder.input((1, 3, 40, 40)), (0, 2, 3, 1)), 1)
+    image = builder.pad(builder.transpose(builder.input((1, 16, 20, 20)), (0, 2, 3, 1)), 1)
     support = nv.check(builder.build(builder.conv2d(image, 16, 3, padding="valid")), "rv1106")
     assert [each.placement for each in support.operators] == ["npu", "cpu", "npu"]
     assert support.load_failures
