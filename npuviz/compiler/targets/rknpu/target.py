@@ -17,7 +17,7 @@ from npuviz.compiler.targets.target import SearchSpace, Target, headline
 from npuviz.text.units import format_bytes
 
 _FIRST_ACCURACY = "order of magnitude (0.4 to 0.9 of published times)"
-_SECOND_ACCURACY = "order of magnitude (1.1 to 1.4 of published times on four chips)"
+_SECOND_ACCURACY = "order of magnitude (1.1 to 1.3 of published times on the RK3566 and RK3588)"
 
 
 def make_target(name: str, /, *, cores: object = 1, host: object = "neon") -> Target:
