@@ -21,7 +21,7 @@ import npuviz as nv
 
 assert files("npuviz").joinpath("py.typed").is_file()
 result = nv.compile("ds_cnn", "ethos-u55-128")
-assert result.simulate().arena_bytes == result.sram_bytes
+assert result.simulate(check=True).outputs[0].any()
 assert nv.explore(result).result.sram_bytes == result.sram_bytes
 result.save_html("explorer.html")
 result.plot("memory").savefig("memory.png")

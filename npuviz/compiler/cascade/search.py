@@ -29,6 +29,7 @@ Segments = list[dict[int, list[Plan]]]
 
 _WIDTH_BANDS = (2, 4)
 _MOST_DEPTH_BANDS = 512
+_BULKY_BYTES = 32 * KIB
 _WEIGHT_SLICES = (2, 4, 16)
 _LARGE_WEIGHT_SLICE = 32 * KIB
 _MAX_BANDED_TRIALS = 96
@@ -66,6 +67,8 @@ class Search:
         for last, firsts in enumerate(starts):
             for plans in self._cascades([range(first, last + 1) for first in firsts], homes, trials):
                 _keep(segments, plans)
+        for run in () if self._prices.memory.spills else _bulky_lowerings(homes.sequence.parts):
+            _keep_only_cascaded(segments, run)
         if seek_least:
             _try_bands(segments, trials, homes, self._prices)
         return segments
@@ -221,11 +224,12 @@ def is_small(sequence: PartSequence) -> bool:
 def cascade_starts(homes: Homes, lone_plans: Sequence[list[Plan]]) -> list[list[int]]:
     """For each part, the first parts of the cascades that end there, nearest first."""
     sequence = homes.sequence
-    inner = _inner_parts(sequence.parts)
+    inner = {index for run in _long_lowerings(sequence.parts) for index in run[1:]}
     starts = [list(_possible_starts(homes, last, inner)) for last in range(len(sequence.parts))]
     if is_small(sequence):
         return starts
     crossing = _crossing_bytes(sequence, lambda storage: storage.size)
+    bulky = {(run[0], run[-1]) for run in _bulky_lowerings(sequence.parts)}
     starts = [list(_without_bottleneck(firsts, last, crossing)) for last, firsts in enumerate(starts)]
 
     in_sram = _crossing_bytes(sequence, homes.sram_bytes)
@@ -233,7 +237,9 @@ def cascade_starts(homes: Homes, lone_plans: Sequence[list[Plan]]) -> list[list[
     full_speed = [_full_speed_bytes(plans) for plans in lone_plans]
 
     def may_gain(first: int, last: int) -> bool:
-        if max(full_speed[first : last + 1]) > max(floor, in_sram[first], in_sram[last + 1]):
+        if (first, last) in bulky or max(full_speed[first : last + 1]) > max(
+            floor, in_sram[first], in_sram[last + 1]
+        ):
             return True
         return any(not homes.holds(s) and s.last <= last for s in homes.born[first])
 
@@ -255,13 +261,27 @@ def _possible_starts(homes: Homes, last: int, inner: set[int]) -> Iterator[int]:
             yield first
 
 
-def _inner_parts(parts: Sequence[Part]) -> set[int]:
-    """All but the first part of each long lowering, such as a softmax. A cascade takes it whole or not."""
-    runs = (
-        list(run)
-        for _, run in groupby(range(len(parts)), lambda i: (parts[i].node.sources, parts[i].striped))
-    )
-    return {index for run in runs if len(run) > EXHAUSTIVE_PARTS for index in run[1:]}
+def _long_lowerings(parts: Sequence[Part]) -> list[list[int]]:
+    """The parts of each operator that takes many, such as a softmax. A cascade takes them all or none."""
+    runs = groupby(range(len(parts)), lambda i: (parts[i].node.sources, parts[i].striped))
+    return [run for _, members in runs if len(run := list(members)) > EXHAUSTIVE_PARTS]
+
+
+def _bulky_lowerings(parts: Sequence[Part]) -> list[list[int]]:
+    return [
+        run
+        for run in _long_lowerings(parts)
+        if any(tensor.nbytes >= _BULKY_BYTES for index in run[:-1] for tensor in parts[index].writes)
+    ]
+
+
+def _keep_only_cascaded(segments: Segments, run: list[int]) -> None:
+    """With large temporaries, a cascade takes less SRAM for next to no time, and is one step, not dozens."""
+    by_first = segments[run[-1]]
+    one_by_one = max(segments[index][index][0].sram_bytes for index in run)
+    if smaller := [plan for plan in by_first.get(run[0], ()) if plan.sram_bytes < one_by_one]:
+        by_first[run[0]] = smaller
+        del by_first[run[-1]]
 
 
 def _may_join(part: Part, sink: Part) -> bool:

@@ -133,3 +133,11 @@ def test_the_search_does_not_grow_with_a_huge_axis(shape, target):
     graph = Graph("huge", (Node(ops.Logistic(), (x,), (y,)),), (x,), (y,)).renumbered()
     result = smallest(nv.Model(graph), target)
     assert result.sram_bytes + result.dram_bytes >= 10**9 and len(result.commands) < 2000
+
+
+def test_a_softmax_with_large_temporaries_is_one_cascade_even_with_no_budget():
+    b = nv.GraphBuilder()
+    result = nv.compile(b.build(b.softmax(b.input((1, 64, 16, 16)))), "ethos-u55-128")
+    (cascade,) = result.cascades
+    assert cascade.stripes > 1 and result.sram_bytes < result.unstriped.sram_bytes
+    assert result.npu_cycles < result.unstriped.npu_cycles * 1.05
