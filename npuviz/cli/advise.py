@@ -16,9 +16,11 @@ def add_commands(add_command: AddCommand) -> None:
 
 
 def _advise(arguments: argparse.Namespace) -> int:
+    from npuviz.formats import format_of
+
     vela, timeout = not arguments.no_vela, arguments.vela_timeout
     result = compile_as_asked(arguments)
-    if arguments.input_shape and result.model.format == "tflite" and not result.precompiled:
+    if arguments.input_shape and format_of(result.model.graph).is_tflite and not result.precompiled:
         from npuviz.analysis.edits.rewiring import edited_model
 
         # The file has other shapes, so the printed commands must name a saved copy.

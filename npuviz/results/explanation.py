@@ -46,7 +46,7 @@ def explain(result: "Result", is_layers: bool) -> Iterator[str]:
     if padding := sum(buffer.padding_bytes for buffer in peak.buffers):
         yield f"{format_bytes(padding)} of the peak is padding to whole bricks."
     gaps = (result.sram_bytes or 0) - peak.live_bytes
-    if gaps > 0 and result.support.runtime is EXECUTORCH:
+    if gaps > 0 and result.support.runtime is EXECUTORCH and not result.target.memory.spills:
         yield (
             f"Another {format_bytes(gaps)} is idle at the peak: ExecuTorch keeps its planned memory "
             "apart from the delegates' scratch."

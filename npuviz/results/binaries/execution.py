@@ -31,10 +31,6 @@ from npuviz.results.table import Table
 
 # With no engine or memory at work for this share of the time, the rest is the commands' overhead.
 _BOUNDING_SHARE = 0.4
-_SCRATCH_APART = (
-    "ExecuTorch keeps its planned memory apart from the NPU's scratch, so most of one lies idle while the "
-    "other is in use."
-)
 
 
 def read_execution(support: Support) -> Execution:
@@ -43,8 +39,7 @@ def read_execution(support: Support) -> Execution:
         return Execution(support)
     recovery = Recovery(support.model, support.target)
     numbering = [(layer.operator,) for layer in recovery.trace.layers]
-    is_apart = support.precompiled.kernels is not None and not recovery.target.memory.spills
-    return StreamExecution(support, recovery, numbering, remarks=(_SCRATCH_APART,) * is_apart)
+    return StreamExecution(support, recovery, numbering)
 
 
 @frozen(eq=False)

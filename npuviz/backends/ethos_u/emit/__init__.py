@@ -19,6 +19,6 @@ def why_no_emitter(target: Target) -> str | None:
     if importlib.util.find_spec("ethosu") is None:
         return (
             "Building needs the weight codec that comes with Vela: pip install 'npuviz[vela]'. "
-            "Vela has no wheel for Python 3.14 or an Intel Mac."
+            "On Python 3.14, where Vela has no wheel, use Python 3.13 instead."
         )
     return None
