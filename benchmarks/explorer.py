@@ -2,10 +2,12 @@
 
 Times are wall times up to the painted frame, in headless Chromium, so the machine should be otherwise idle.
 Vela is switched off: it runs beside the explorer and no figure here waits for it.
+With the path of a model or a compiled file, it times only how long that takes to open in the dashboard.
 """
 
 import itertools
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -90,6 +92,9 @@ def main() -> None:
     if browsing.CHROMIUM is None:
         raise SystemExit("There is no chromium on the PATH.")
     os.environ["NPUVIZ_VELA"] = "switched-off"
+    if len(sys.argv) > 1:
+        _opening(sys.argv[1])
+        return
     with (
         tempfile.TemporaryDirectory() as folder,
         browsing.chromium() as browser,
@@ -108,6 +113,22 @@ def main() -> None:
             f"Timeline of {cell.locator('.nv-caption').inner_text().split(' in ')[0]}",
             cell.locator(".nv-plot"),
         )
+
+
+def _opening(path):
+    with browsing.chromium() as browser, browsing.serving("dashboard", "ds_cnn") as address:
+        tab = browsing.Tab(browser, address)
+        tab.settle()
+        start = time.perf_counter()
+        tab.upload(path)
+        expect(tab.part("name")).to_have_text(Path(path).name)
+        print(f"Upload to Graph: {time.perf_counter() - start:.1f} s")
+        for view in ("Memory", "Stripes", "Timeline"):
+            start = time.perf_counter()
+            tab.open_view(view)
+            print(f"{view}: {time.perf_counter() - start:.1f} s")
+        print(tab.part("caption").inner_text())
+        _frame_rates("Timeline", tab.part("plot"))
 
 
 def _run(tab, name):

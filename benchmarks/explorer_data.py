@@ -1,13 +1,11 @@
 """How the explorer's work in Python grows. Run as `python -m benchmarks.explorer_data`; it needs no browser.
 
-Times are CPU times. With the path of a compiled file, it also times opening that and its Timeline view.
+Times are CPU times.
 """
 
-import sys
 import time
 
 import npuviz as nv
-from npuviz.views.explorer.timeline import timeline_data
 from npuviz.widgets import standalone_html
 
 
@@ -17,11 +15,6 @@ def main() -> None:
         few, many = (_seconds(standalone_html, _nested_skips(size)) for size in (count, 10 * count))
         print(f"save_html, {count} and {10 * count} operators with nested skips:", end=" ")
         print(f"{few:.2f} and {many:.2f} s, {many / few:.1f} times as long (target 15)")
-    for path in sys.argv[1:]:
-        start = time.process_time()
-        explorer = nv.explore(path)
-        bars = timeline_data(explorer.result.by_layer)["count"]
-        print(f"{path}: open with {bars:,} bars in {time.process_time() - start:.1f} s")
 
 
 def _nested_skips(count):

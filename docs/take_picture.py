@@ -14,7 +14,7 @@ _GAP = 12
 def main() -> None:
     with (
         browsing.chromium() as browser,
-        browsing.serving("dashboard", "detector", "--sram", "1M") as address,
+        browsing.serving("dashboard", "detector", "--target", "grove-vision-ai-v2") as address,
     ):
         tab = browsing.Tab(browser, address, width=1280, height=760, device_scale_factor=1.5)
         tab.click("Next CPU operator")
@@ -22,10 +22,12 @@ def main() -> None:
 
         tab.control("Example").select_option("mobilenet_v2")
         tab.part("name").get_by_text("mobilenet_v2").wait_for()
+        tab.control("Target").select_option("ethos-u55-128")
         tab.set_budget("300K")
-        pictures = [
-            _picture(tab, tab.open_view(view)) for view in ("Memory", "Timeline", "Stripes", "Trade-off")
-        ]
+        pictures = [_picture(tab, tab.open_view(view)) for view in ("Timeline", "Stripes", "Trade-off")]
+        panel = tab.open_view("Memory")
+        tab.click("Vela")
+        pictures.insert(0, _picture(tab, panel))
         _save(_two_by_two(pictures), "explorer-views.png")
 
 

@@ -24,6 +24,7 @@ from npuviz.text.labels import operators_label, shape_label, short_name
 from npuviz.views import palette, wording
 from npuviz.views.colouring import Colouring, schedule_colourings, support_colourings
 from npuviz.views.drawn import drawn_graph
+from npuviz.views.explorer.drawing import brief_type
 from npuviz.views.folding import folded_groups
 from npuviz.views.layers import BOX_HEIGHT, BOX_WIDTH
 from npuviz.views.layout import Box, GraphLayout, graph_layout
@@ -83,7 +84,10 @@ def graph_figure(
     for box in layout.boxes:
         if 0 <= box.x <= layout.width and 0 <= box.y <= layout.height:
             _label(ax, box, support)
-    findings: list[str | None] = [wording.placement(support)]
+    is_layers = isinstance(subject, Result) and bool(subject.precompiled and subject.layers)
+    findings: list[str | None] = [
+        f"{wording.on_the_npu(support, 'layer')}." if is_layers else wording.placement(support)
+    ]
     if isinstance(subject, Result):
         findings += [*wording.memories(subject), wording.latency(subject)]
     folded = [_FOLDED_NOTE] if any(box.kind == "group" for box in layout.boxes) else []
@@ -209,7 +213,8 @@ def _lines(box: Box, support: Support) -> tuple[str, str]:
 def _type(node: Node, support: Support) -> str:
     """As the user's file has it, and a custom operator by its own name."""
     if isinstance(node.op, Opaque):
-        return short_name(node.op.name, 22)
+        # The end of an ExecuTorch kernel's name is the same for many kernels.
+        return brief_type(node.op.name) if "::" in node.op.name else short_name(node.op.name, 22)
     return short_name(support.operators[node.sources[0]].type if node.sources else node.type, 22)
 
 

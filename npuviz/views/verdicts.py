@@ -87,7 +87,7 @@ def chips(result: Result) -> list[VerdictChip]:
     own = VerdictChip(
         wording.need(result), None if is_plan else _sram_tick(verdict, loads), wording.fit(result)
     )
-    if is_plan and result.fits is False and loads and verdict.delivered_by is None:
+    if is_plan and verdict.misses("sram") and loads and verdict.delivered_by is None:
         own = own._replace(tick=False)
     vela = [_vela_chip(result)] if result.vela else []
     judged, *others = [*vela, own] if is_plan else [own, *vela]

@@ -51,9 +51,13 @@ def placement(support: Support) -> str:
         return f"Already compiled: {counted(compiled, 'block')} of NPU code{on_cpu}."
     if not support.target.has_npu:
         return f"{total} on the CPU; this target has no NPU."
-    on_npu = sum(operator.placement == "npu" for operator in support.operators)
     islands = sum(partition.device == "npu" for partition in support.partitions)
-    return f"{on_npu:,} of {total} on the NPU" + (f", in {islands:,} partitions." if islands > 1 else ".")
+    return on_the_npu(support) + (f", in {islands:,} partitions." if islands > 1 else ".")
+
+
+def on_the_npu(support: Support, noun: str = "operator") -> str:
+    count = sum(operator.placement == "npu" for operator in support.operators)
+    return f"{count:,} of {counted(len(support.operators), noun)} on the NPU"
 
 
 def need(result: Result) -> str:

@@ -18,7 +18,7 @@ from npuviz.text.units import KIB
 from npuviz.views.stripe_steps import middle_step, stripe_steps
 from tests.awkward import awkward_result
 from tests.explorer_models import small_model
-from tests.shared import shared_model
+from tests.shared import shared_model, shared_path
 
 
 def legend(figure):
@@ -124,6 +124,13 @@ def test_a_large_graph_folds_the_npus_operators_and_shows_each_of_the_cpus():
     assert any(label.startswith("CONV_2D +") for label in labels)
     on_cpu = {f"#{operator.index}" for operator in support.operators if operator.placement == "cpu"}
     assert on_cpu <= {label.split()[0] for label in labels}
+
+
+def test_a_compiled_files_graph_counts_layers_and_tells_kernels_apart():
+    result = nv.compile(shared_path("vendors/mobilenet_v2_11_delegates.pte"))
+    texts = [text.get_text() for text in result.plot("graph").findobj(Text)]
+    assert any(text.startswith(f"{len(result.layers)} of 148 layers on the NPU") for text in texts)
+    assert {"Quantize", "Dequant"} <= set(texts)
 
 
 def test_panels_that_share_an_axis_keep_the_taller_ones_top():

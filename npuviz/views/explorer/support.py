@@ -7,7 +7,6 @@ from npuviz.compiler.targets import Target, option_choices
 from npuviz.results import Support, check
 from npuviz.results.records import Operator
 from npuviz.results.table import plain
-from npuviz.text.labels import counted
 from npuviz.views import palette, wording
 from npuviz.views.causes import cpu_causes
 from npuviz.views.colouring import support_colourings
@@ -111,9 +110,8 @@ def _verdict(support: Support, drawn: Support) -> Data:
         support, noun = drawn, "layer"
     elif support.precompiled or not support.target.has_npu:
         return chip(sentence.rstrip("."))
-    on_npu = sum(operator.placement == "npu" for operator in support.operators)
-    text = f"{on_npu:,} of {counted(len(support.operators), noun)} on the NPU"
-    return chip(text, None if on_npu else False, sentence)
+    uses_npu = any(operator.placement == "npu" for operator in support.operators)
+    return chip(wording.on_the_npu(support, noun), None if uses_npu else False, sentence)
 
 
 def _computes_in_floats(support: Support) -> bool:
