@@ -16,7 +16,7 @@ def main() -> None:
         browsing.chromium() as browser,
         browsing.serving("dashboard", "detector", "--target", "grove-vision-ai-v2") as address,
     ):
-        tab = browsing.Tab(browser, address, width=1280, height=760, device_scale_factor=1.5)
+        tab = browsing.Tab(browser, address, width=1400, height=800, device_scale_factor=1.5)
         tab.click("Next CPU operator")
         _save(_picture(tab, tab.explorer), "explorer.png")
 

@@ -109,7 +109,10 @@ def test_advice_is_applied_and_undone(tab):
     tab.explorer.get_by_role("button", name="Apply", exact=True).first.dblclick()
     expect(tab.explorer.get_by_role("button", name="Applied")).to_be_focused()
     expect(tab.part("verdict")).to_contain_text("✔ npuviz's schedule")
+    tab.set_budget("9K")
+    expect(tab.explorer.get_by_role("button", name="Applied")).to_have_count(0)
     tab.click("Undo")
+    expect(tab.control("SRAM size")).to_have_value("9 KiB")
     expect(tab.explorer.get_by_role("button", name="Undo")).to_be_disabled()
     expect(tab.part("verdict")).to_contain_text("✖ npuviz's schedule")
 

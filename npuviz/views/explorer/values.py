@@ -40,12 +40,14 @@ class MeasuredValues:
     report: QuantisationReport
     files: tuple[Path, ...] = ()
     pixel_range: str = ""
+    is_noise: bool = False
 
     @cached_property
     def data(self) -> Data:
         report = self.report
         return {
-            "headline": presentation.headline(report),
+            "headline": presentation.headline(report)
+            + " That was noise, which proves little." * self.is_noise,
             "notes": list(report.notes),
             "files": [file.name for file in self.files],
             "pixel_range": self.pixel_range,
@@ -69,7 +71,7 @@ class MeasuredValues:
 def measure(model: Model, files: tuple[Path, ...], pixel_range: str) -> MeasuredValues:
     """Without files, on seeded noise."""
     report = quantisation_error(model, list(files) or None, pixel_range=pixel_range or None, progress=False)
-    return MeasuredValues(report, files, pixel_range)
+    return MeasuredValues(report, files, pixel_range, is_noise=not files)
 
 
 def measurement_for(model: Model, report: object) -> MeasuredValues:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import npuviz as nv
-from npuviz.views.explorer.values import MeasuredValues, measurement_for, operator_values
+from npuviz.views.explorer.values import MeasuredValues, measure, measurement_for, operator_values
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +44,10 @@ def test_every_operator_has_an_answer_that_json_can_hold(report):
 def test_the_graph_is_darkest_where_the_error_is(report):
     levels = MeasuredValues(report).data["colourings"]["Quantisation error, own"]["levels"]
     assert (levels[0], levels[1], levels[-1]) == (5, 1, 0)
+
+
+def test_the_headline_says_when_the_input_was_noise(report):
+    assert "proves little" in measure(report.model, (), "").data["headline"]
 
 
 def test_another_models_report_is_refused(report):

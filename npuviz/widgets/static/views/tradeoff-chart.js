@@ -5,6 +5,12 @@ import { byteUnit, formatBytes, formatCycles, formatSeconds, ticks, timeUnit } f
 
 const MARGINS = { left: 68, right: 24, top: 18, bottom: 46 };
 const LABEL_ROOM = 150;
+// How far above its point a label may stand, nearest first.
+const LABEL_RISES = [
+  [10, -20],
+  [28, -36],
+  [46, -52],
+];
 
 export function renderChart(app, size, { series, vela, field, title }) {
   const { result, setup } = app.state;
@@ -26,7 +32,7 @@ export function renderChart(app, size, { series, vela, field, title }) {
     MARGINS.top,
   );
   const place = (point) => [x.of(point.sram_bytes), y.of(point[field])];
-  const note = createNotes(place, x, everything.map(place));
+  const note = createNotes(place, x, y, everything.map(place));
   return [
     axes(x, y, title),
     budget !== null && budgetLine(x, y, budget, result.tensor_limit, setup.palette.over),
@@ -156,18 +162,25 @@ function mark(shape, [x, y], name, point) {
 }
 
 /** Labels beside points, each at the first corner that is free. One with no free corner is left out. */
-function createNotes(place, { from, to }, marks) {
+function createNotes(place, { from, to }, { from: floor, to: ceiling }, marks) {
   const taken = [];
   return (point, label) => {
     const [x, y] = place(point);
     const width = label.length * 6.4;
-    const corners = [x + 12, x - 12 - width].flatMap((left) =>
-      [y - 10, y + 20].map((top) => ({ left, right: left + width, top })),
+    const corners = LABEL_RISES.flatMap((rises, distance) =>
+      [x + 12, x - 12 - width].flatMap((left) =>
+        rises.map((rise) => ({ left, right: left + width, top: y - rise, isFar: distance > 0 })),
+      ),
     );
     const overlap = (one, other) =>
       Math.abs(one.top - other.top) < 14 && one.left < other.right && other.left < one.right;
     const open = corners.filter(
-      (corner) => corner.left > from && corner.right < to && !taken.some((other) => overlap(corner, other)),
+      (corner) =>
+        corner.left > from &&
+        corner.right < to &&
+        corner.top > ceiling + 10 &&
+        corner.top < floor &&
+        !taken.some((other) => overlap(corner, other)),
     );
     const coversMark = ({ left, right, top }) =>
       marks.some(([markX, markY]) => left - 6 < markX && markX < right + 6 && Math.abs(markY - top + 4) < 11);
@@ -175,6 +188,15 @@ function createNotes(place, { from, to }, marks) {
     if (!free) return null;
     taken.push(free);
     const side = free.left < x ? { x: free.right, "text-anchor": "end" } : { x: free.left };
-    return svg("text", { class: "nv-note", y: free.top, ...side }, label);
+    const leader = {
+      d: `M${x} ${y}L${side.x} ${free.top - 4}`,
+      stroke: "currentColor",
+      opacity: 0.5,
+      "pointer-events": "none",
+    };
+    return [
+      free.isFar && svg("path", leader),
+      svg("text", { class: "nv-note", y: free.top, ...side }, label),
+    ];
   };
 }
