@@ -61,7 +61,7 @@ class RknpuChip(NamedTuple):
 
 _FIRST_COSTS = Costs(2.5, lanes=(4, 8))
 _LATER = Abilities(any_reshape=True, any_upsampling_stride=True, longest_transpose=2**28)
-_NEWEST = _LATER._replace(newest=True)
+_NEWEST = _LATER._replace(newest=True, fixed_bytes=19 * KIB)
 _CAMERA = Abilities(
     floats=False, small_runtime=True, any_reshape=True, any_upsampling_stride=True, convolution_bytes=16
 )
@@ -81,7 +81,7 @@ CHIPS = {
     "rk3562": RknpuChip(512, 1e9, 256 * KIB, Costs(6), _LATER),
     "rk3566": _RK356X,
     "rk3568": _RK356X,
-    "rk3576": RknpuChip(1536, 1e9, 512 * KIB, Costs(10), _NEWEST._replace(fixed_bytes=19 * KIB), cores=2),
+    "rk3576": RknpuChip(1536, 1e9, 512 * KIB, Costs(10), _NEWEST, cores=2),
     "rk3588": RknpuChip(
         1024, 1e9, 384 * KIB, Costs(12), Abilities(fixed_bytes=2 * KIB), "DRAM bandwidth", cores=3
     ),
