@@ -131,3 +131,12 @@ def test_a_u85_is_planned_with_blocks_as_large_as_velas():
     b = nv.GraphBuilder()
     result = nv.compile(b.build(b.max_pool(b.input((1, 4, 16, 16)), 2, stride=2)), "ethos-u85-256")
     assert math.prod(result.operators[0].block) > 2 * 8 * 16 / 2
+
+
+def test_an_attention_block_pays_for_each_row_of_its_products():
+    b = nv.GraphBuilder()
+    x = b.input((1, 16, 32))
+    query, key, value = (b.dense(x, 32) for _ in range(3))
+    scores = b.softmax(b.apply("BATCH_MATMUL", query, b.transpose(key, (0, 2, 1))))
+    result = nv.with_vela(nv.compile(b.build(b.apply("BATCH_MATMUL", scores, value)), U55))
+    assert 1 / 1.5 < result.npu_cycles / result.vela.npu_cycles < 1.5
