@@ -88,7 +88,7 @@ def _main() -> bool:
     parser.add_argument("part", choices=("cases", "models"))
     parser.add_argument("more", nargs="*", type=Path, help="more models")
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(500, 504), metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(600, 604), metavar=("FIRST", "END"))
     parser.add_argument("--chips", nargs="+", default=CHIPS)
     arguments = parser.parse_intermixed_args()
     is_public = arguments.part == "models"
