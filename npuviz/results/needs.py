@@ -64,12 +64,22 @@ class Needs:
 def needs_of(result: Result) -> Needs:
     rows = result.support.operators
     malformed = tuple(row.index for row in rows if MALFORMED in row.reasons)
-    needs = replace(_of_the_deliverable(result), malformed=malformed)
+    needs = _of_the_deliverable(result)
+    needs = replace(needs, malformed=malformed, notes=(*needs.notes, *_about_custom_scratch(result.support)))
     if result.target.memory.constants.name == "flash":
         return needs
     constants = (buffer.size for buffer in result.buffers if buffer.kind == "constants")
     own = result.model.file_bytes if needs.delivered_by == "file" else None
     return replace(needs, file_bytes=own or sum(constants))
+
+
+def _about_custom_scratch(support: Support) -> Iterator[str]:
+    for node in support.graph.nodes:
+        if size := support.runtime.custom_scratch_bytes(node):
+            yield (
+                f"The bookkeeping has {format_bytes(size)} of scratch for {support.runtime.name}'s kernel of "
+                f"#{node.sources[0]} {node.op.name}. To avoid it, cut the model before that operator."
+            )
 
 
 def _of_the_deliverable(result: Result) -> Needs:

@@ -334,7 +334,9 @@ class Result(display.Explorable):
             return next(confirmed, None) or unpicked.at_point(0)
         # A point's own figure, given back as the budget, asks for that point.
         is_a_point = isinstance(sram, Integral) and any(point.sram_bytes == sram for point in self.frontier)
-        limit = request.sram_limit if is_a_point else unpicked.tensor_limit
+        # Where the bookkeeping alone is over a bare NPU's budget, leaving room for it is pointless.
+        is_hopeless = unpicked.tensor_limit == 0 and not self.target.board
+        limit = request.sram_limit if is_a_point or is_hopeless else unpicked.tensor_limit
         return replace(unpicked, execution=self.execution.picked(limit, smallest))
 
 

@@ -90,7 +90,8 @@ def cascading(result: Result) -> str | None:
     unstriped = result.unstriped if limit and result.fits and result.cascades else None
     if not (limit and unstriped and unstriped.sram_bytes > limit):
         return None
-    how = "cascading" if any(len(cascade.operators) > 1 for cascade in result.cascades) else "striping"
+    joins = result.target.search.cascades and any(len(cascade.operators) > 1 for cascade in result.cascades)
+    how = "cascading" if joins else "striping"
     return f"That is by {how}; with every operator whole it needs {format_bytes(unstriped.sram_bytes)}."
 
 

@@ -147,3 +147,10 @@ def test_a_damaged_operator_gets_no_tick(name):
 def test_fast_scratch_that_the_runtime_reserves_again_is_named():
     verdict = nv.compile(shared_path("vendors/kws_micronet_vela_u85.cpp"), "alif-e8-u85").verdict
     assert "fast scratch" in verdict.notes[0] and "110.9 KiB" in verdict.notes[0]
+
+
+def test_a_custom_kernels_scratch_is_named_and_withholds_the_tick():
+    result = nv.compile(shared_model("traffic_ssd"), U55, "761KiB")
+    assert result.point > 0 and result.sram_bytes <= 761 * KIB
+    assert result.verdict.tick is None and "21.66 MiB" in result.verdict.notes[0]
+    assert result.recompiled(target="alif-e7-hp", sram=None).verdict.misses("sram")

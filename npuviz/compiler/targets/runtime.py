@@ -27,6 +27,10 @@ class Runtime:
         """What a CPU kernel takes from the arena while it runs."""
         return 0
 
+    def custom_scratch_bytes(self, node: Node) -> int:
+        """The same for its own kernel of a custom operator. This counts as bookkeeping, not in a schedule."""
+        return 0
+
     def bookkeeping_bytes(self, graph: Graph) -> int:
         """An estimate of what it adds to the tensors and scratch of a partitioned graph."""
         return 0
@@ -43,9 +47,13 @@ class _TfliteMicro(Runtime):
     def scratch_bytes(self, node: Node) -> int:
         return scratch.scratch_bytes(node)
 
+    def custom_scratch_bytes(self, node: Node) -> int:
+        return scratch.custom_scratch_bytes(node)
+
     def bookkeeping_bytes(self, graph: Graph) -> int:
-        on_cpu = (node for node in graph.nodes if node.device != "npu")
-        return arena.bookkeeping_bytes(graph) + arena.optimised_kernel_bytes(on_cpu)
+        on_cpu = [node for node in graph.nodes if node.device != "npu"]
+        custom = max(map(scratch.custom_scratch_bytes, on_cpu), default=0)
+        return arena.bookkeeping_bytes(graph) + arena.optimised_kernel_bytes(on_cpu) + custom
 
     def tensor_bytes(self, graph: Graph, offsets: Mapping[Tensor, int]) -> int:
         return arena.tensor_bytes(graph, offsets)

@@ -103,7 +103,7 @@ def test_the_detection_kernels_scratch_grows_with_its_own_limit():
 
     def needed(options):
         op = ops.Opaque("TFLite_Detection_PostProcess", custom=True, options=options)
-        return scratch.scratch_bytes(Node(op, (data((1, 160, 4)), data((1, 160, 3))), (data(()),)))
+        return scratch.custom_scratch_bytes(Node(op, (data((1, 160, 4)), data((1, 160, 3))), (data(()),)))
 
     few, many = (needed(bytes(flexbuffers.Dumps({"max_detections": most}))) for most in (10, 20))
     assert many - few == 5 * 10 * 160 * 4

@@ -44,8 +44,6 @@ def scratch_buffers(node: Node) -> Sequence[int]:
             return (filters,) if data.is_float else (filters, node.output.size * _WORD)
         case "UNIDIRECTIONAL_SEQUENCE_LSTM" if cell := node.optional_input(19):
             return (cell.nbytes,) * 4
-        case "TFLite_Detection_PostProcess" if weights and weights.rank == 3:
-            return _detection_buffers(node)
         case "ethos-u":
             # A table of 64-bit addresses and one of sizes.
             ports = len(node.inputs) + len(node.outputs)
@@ -53,11 +51,16 @@ def scratch_buffers(node: Node) -> Sequence[int]:
     return ()
 
 
-def _detection_buffers(node: Node) -> Sequence[int]:
-    _, boxes, classes = node.input(1).shape
+def custom_scratch_bytes(node: Node) -> int:
+    """For a custom operator that TFLite Micro has a kernel for. Firmware often brings a leaner one."""
+    scores = node.optional_input(1)
+    if custom_name(node) != "TFLite_Detection_PostProcess" or scores is None or scores.rank != 3:
+        return 0
+    _, boxes, classes = scores.shape
     detections = _most_detections(node.op.options)
     words_per_box = (4, classes, 1, 1, 1, *[detections] * 3, max(classes, detections), min(boxes, detections))
-    return (boxes, *(boxes * words * _WORD for words in words_per_box))
+    sizes = (boxes, *(boxes * words * _WORD for words in words_per_box))
+    return sum(round_up(size, ALIGNMENT) for size in sizes)
 
 
 def _most_detections(options: bytes) -> int:
