@@ -17,6 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE_MS = 120_000
+_STOPPING_SECONDS = 10
 _TOKEN = "npuviz-tests"
 _LAB_SETTINGS = {
     "apputils-extension/notification": '{"fetchNews": "false", "checkForUpdates": false}',
@@ -58,7 +59,12 @@ def serving(command, *arguments):
             yield f"http://127.0.0.1:{port}/"
         finally:
             server.terminate()
-            server.wait(60)
+            try:
+                server.wait(_STOPPING_SECONDS)
+            except subprocess.TimeoutExpired:
+                # It may be waiting for a kernel that is still starting. Kernels follow their server.
+                server.kill()
+                server.wait()
 
 
 def _wait_for(port, server, log):

@@ -49,3 +49,12 @@ def awkward_model():
 @cache
 def smallest_result():
     return nv.compile(small_model(), TARGET, optimise="size")
+
+
+@cache
+def in_place_result():
+    builder = nv.GraphBuilder()
+    image = builder.input((1, 48, 16, 16), name="image")
+    return nv.compile(
+        builder.build(builder.conv2d(builder.conv2d(image, 32, 3), 16, 3)), TARGET, optimise="size"
+    )

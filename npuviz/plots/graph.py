@@ -213,9 +213,11 @@ def _lines(box: Box, support: Support) -> tuple[str, str]:
 def _type(node: Node, support: Support) -> str:
     """As the user's file has it, and a custom operator by its own name."""
     if isinstance(node.op, Opaque):
-        # The end of an ExecuTorch kernel's name is the same for many kernels.
-        return brief_type(node.op.name) if "::" in node.op.name else short_name(node.op.name, 22)
-    return short_name(support.operators[node.sources[0]].type if node.sources else node.type, 22)
+        name = node.op.name
+    else:
+        name = support.operators[node.sources[0]].type if node.sources else node.type
+    # The end of an ExecuTorch kernel's name is the same for many kernels.
+    return brief_type(name) if "::" in name else short_name(name, 22)
 
 
 def _legend(devices: set[str | None], has_hand_overs: bool, colouring: Colouring | None) -> Iterator[Artist]:

@@ -124,7 +124,8 @@ class ExplorerSession:
         fresh: Data = {"cpu": (), "quantise": None, "skip_passes": ()} if shown else {}
         if isinstance(shown, Support) and not model.precompiled:
             return check(model, target or shown.target)
-        opened = compile(model, **request.arguments | fresh | {"target": target})
+        arguments: Data = request.arguments | fresh | {"target": target}
+        opened = compile(model, **arguments)
         self._adviser.forget()
         return opened
 

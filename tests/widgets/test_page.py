@@ -1,6 +1,7 @@
 """The explorer as one file, with no Python and no network."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -13,7 +14,15 @@ from npuviz.widgets import bundle
 from npuviz.widgets.page import page_data, standalone_html
 from npuviz.widgets.screen import Screen
 from tests import browsing, firefox
-from tests.explorer_models import AWKWARD_NAMES, MARKUP, TARGET, awkward_model, small_model, smallest_result
+from tests.explorer_models import (
+    AWKWARD_NAMES,
+    MARKUP,
+    TARGET,
+    awkward_model,
+    in_place_result,
+    small_model,
+    smallest_result,
+)
 from tests.widgets import journeys
 
 in_browser = pytest.mark.xdist_group("browser")
@@ -49,6 +58,19 @@ def test_selection_zoom_and_schedules_work_offline(open_page):
     tab.open_view("Graph")
     tab.control("Fold").select_option("partition")
     expect(tab.node(0)).to_contain_text("4 operators")
+
+
+@in_browser
+def test_a_shared_buffer_selects_the_operator_that_it_names(open_page):
+    tab = open_page(in_place_result())
+    expect(tab.open_view("Stripes")).to_contain_text("the output overwrites")
+    plot = tab.open_view("Memory").locator(".nv-plot")
+    box = plot.bounding_box()
+    point = {"x": box["width"] * 0.8, "y": box["height"] / 2}
+    plot.hover(position=point)
+    expect(tab.part("tooltip")).to_contain_text(re.compile("^Output of #1 .*Shared with The model's input"))
+    plot.click(position=point)
+    expect(tab.part("inspector").locator("h3")).to_contain_text("#1 ")
 
 
 @in_browser

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -22,7 +21,7 @@ from npuviz.views.stripe_steps import stripe_steps
 from npuviz.widgets.changes import CHANGES
 from npuviz.widgets.page import page_data
 from npuviz.widgets.screen import Screen
-from tests.explorer_models import TARGET, small_model, smallest_result
+from tests.explorer_models import TARGET, in_place_result, small_model, smallest_result
 from tests.shared import shared_model
 
 AWKWARD_FILES = (
@@ -34,15 +33,6 @@ AWKWARD_FILES = (
     "split_concat",
     "ultraface_rfb_320.onnx",
 )
-
-
-@cache
-def in_place_result():
-    builder = nv.GraphBuilder()
-    image = builder.input((1, 48, 16, 16), name="image")
-    return nv.compile(
-        builder.build(builder.conv2d(builder.conv2d(image, 32, 3), 16, 3)), TARGET, optimise="size"
-    )
 
 
 def assert_is_whole(result):
