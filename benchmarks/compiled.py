@@ -18,7 +18,7 @@ import npuviz as nv
 from benchmarks.common import SHARED, quantised_models, read_csv
 from tests import litert
 
-NPUS = ("ethos-u55-128", "ethos-u65-512", "ethos-u85-256", "ethos-u85-2048")
+NPUS = ("ethos-u55-128", "ethos-u65-512", *(f"ethos-u85-{macs}" for macs in (128, 256, 512, 1024, 2048)))
 VELA = (sys.executable, "-m", "ethosu.vela")
 RUNS = REPEATS = 3
 

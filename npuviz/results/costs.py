@@ -121,6 +121,8 @@ def _share(plan: Plan, index: int, costs: CostTables) -> Share:
         table = plan.cost_table(index, band, costs)
         cycles += int(table.cycles[heights].sum())
         engines = {"mac": table.detail.mac, "post-processing": table.detail.post, **table.detail.ports}
+        for name, waiting in table.detail.waiting.items():
+            engines[name] = np.maximum(engines[name], waiting)
         busy.update({name: int(per_height[heights - 1].sum()) for name, per_height in engines.items()})
         busy[costs.memory.arena.name] += int((table.cycles - table.compute)[heights].sum())
     if part.weights and plan.weights != "streamed":

@@ -72,6 +72,8 @@ class StripeCost(NamedTuple):
     """How long each memory is kept busy, by name."""
     block: Array
     """The block configuration chosen: one row of (height, width, depth) per entry."""
+    waiting: Mapping[str, Array] = {}
+    """How long the command would take for a memory's latency alone. Other commands may use it meanwhile."""
 
 
 class CostModel(Protocol):

@@ -27,7 +27,7 @@ class LayerTime:
     cycles: int = 0
     """From the end of the work before it to its own end, so that a wait for weights counts as its own."""
     busy: Counter[str] = field(default_factory=Counter)
-    """Cycles at work, by engine or memory."""
+    """Cycles at work, by engine or memory. Those of a memory include the waits for it."""
     read_bytes: Counter[str] = field(default_factory=Counter)
     written_bytes: Counter[str] = field(default_factory=Counter)
 
@@ -108,8 +108,9 @@ class Timing:
         times = [LayerTime() for _ in self._trace.layers]
         for (index, key), count in self._uses.items():
             price, time = self._costs[key][1], times[index]
+            memories = Counter(price.ports) | Counter(price.waiting)
             for totals, amounts in (
-                (time.busy, {"mac": price.mac, "post-processing": price.post, **price.ports}),
+                (time.busy, {"mac": price.mac, "post-processing": price.post, **memories}),
                 (time.read_bytes, price.read_bytes),
                 (time.written_bytes, price.written_bytes),
             ):

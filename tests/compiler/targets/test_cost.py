@@ -62,9 +62,10 @@ def test_prices_are_sane(name, shape, layer):
 
 
 def test_a_large_convolution_keeps_the_mac_array_busy():
-    for name in "ethos-u55-32", "ethos-u55-256", "ethos-u85-512":
+    # On the U85, Vela takes the nine positions of this kernel in three steps of four.
+    for name, most in ("ethos-u55-32", 1), ("ethos-u55-256", 1), ("ethos-u85-512", 9 / 12):
         cost, macs = price(name, (32, 32, 64), lambda b, x: b.conv2d(x, 64, 3))
-        assert 0.9 < macs / cost.cycles[-1] / nv.target(name).cost.macs_per_cycle <= 1
+        assert 0.9 * most < macs / cost.cycles[-1] / nv.target(name).cost.macs_per_cycle <= most
 
 
 def test_channels_are_computed_in_whole_microblocks():

@@ -1,6 +1,6 @@
 """The Ethos-U configurations, as Vela's architecture description gives them."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from npuviz.frozen import frozen
 from npuviz.text.units import KIB
@@ -13,14 +13,42 @@ FLATTENS_BELOW = 8
 """Vela regroups the elements of a shallower tensor into full bricks for elementwise work."""
 
 
+class Readers(NamedTuple):
+    """A figure for each of the units that read from a memory on their own."""
+
+    streams: float
+    """The DMA, and the inputs of work that does not use the MAC array."""
+    windows: float
+    """The inputs of the MAC array."""
+    weights: float
+    scales: float
+
+
+class U85Buffers(NamedTuple):
+    """In bytes."""
+
+    inputs: int
+    accumulators: int
+    outputs: int
+    readers: Readers
+    """How much each can have asked for and not yet used."""
+
+
+_U85_BUFFERS = {
+    128: U85Buffers(8 * KIB, 8 * KIB, 2 * KIB, Readers(1024, 1664, 2048, 256)),
+    256: U85Buffers(16 * KIB, 16 * KIB, 2 * KIB, Readers(1664, 2048, 2048, 256)),
+    512: U85Buffers(16 * KIB, 32 * KIB, 4 * KIB, Readers(2048, 2048, 4096, 256)),
+    1024: U85Buffers(16 * KIB, 64 * KIB, 4 * KIB, Readers(4096, 4096, 6656, 256)),
+    2048: U85Buffers(32 * KIB, 128 * KIB, 8 * KIB, Readers(4096, 4096, 8192, 256)),
+}
+
+
 @frozen
 class Accelerator:
     family: Family
     macs: int
     microblocks: tuple[Box, ...]
     """The outputs (height, width, depth) that the MAC array can work on in one cycle, 8 products each."""
-    buffer_bytes: int
-    """The internal RAM for input blocks and accumulators."""
     output_lanes: int
     """How many elements the output unit works on at once."""
     cores: int = 1
@@ -30,16 +58,16 @@ class Accelerator:
     def name(self) -> str:
         return f"ethos-{self.family}-{self.macs}"
 
-    def microblocks_for(self, keeps_channels_apart: bool) -> tuple[Box, ...]:
-        """On the U85, work that keeps its channels apart takes them a brick at a time."""
-        if self.family == "u85" and keeps_channels_apart:
-            return tuple(box for box in self.microblocks if box[2] == BRICK_DEPTH)
-        return self.microblocks
+    def microblocks_for(self, keeps_channels_apart: bool, element_bytes: int) -> tuple[Box, ...]:
+        """A U85 takes channels that stay apart in whole bricks. The two smallest take the rest in halves."""
+        depth = BRICK_DEPTH if keeps_channels_apart else None
+        if self.macs <= 256 and (element_bytes > 1 or not keeps_channels_apart):
+            depth = BRICK_DEPTH // 2
+        return tuple(box for box in self.microblocks if depth in (None, box[2]))
 
     @property
-    def read_buffer_bytes(self) -> int:
-        """How much of one operand a U85 can have asked for and not yet used."""
-        return 4 * KIB if self.macs >= 1024 else 2 * KIB
+    def u85_buffers(self) -> U85Buffers:
+        return _U85_BUFFERS[self.macs]
 
     @property
     def port_bytes(self) -> int:
@@ -50,16 +78,16 @@ class Accelerator:
 ACCELERATORS = {
     accelerator.name: accelerator
     for accelerator in (
-        Accelerator("u55", 32, ((1, 1, 4),), 14 * KIB, 1),
-        Accelerator("u55", 64, ((1, 1, 8),), 14 * KIB, 2),
-        Accelerator("u55", 128, ((1, 2, 8),), 20 * KIB, 4),
-        Accelerator("u55", 256, ((2, 2, 8),), 44 * KIB, 8),
-        Accelerator("u65", 256, ((2, 2, 8),), 44 * KIB, 8),
-        Accelerator("u65", 512, ((2, 2, 16),), 88 * KIB, 16, cores=2),
-        Accelerator("u85", 128, ((1, 2, 8), (1, 1, 16)), 16 * KIB, 2),
-        Accelerator("u85", 256, ((1, 2, 16), (1, 4, 8), (2, 2, 8)), 32 * KIB, 4),
-        Accelerator("u85", 512, ((2, 2, 16), (1, 4, 16)), 48 * KIB, 8, cores=2),
-        Accelerator("u85", 1024, ((2, 2, 32), (1, 4, 32), (2, 4, 16)), 80 * KIB, 16, cores=4),
-        Accelerator("u85", 2048, ((2, 2, 64), (1, 4, 64), (4, 4, 16)), 160 * KIB, 32, cores=4),
+        Accelerator("u55", 32, ((1, 1, 4),), 1),
+        Accelerator("u55", 64, ((1, 1, 8),), 2),
+        Accelerator("u55", 128, ((1, 2, 8),), 4),
+        Accelerator("u55", 256, ((2, 2, 8),), 8),
+        Accelerator("u65", 256, ((2, 2, 8),), 8),
+        Accelerator("u65", 512, ((2, 2, 16),), 16, cores=2),
+        Accelerator("u85", 128, ((1, 2, 8), (1, 1, 16)), 2),
+        Accelerator("u85", 256, ((1, 2, 16), (1, 4, 8), (2, 2, 8)), 4),
+        Accelerator("u85", 512, ((2, 2, 16), (1, 4, 16)), 8, cores=2),
+        Accelerator("u85", 1024, ((2, 2, 32), (1, 4, 32), (2, 4, 16)), 16, cores=4),
+        Accelerator("u85", 2048, ((2, 2, 64), (1, 4, 64), (4, 4, 16)), 32, cores=4),
     )
 }

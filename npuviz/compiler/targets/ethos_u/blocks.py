@@ -6,7 +6,6 @@ All the weights of a block's channels are decoded again for every block.
 """
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
     WEIGHTED,
     OperationKind as Kind,
 )
-from npuviz.compiler.targets.ethos_u.shram import LARGEST_SUBKERNEL, ShramRule, input_block_depth
+from npuviz.compiler.targets.ethos_u.shram import LARGEST_SUBKERNEL, input_block_depth
 from npuviz.compiler.targets.ethos_u.workload import Computation
 from npuviz.text.units import round_up
 
@@ -35,10 +34,6 @@ POOL_CYCLES = 4
 DECODED_WEIGHTS_PER_CYCLE = 8
 STREAMING = ELEMENTWISE | RESIZES
 """These pass from input to output without the MAC array."""
-
-_HEIGHTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32)
-_WIDTHS = (1, 2, 3, 4, 6, 8, 10, 12, 16, 24, 32, 64)
-_DEPTHS = (16, 32, 48, 64, 128)
 
 
 class Blocks(NamedTuple):
@@ -57,31 +52,11 @@ class Blocks(NamedTuple):
     input_width: Array
     input_depth: Array
     input_pixels: Array
-    """Fetched from each input row of a band, halo and repeats included."""
+    """Fetched from each input row of a band, halo and repeats included. On a U85, from all its rows."""
     shapes: Array
     """As the registers give them: a row of integers for each block."""
     runs: Array
-    """Blocks of one height and microblock height lie together. This is where each such run starts."""
-
-
-@lru_cache(maxsize=4096)
-def fitting_blocks(accelerator: Accelerator, computation: Computation, depth: int | None) -> Blocks:
-    """The legal blocks that are worth trying, of one depth if that is given."""
-    kind, (height, width, channels) = computation.arithmetic.kind, computation.output
-    keeps_channels_apart = kind not in ACROSS_DEPTH and kind not in STREAMING
-    sizes = _sizes(
-        accelerator.microblocks_for(keeps_channels_apart),
-        (min(height, _HEIGHTS[-1]), min(width, _WIDTHS[-1]), min(channels, _DEPTHS[-1])),
-        depth,
-    )
-    if accelerator.family == "u85":
-        fits = _like_velas(computation, sizes, _fits_u85(accelerator, computation, sizes))
-    else:
-        arithmetic, output, (*_, input_depth), size, part_kernel, _ = computation
-        fits = ShramRule(accelerator, arithmetic, output, input_depth, 8 * size, part_kernel).allows(
-            *sizes[:3]
-        )
-    return describe_blocks(accelerator, computation, sizes[:, fits] if fits.any() else sizes[:, :1])
+    """Blocks of one height lie together. This is where each such run starts."""
 
 
 def given_block(
@@ -116,11 +91,18 @@ def describe_blocks(accelerator: Accelerator, computation: Computation, sizes: A
     input_width = np.ceil(sizes[1] * step + halo)
     pieces = kernel_pieces(computation)
     input_pixels = np.minimum(columns * step + across * halo, across * computation.input[1]) * pieces
+    if accelerator.family == "u85":
+        # As Vela assumes, it reads whole blocks of whole microblocks, even at the edges of the image.
+        row_step, row_halo = reach(computation, 0)
+        high = np.ceil((sizes[0] * row_step + row_halo) / micro_height) * micro_height
+        wide = np.ceil(input_width / micro_width) * micro_width
+        input_pixels = np.minimum(high, computation.input[0]) * np.minimum(wide, computation.input[1])
+        input_pixels *= across * pieces
     input_depth = depth
     if kind in ACROSS_DEPTH:
         input_depth = np.full_like(depth, job_depth(accelerator, computation))
         input_pixels *= deep
-    changes = (sizes[0, 1:] != sizes[0, :-1]) | (sizes[3, 1:] != sizes[3, :-1])
+    changes = sizes[0, 1:] != sizes[0, :-1]
     return Blocks(
         *(height, depth, micro_height, across, across * deep),
         np.ceil(columns / micro_width) / micro_height * steps,
@@ -174,48 +156,3 @@ def microblock_cycles(accelerator: Accelerator, computation: Computation) -> int
 
 def _pieces(side: int) -> list[int]:
     return [min(LARGEST_SUBKERNEL, side - start) for start in range(0, side, LARGEST_SUBKERNEL)]
-
-
-def _fits_u85(accelerator: Accelerator, computation: Computation, sizes: Array) -> Array:
-    height, width, depth = sizes[:3]
-    kind, size = computation.arithmetic.kind, computation.input_bytes
-    pixels = 1
-    for axis, outputs in enumerate((height, width)):
-        step, halo = reach(computation, axis)
-        pixels = pixels * np.minimum(np.ceil(outputs * step + halo), computation.input[axis])
-    input_depth = (
-        min(job_depth(accelerator, computation), INPUT_BLOCK_BYTES) if kind in ACROSS_DEPTH else depth
-    )
-    accumulator_bytes = 0 if kind in STREAMING else 4 if size == 1 else 5
-    needed = 2 * (pixels * input_depth * size + height * width * depth * accumulator_bytes)
-    fits: Array = needed <= accelerator.buffer_bytes
-    return fits
-
-
-def _like_velas(computation: Computation, sizes: Array, fits: Array) -> Array:
-    """Only Vela compiles for the U85, and it takes blocks that nearly fill the internal RAM."""
-    height, width, depth = sizes[:3]
-    kind, window = computation.arithmetic[:2]
-    if kind in STREAMING or (kind not in ACROSS_DEPTH and window.size != (1, 1)):
-        # For such work, it deepens a block only once that covers the image.
-        fits = fits & ((depth <= BRICK_DEPTH) | ((height == height.max()) & (width == width.max())))
-    outputs = np.minimum(sizes[:3], np.array(computation.output)[:, None]).prod(axis=0) * fits
-    is_large: Array = outputs > outputs.max() / 2
-    return is_large
-
-
-@lru_cache(maxsize=1024)
-def _sizes(microblocks: tuple[Box, ...], output: Box, depth: int | None) -> Array:
-    grids = []
-    for microblock in microblocks:
-        sides = [
-            sorted({round_up(min(size, limit), step) for size in sizes})
-            for sizes, limit, step in zip((_HEIGHTS, _WIDTHS, _DEPTHS), output, microblock, strict=True)
-        ]
-        sides[2] = [depth] if depth else sides[2]
-        grid = np.empty((6, *map(len, sides)), np.int64)
-        grid[0], grid[1], grid[2] = np.ix_(*sides)
-        grid[3], grid[4], grid[5] = microblock
-        grids.append(grid.reshape(6, -1))
-    blocks = np.concatenate(grids, axis=1)
-    return blocks[:, np.lexsort((blocks[3], blocks[0]))] if len(grids) > 1 else blocks

@@ -17,6 +17,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
 from npuviz.compiler.targets.ethos_u.shram import prefers_part_kernel
 from npuviz.compiler.targets.ethos_u.workload import BusOperand, Computation, Workload, outline
 from npuviz.compiler.targets.memory import Memory
+from npuviz.text.units import round_up
 
 _LONGEST_STRIDE = 3
 _COPY = Arithmetic(Kind.AVERAGE_POOL)
@@ -46,30 +47,47 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery, constants: M
     )
     arithmetic = getattr(query.node.op, "arithmetic", None) or _stand_in(accelerator, query, operands)
     if work.kind == "copy" and arithmetic.kind not in RESIZES:
-        return [*_copies(accelerator, query, operands, output), *_borders(query, output, constants)]
+        return [
+            *_copies(accelerator, query, operands, output),
+            *_borders(accelerator, query, output, constants),
+        ]
     if work.kind in ("pool", "reduce") and work.depth > 1:
-        return [_across_channels(arithmetic, query, operands, output)]
+        return [_across_channels(accelerator, arithmetic, query, operands, output)]
     inputs = [_input(tensor, access, arithmetic, query, output) for tensor, access in operands]
     is_shallow = is_elementwise(work) and depth < FLATTENS_BELOW
     whole = [each for each in (output, *inputs) if each.shape != (1, 1, 1)]
     if is_shallow and all(each.shape == shape and not each.bricked for each in whole):
         output, *inputs = map(_flattened, (output, *inputs))
     if accelerator.family != "u85" and max(arithmetic.window.stride) > _LONGEST_STRIDE:
-        return [_one_position_at_a_time(arithmetic, inputs, output, query)]
+        return [_one_position_at_a_time(accelerator, arithmetic, inputs, output, query)]
     is_prelu = accelerator.family == "u85" and query.node.type == "PRELU"
-    workload = _workload(arithmetic, inputs, output, query)
+    workload = _workload(accelerator, arithmetic, inputs, output, query)
     return [Repeated(workload._replace(output_passes=_U85_PRELU_PASSES) if is_prelu else workload)]
 
 
 def _workload(
-    arithmetic: Arithmetic, inputs: list[BusOperand], output: BusOperand, query: StripeQuery
+    accelerator: Accelerator,
+    arithmetic: Arithmetic,
+    inputs: list[BusOperand],
+    output: BusOperand,
+    query: StripeQuery,
 ) -> Workload:
     first = inputs[0] if inputs else output
-    part_kernel = prefers_part_kernel(arithmetic, first.shape[2], 8 * first.element_bytes)
+    if accelerator.family == "u85":
+        is_convolution = arithmetic.kind is Kind.CONVOLUTION and query.work.kind != "matrix"
+        part_kernel = is_convolution and _u85_part_kernel(arithmetic.window, first.shape[2])
+    else:
+        part_kernel = prefers_part_kernel(arithmetic, first.shape[2], 8 * first.element_bytes)
     computation = Computation(
         outline(arithmetic), output.shape, first.shape, first.element_bytes, part_kernel, query.work.upscale
     )
     return Workload(computation, tuple(inputs), output, query.weights, query.weight_bytes)
+
+
+def _u85_part_kernel(window: Window, depth: int) -> bool:
+    """Vela takes the order that leaves fewer multipliers idle. It counts kernel positions in fives."""
+    fives, rest = divmod(positions := math.prod(window.size), 5)
+    return (5 * fives + max(rest, 2)) * round_up(depth, 16) <= positions * round_up(depth, 64)
 
 
 def _stand_in(accelerator: Accelerator, query: StripeQuery, operands: Operands) -> Arithmetic:
@@ -84,7 +102,8 @@ def _stand_in(accelerator: Accelerator, query: StripeQuery, operands: Operands) 
         return Arithmetic(
             Kind.MATMUL if query.weights is None and len(operands) > 1 else Kind.CONVOLUTION, window
         )
-    if work.kind == "lookup":
+    is_byte_curve = operator == "LEAKY_RELU" and query.result().itemsize == 1
+    if work.kind == "lookup" or is_byte_curve:
         # Vela lets the operation before do the look-up. With none before, it adds a pool.
         is_first = any(tensor.role is Role.DATA for tensor, _ in operands)
         return _COPY._replace(table=0) if is_first else Arithmetic(Kind.MIN, scalar=0, table=0)
@@ -116,31 +135,43 @@ def _input(
 
 
 def _one_position_at_a_time(
-    arithmetic: Arithmetic, inputs: list[BusOperand], output: BusOperand, query: StripeQuery
+    accelerator: Accelerator,
+    arithmetic: Arithmetic,
+    inputs: list[BusOperand],
+    output: BusOperand,
+    query: StripeQuery,
 ) -> Repeated:
     """Along an axis whose stride is too long for the hardware, each output takes its own operation."""
     (rows, columns, channels), window = output.shape, arithmetic.window
     by_rows, by_columns = (step > _LONGEST_STRIDE for step in window.stride)
     stride = (1 if by_rows else window.stride[0], 1 if by_columns else window.stride[1])
     piece = output._replace(shape=(1 if by_rows else rows, 1 if by_columns else columns, channels))
-    workload = _workload(arithmetic._replace(window=window._replace(stride=stride)), inputs, piece, query)
+    workload = _workload(
+        accelerator, arithmetic._replace(window=window._replace(stride=stride)), inputs, piece, query
+    )
     return Repeated(workload, columns if by_columns else 1, by_rows)
 
 
 def _across_channels(
-    arithmetic: Arithmetic, query: StripeQuery, operands: Operands, output: BusOperand
+    accelerator: Accelerator,
+    arithmetic: Arithmetic,
+    query: StripeQuery,
+    operands: Operands,
+    output: BusOperand,
 ) -> Repeated:
     """With the channels reduced away, what is left of the last axis is pixels too."""
     rows, pixels, depth = output.shape[0], output.shape[1] * output.shape[2], query.work.depth
     output = output._replace(shape=(rows, pixels, 1), pixel_bytes=output.element_bytes)
     inputs = [_bus_operand(*each)._replace(shape=(rows, pixels, depth)) for each in operands[:1]]
     if arithmetic.kind is Kind.DEPTH_SUM:
-        return Repeated(_workload(arithmetic, inputs, output, query))
+        return Repeated(_workload(accelerator, arithmetic, inputs, output, query))
     # A pool cannot cross channels, so it takes each pixel as a row of one channel.
     count, times, for_each_row = (pixels, 1, True) if pixels > rows else (rows, pixels, False)
     inputs = [each._replace(shape=(count, depth, 1), pixel_bytes=each.element_bytes) for each in inputs]
     pool = Arithmetic(Kind.MAX_POOL, Window((1, depth)))
-    return Repeated(_workload(pool, inputs, output._replace(shape=(count, 1, 1)), query), times, for_each_row)
+    return Repeated(
+        _workload(accelerator, pool, inputs, output._replace(shape=(count, 1, 1)), query), times, for_each_row
+    )
 
 
 def _copies(
@@ -164,7 +195,7 @@ def _copies(
         # Only Vela compiles for the U85, and it does not regroup a copy.
         if is_unbroken and accelerator.family != "u85":
             ends = list(map(_flattened, ends))
-        copies.append(Repeated(_workload(arithmetic, ends[:1], ends[1], query)))
+        copies.append(Repeated(_workload(accelerator, arithmetic, ends[:1], ends[1], query)))
     return copies
 
 
@@ -173,7 +204,9 @@ def _unpadded_share(query: StripeQuery) -> float:
     return query.node.input().size / max(query.result().size, 1) if is_pad else 1
 
 
-def _borders(query: StripeQuery, output: BusOperand, constants: Memory) -> list[Repeated]:
+def _borders(
+    accelerator: Accelerator, query: StripeQuery, output: BusOperand, constants: Memory
+) -> list[Repeated]:
     """Padding is copied from the constants, a pixel at a time, in about four operations."""
     (rows, columns, channels), share = output.shape, 1 - _unpadded_share(query)
     if share <= 0:
@@ -184,7 +217,7 @@ def _borders(query: StripeQuery, output: BusOperand, constants: Memory) -> list[
     count = min(math.ceil(pixels), 4) if not added else 1
     border = output._replace(shape=(rows, math.ceil(pixels / count), depth))
     source = border._replace(memory=constants, bricked=False, pixel_bytes=0)
-    return [Repeated(_workload(_COPY, [source], border, query), count)]
+    return [Repeated(_workload(accelerator, _COPY, [source], border, query), count)]
 
 
 def _moves_last_axis(query: StripeQuery) -> bool:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator, Readers
 from npuviz.compiler.targets.ethos_u.ini import Configuration
 from npuviz.compiler.targets.ethos_u.layouts import unbricked_tensors
 from npuviz.compiler.targets.ethos_u.sizes import weight_format
@@ -27,16 +27,19 @@ _RANGES = {
 }
 _IN_USE = 0.8
 """The share of the bursts that may be under way that really are, and of the time that they are."""
+_WAYS = ("read", "write")
 _NHCWB16 = (1, 1, BRICK_DEPTH)
 
 
 @frozen
 class AxiPort(Memory):
-    """A memory behind an AXI port. The rates of a `Memory` are what one reader or one writer gets."""
+    """A memory behind an AXI port. The rates of a `Memory` are what the DMA gets."""
 
     bytes_per_cycle: float = 0
-    """What all of them get together."""
+    """What all readers and writers get together."""
     write_latency_cycles: int = 0
+    read_rates: Readers = Readers(0, 0, 0, 0)
+    """The most bytes that each gets in a cycle."""
     is_in_sram: bool = False
     """Reported under its own name, as weights are in `Sram_Only`, but it is part of the SRAM."""
 
@@ -51,6 +54,7 @@ class AxiPort(Memory):
             read_bytes_per_cycle=self.read_bytes_per_cycle * speed,
             write_bytes_per_cycle=self.write_bytes_per_cycle * speed,
             bytes_per_cycle=self.bytes_per_cycle * speed,
+            read_rates=Readers._make(rate * speed for rate in self.read_rates),
         )
 
 
@@ -154,14 +158,16 @@ def _port(system: _Reader, port: str, accelerator: Accelerator) -> AxiPort:
     ports = max(system.number(f"{kind}_ports_used", 1), 1)
     peak = accelerator.port_bytes * ports * system.number(f"{kind}_clock_scale", 1)
     burst = round(system.number(f"{kind}_burst_length", 1))
-    rates, latencies = [], []
-    for direction in ("read", "write"):
-        latency = system.number(f"{kind}_{direction}_latency", 0)
-        in_flight = system.number(f"{kind}_max_{direction}s", 0) * ports * burst * _IN_USE
-        if direction == "read":
-            in_flight = min(in_flight or math.inf, accelerator.read_buffer_bytes)
-        # Only so many bursts can be under way at once. Vela models this cap for the U85 alone.
-        capped = accelerator.family == "u85" and in_flight and latency
-        rates.append(min(peak, _IN_USE * in_flight / latency) if capped else peak)
-        latencies.append(latency)
-    return AxiPort(_KINDS[kind], rates[0], rates[1], round(latencies[0]), burst, peak, round(latencies[1]))
+    read_latency, write_latency = (round(system.number(f"{kind}_{way}_latency", 0)) for way in _WAYS)
+    reads, writes = (system.number(f"{kind}_max_{way}s", 0) * ports * burst * _IN_USE for way in _WAYS)
+
+    def rate(in_flight: float, latency: int) -> float:
+        return min(peak, _IN_USE * in_flight / latency) if in_flight and latency else peak
+
+    readers, writer = Readers(peak, peak, peak, peak), peak
+    if accelerator.family == "u85":
+        # Only so many bytes can be under way at once. Vela models this cap for the U85 alone.
+        buffers = accelerator.u85_buffers.readers
+        readers = Readers._make(rate(min(reads or math.inf, each), read_latency) for each in buffers)
+        writer = rate(writes, write_latency)
+    return AxiPort(_KINDS[kind], readers.streams, writer, read_latency, burst, peak, write_latency, readers)

@@ -38,7 +38,8 @@ class Issue(NamedTuple):
 
     memory: str
     fetch_cycles: float
-    block_dependency: int
+    exposed: Array | float
+    """The share of its filling and draining that the operations around it do not hide."""
 
 
 class OperationCycles(NamedTuple):
@@ -48,6 +49,8 @@ class OperationCycles(NamedTuple):
     mac: Array
     post: Array
     ports: dict[str, Array]
+    waiting: dict[str, Array]
+    """The time that a memory's latency alone would take."""
 
 
 def time_operation(
@@ -70,28 +73,32 @@ def time_operation(
     channels: dict[tuple[str, bool, bool], Array] = {}
     fill_and_drain = np.minimum(mac, post) / blocks.per_band
     read_wait = write_wait = 0
+    slowest = None
     for flow in flows:
         port = flow.port
         busy = flow.lines(rows, bands) * flow.line_cycles
         ports[port.bus] = ports[port.bus] + busy if port.bus in ports else busy
-        rate = port.write_bytes_per_cycle if flow.is_write else port.read_bytes_per_cycle
-        if rate < port.bytes_per_cycle:
+        if flow.rate < port.bytes_per_cycle:
             # The inputs share one reader, and the weights have another. Neither can keep the port full.
             channel = port.bus, flow.is_write, flow.job_share is None
-            channels[channel] = channels.get(channel, 0) + busy * (port.bytes_per_cycle / rate)
+            channels[channel] = channels.get(channel, 0) + busy * (port.bytes_per_cycle / flow.rate)
         if flow.is_write:
             write_wait = port.write_latency_cycles
         else:
             read_wait = max(read_wait, port.latency_cycles)
+        if port.bus != "sram" and (slowest is None or port.latency_cycles > slowest.latency_cycles):
+            slowest = port
         if flow.job_share is not None:
             fill_and_drain = fill_and_drain + busy * flow.job_share
 
     waits = bands * (blocks.per_band * ((read_wait + write_wait) / 2 / constants.blocks_in_flight))
-    exposed = 1 / (1 + issue.block_dependency)
+    exposed = issue.exposed
     if workload.computation.arithmetic.kind in STREAMING:
-        exposed *= constants.elementwise_wait
+        exposed = exposed * constants.elementwise_wait
     cycles = np.maximum(np.maximum(mac, post), waits) + fill_and_drain * (exposed / bands)
-    cycles += (read_wait + write_wait) * exposed + constants.command_cycles
+    latency = (read_wait + write_wait) * exposed
+    cycles += latency + constants.command_cycles
+    waiting: dict[str, Array] = {slowest.bus: np.maximum(waits, latency)} if slowest else {}
 
     # The stream is fetched ahead, so it counts only where its memory has nothing to spare.
     if issue.memory not in ports:
@@ -100,9 +107,10 @@ def time_operation(
         cycles = np.maximum(
             cycles, busy + (read_wait * exposed + issue.fetch_cycles * (name == issue.memory))
         )
-    for busy in channels.values():
+    for (name, *_), busy in channels.items():
         cycles = np.maximum(cycles, busy + read_wait * exposed)
-    return OperationCycles(cycles, mac, post, ports)
+        waiting[name] = np.maximum(waiting[name], busy) if name in waiting else busy
+    return OperationCycles(cycles, mac, post, ports, waiting)
 
 
 def _row_output_cycles(accelerator: Accelerator, workload: Workload) -> float:

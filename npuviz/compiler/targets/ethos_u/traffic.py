@@ -9,8 +9,7 @@ from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerato
 from npuviz.compiler.targets.ethos_u.blocks import STREAMING, Blocks, kernel_pieces, reach
 from npuviz.compiler.targets.ethos_u.operation import ACROSS_DEPTH, OperationKind as Kind
 from npuviz.compiler.targets.ethos_u.system import AxiPort
-from npuviz.compiler.targets.ethos_u.workload import BusOperand, Workload
-from npuviz.compiler.targets.memory import Memory
+from npuviz.compiler.targets.ethos_u.workload import IN_ORDER, BusOperand, Workload
 from npuviz.text.units import round_up
 
 
@@ -22,6 +21,7 @@ class Lines(NamedTuple):
     most: float = 1
 
 
+_SCALE_RECORD_BYTES = 10
 _EACH_ROW, _EACH_BAND = Lines(1, 0), Lines(0, 1)
 
 
@@ -30,6 +30,8 @@ class Flow(NamedTuple):
 
     port: AxiPort
     is_write: bool
+    rate: float
+    """The most bytes in a cycle that its reader or writer can take from that port."""
     rule: Lines
     line_bytes: Array | float
     line_cycles: Array | float
@@ -53,26 +55,29 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
     kind, (rows, columns, channels) = computation.arithmetic.kind, computation.output
     one_block = 1 / blocks.per_band
     # In the internal RAM, a pixel takes a multiple of so many channels.
-    slot = BRICK_DEPTH if accelerator.family == "u85" and kind not in ACROSS_DEPTH else BRICK_DEPTH // 2
+    is_u85 = accelerator.family == "u85"
+    slot = BRICK_DEPTH if is_u85 else BRICK_DEPTH // 2
     flows = []
 
     def add(
-        memory: Memory,
+        port: AxiPort,
+        rate: float,
         rule: Lines,
         nbytes: Array | float,
         run: Array | None = None,
         share: Array | None = None,
+        is_write: bool = False,
     ) -> None:
         """`run` is how many bytes lie together."""
-        port = cast(AxiPort, memory)
         cycles = nbytes / port.bytes_per_cycle
         if run is not None:
             cycles = cycles * (np.maximum(port.burst_bytes * waste / run, waste) + (1 - waste))
-        flows.append(Flow(port, False, rule, nbytes, cycles, share))
+        flows.append(Flow(port, is_write, rate, rule, nbytes, cycles, share))
 
     for position, source in enumerate(workload.inputs):
         if source.memory is None:
             continue
+        port = cast(AxiPort, source.memory)
         height, width, depth = source.shape
         pixel_bytes = _stored_bytes(source)
         if kind in STREAMING:
@@ -81,31 +86,41 @@ def operation_flows(accelerator: Accelerator, workload: Workload, blocks: Blocks
             pixels = pixels * (blocks.per_band / blocks.across) if depth == 1 < channels else pixels
             rule = _EACH_BAND if height == 1 < rows else Lines(height / rows, 0)
             run = _run_bytes(slot, source, blocks.shapes[:, 1], blocks.depth)
-            add(source.memory, rule, pixels * pixel_bytes, run, one_block)
+            add(port, port.read_rates.streams, rule, pixels * pixel_bytes, run, one_block)
         elif kind is Kind.MATMUL and position == 1:
-            nbytes = computation.input[2] * channels * source.element_bytes
-            add(source.memory, _EACH_BAND, blocks.across * nbytes)
+            nbytes: float = computation.input[2] * channels * source.element_bytes
+            add(port, port.read_rates.streams, _EACH_BAND, blocks.across * nbytes)
         else:
             share = one_block / kernel_pieces(computation)
             if kind in ACROSS_DEPTH:
                 share *= np.minimum(blocks.input_depth / depth, 1)
             run = _run_bytes(slot, source, blocks.input_width, blocks.input_depth)
-            add(
-                source.memory,
-                Lines(*reach(computation, 0), height),
-                blocks.input_pixels * pixel_bytes,
-                run,
-                share,
-            )
+            rule = _EACH_BAND if is_u85 else Lines(*reach(computation, 0), height)
+            add(port, port.read_rates.windows, rule, blocks.input_pixels * pixel_bytes, run, share)
     if workload.weights is not None:
-        add(workload.weights, _EACH_BAND, blocks.across * workload.weight_bytes)
+        port = cast(AxiPort, workload.weights)
+        add(port, _weight_rate(port, workload), _EACH_BAND, blocks.across * workload.weight_bytes)
     if output.memory is not None:
         # Each core finishes a brick's depth across the block before it starts on the next.
-        cores = 1 if accelerator.family == "u85" else accelerator.cores
-        run = _run_bytes(slot, output, blocks.shapes[:, 1], np.minimum(blocks.depth, BRICK_DEPTH * cores))
-        add(output.memory, _EACH_ROW, columns * _stored_bytes(output), run, one_block)
-        flows[-1] = flows[-1]._replace(is_write=True)
+        port, cores = cast(AxiPort, output.memory), 1 if is_u85 else accelerator.cores
+        wide, deep, pixels_per_row = blocks.shapes[:, 1], blocks.depth, float(columns)
+        if (order := workload.transpose) != IN_ORDER:
+            height, width, depth = (output.shape[axis] for axis in order)
+            output, pixels_per_row = output._replace(shape=(height, width, depth)), height * width / rows
+            wide, deep = blocks.shapes[:, order[1]], blocks.shapes[:, order[2]]
+        run = _run_bytes(slot, output, wide, np.minimum(deep, BRICK_DEPTH * cores))
+        nbytes = pixels_per_row * _stored_bytes(output)
+        add(port, port.write_bytes_per_cycle, _EACH_ROW, nbytes, run, one_block, is_write=True)
     return flows
+
+
+def _weight_rate(port: AxiPort, workload: Workload) -> float:
+    """The weights and the scale records have a reader each, and the one that ends later sets the rate."""
+    rates, nbytes = port.read_rates, workload.weight_bytes
+    if rates.scales == port.bytes_per_cycle or not nbytes:
+        return rates.weights
+    scales = min(_SCALE_RECORD_BYTES * workload.computation.output[2], nbytes)
+    return nbytes / max((nbytes - scales) / rates.weights, scales / rates.scales)
 
 
 def _stored_bytes(operand: BusOperand) -> int:

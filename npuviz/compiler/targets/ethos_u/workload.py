@@ -7,6 +7,8 @@ from npuviz.compiler.targets.ethos_u.accelerators import Box
 from npuviz.compiler.targets.ethos_u.operation import Arithmetic, FeatureMap, Operation, Window
 from npuviz.compiler.targets.memory import Memory
 
+IN_ORDER = (0, 1, 2)
+
 
 class Computation(NamedTuple):
     """What decides the blocks that an operation may use, and how long the MAC array takes over each."""
@@ -43,6 +45,8 @@ class Workload(NamedTuple):
     sparse: bool = False
     output_passes: int = 1
     """More than one for a planned chain on the U85."""
+    transpose: tuple[int, int, int] = IN_ORDER
+    """The order in which a U85 stores the axes of the output."""
 
 
 def outline(arithmetic: Arithmetic) -> Arithmetic:
@@ -75,6 +79,7 @@ def decoded_workload(operation: Operation, memories: Mapping[int, Memory]) -> Wo
         memories[streams[0].region] if streams else None,
         sum([stream.length for stream in streams]),
         operation.sparse_weights,
+        transpose=arithmetic.transpose,
     )
 
 

@@ -60,9 +60,48 @@ def test_every_block_is_legal_and_a_depth_can_be_fixed(target, kind, shape, dept
     assert (fixed.block[2], fixed.part_kernel) == (best.block[2], best.part_kernel) and fixed.shram
 
 
-def test_a_block_dependency_hides_part_of_the_wait():
+def test_a_block_dependency_hides_only_as_much_as_the_operation_before_works():
     alone = U55.cost.configured(operation(Kind.MAX_POOL), memories(U55))
-    assert cost(alone).mac < cost(alone._replace(block_dependency=3)).cycles < cost(alone).cycles
+    tiny = U55.cost.configured(operation(Kind.MAX_POOL, (1, 1, 8), window=(1, 1)), memories(U55))
+    after_long, after_short = (
+        U55.cost.instructions([before, alone._replace(block_dependency=3)], memories(U55))[1].cycles
+        for before in (alone, tiny)
+    )
+    assert cost(alone).mac < after_long < after_short == cost(alone).cycles - cost(tiny).mac
+
+
+def in_dram(npu):
+    return nv.target(npu, system_config="Ethos_U85_SYS_DRAM_Mid", memory_mode="Dedicated_Sram_384KB")
+
+
+@pytest.mark.parametrize("npu", ["ethos-u85-256", "ethos-u85-512", "ethos-u85-2048"])
+def test_a_u85_reads_weights_from_dram_as_fast_as_vela_says_and_is_bound_by_it(npu):
+    b = nv.GraphBuilder()
+    result = nv.with_vela(nv.compile(b.build(b.dense(b.input((1, 1024)), 512)), in_dram(npu)))
+    assert result.npu_cycles == pytest.approx(result.vela.npu_cycles, rel=0.15)
+    assert result.operators[0].bound == "dram"
+
+
+def test_a_small_layer_that_waits_for_dram_is_bound_by_it():
+    b, target = nv.GraphBuilder(), nv.target("ethos-u65-256")
+    result = nv.compile(b.build(b.max_pool(b.input((1, 2, 2, 16)), 2)), target)
+    built = nv.compile(result.build(verify=False), target)
+    assert result.operators[0].bound == built.layers[0].bound == "dram"
+
+
+def test_a_transposed_output_is_written_in_its_stored_layout():
+    target = in_dram("ethos-u85-256")
+    ifm = FeatureMap.dense(1, 0, "int8", (3, 32, 32), bricks=True)
+    ofm = FeatureMap.dense(1, 0, "int8", (32, 32, 3), bricks=True)
+    copy = Operation(Arithmetic(Kind.AVERAGE_POOL, transpose=(1, 2, 0)), ifm, ofm)._replace(block=(4, 16, 16))
+    assert cost(copy, target).written_bytes == {"dram": 32 * 32 * 16}
+
+
+def test_a_plan_loads_the_table_of_an_lstm_as_often_as_its_file_does():
+    for npu in "ethos-u55-64", "ethos-u55-128":
+        result = nv.compile(shared_path("models/mnist_lstm.tflite"), npu)
+        built = nv.compile(result.build(verify=False), npu)
+        assert result.npu_cycles == pytest.approx(built.npu_cycles, rel=0.1)
 
 
 def test_a_short_operation_waits_for_its_stream_bytes():

@@ -18,7 +18,7 @@ from npuviz.compiler.ops.arithmetic import lstm as cell_ports
 from npuviz.compiler.ops.arithmetic.encoding import scale_of, zero_point_of
 from npuviz.compiler.ops.arithmetic.lstm import CELL_STATE, OUTPUT_STATE
 from npuviz.compiler.stripes import AxisMap
-from npuviz.compiler.targets.ethos_u.lowering.primitives import PixelOp, Unwritable, WeightedOp
+from npuviz.compiler.targets.ethos_u.lowering.primitives import PixelOp, TableUser, Unwritable, WeightedOp
 from npuviz.compiler.targets.ethos_u.lowering.scales import full_scales, scale_for
 from npuviz.compiler.targets.ethos_u.lowering.steps import Destination, Steps, require_types
 from npuviz.compiler.targets.ethos_u.lowering.tables import SEGMENTS, curve_table
@@ -78,7 +78,7 @@ def _check(node: Node) -> None:
 class _Cell:
     def __init__(self, steps: Steps, shape: tuple[int, ...]) -> None:
         self._steps, self._shape, node = steps, shape, steps.source
-        self._curve = curve_table(_logistic_points)
+        self._curve, self._has_stepped = curve_table(_logistic_points), False
         self._from_input = self._layer(0, [gate.from_input for gate in _GATES])
         self._from_state = self._layer(OUTPUT_STATE, [gate.from_output for gate in _GATES])
         self._bias = steps.constant("bias", np.concatenate([node.input(gate.bias).values for gate in _GATES]))
@@ -113,16 +113,19 @@ class _Cell:
             "clamp": (-_HALF, _HALF),
             "table": 0,
         }
-        gates = self._on_gates(Kind.ADD, (first, 0), (second, 0), count=3, **halved)
-        candidate = self._on_gates(Kind.ADD, (first, 3), (second, 3), scale=Scale(), table=0)
+        used_by: TableUser = "earlier" if self._has_stepped else None
+        self._has_stepped = True
+        gates = self._on_gates(Kind.ADD, (first, 0), (second, 0), count=3, used_by=used_by, **halved)
+        candidate = self._on_gates(
+            Kind.ADD, (first, 3), (second, 3), used_by="previous", scale=Scale(), table=0
+        )
 
         kept = self._on_gates(Kind.MUL, (gates, 1), (cell, 0), scale=scale_for(2.0**-15))
         scale = scale_for(2.0**-29 / self._cell_scale)
         admitted = self._on_gates(Kind.MUL, (gates, 0), (candidate, 0), scale=scale, input2_zero_point=_HALF)
         cell = steps.binary(Kind.ADD, kept, admitted, "int16", clamp=self._cell_clamp)
-        squashed = steps.rescaled(
-            cell, "int16", self._curve, scale=scale_for(2 * self._cell_scale / _CURVE_SCALE)
-        )
+        scale = scale_for(2 * self._cell_scale / _CURVE_SCALE)
+        squashed = self._on_gates(Kind.AVERAGE_POOL, (cell, 0), used_by="earlier", scale=scale, table=0)
         encoding = steps.source.op.intermediates[_HIDDEN]
         hidden = self._on_gates(
             Kind.MUL,
@@ -141,6 +144,7 @@ class _Cell:
         *operands: tuple[Tensor, int],
         count: int = 1,
         into: Destination = "int16",
+        used_by: TableUser = None,
         **fields: Any,
     ) -> Tensor:
         """An operation on `count` gates of each tensor, from the gate given with it."""
@@ -148,5 +152,6 @@ class _Cell:
         reads = tuple(
             (AxisMap(0), AxisMap(1), AxisMap(2), AxisMap(3, shift=gate * units)) for _, gate in operands
         )
-        op = PixelOp(kind.name, Arithmetic(kind, **fields), self._curve if "table" in fields else None, reads)
+        curve = self._curve if "table" in fields else None
+        op = PixelOp(kind.name, Arithmetic(kind, **fields), curve, reads, table_used_by=used_by)
         return self._steps.add(op, [tensor for tensor, _ in operands], into, (*pixels, count * units))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -78,12 +78,17 @@ class LookupTable:
         return self.make()
 
 
+TableUser = Literal["earlier", "previous"] | None
+
+
 @frozen
 class HardwareOp(Op):
     name: str
     arithmetic: Arithmetic
     """For the whole output. Only a piece's is within the hardware's limits."""
     lookup: LookupTable | None = field(default=None, compare=False)
+    table_used_by: TableUser = field(default=None, kw_only=True)
+    """The step that last used its table, if no step in between uses another."""
 
     @property
     def type(self) -> str:
