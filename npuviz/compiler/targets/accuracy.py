@@ -15,7 +15,7 @@ class Accuracy(NamedTuple):
 
 UNCHECKED = "checked against nothing"
 RECORDED = {
-    "u55": Accuracy("Vela 5.2.0", "21 models", 0.061),  # The larger of two NPUs' errors.
+    "u55": Accuracy("Vela 5.2.0", "21 models", 0.043),  # The larger of two NPUs' errors.
     "u65": Accuracy("Vela 5.2.0", "21 models", 0.169),
     "u85": Accuracy("Vela 5.2.0", "21 models", 0.075),
     "ethos-n78": Accuracy("Arm's support library", "6 models", 0.1),
@@ -28,4 +28,4 @@ RECORDED = {
     "corstone-300": Accuracy("Arm's simulator", "7 models", 0.083),
     "alif-e7-he": Accuracy("a published cycle count", "only 1 model", 0.006),
 }
-UNMEASURED_BOARD = Accuracy("Vela 5.2.0", "5 models; not checked against this board", 0.063)
+UNMEASURED_BOARD = Accuracy("Vela 5.2.0", "5 models; not checked against this board", 0.049)
