@@ -16,7 +16,9 @@ PROGRAMS = Path(sys.executable).parent
 
 def seconds(command: list) -> float:
     start = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
+    finished = subprocess.run(command, capture_output=True, text=True)
+    # 1 is the verdict on a model that TFLite Micro cannot load.
+    assert finished.returncode in (0, 1) and "Traceback" not in finished.stderr, finished.stderr
     return time.perf_counter() - start
 
 

@@ -64,7 +64,7 @@ def _listed(buffers: Sequence[Buffer], name: Namer) -> str:
     ]
     if rest:
         size = format_bytes(sum(buffer.size for buffer in rest))
-        parts.append(f"and {size} in {counted(len(rest), 'smaller buffer')}")
+        parts.append(f"and {size} in {counted(len(rest), 'other buffer')}")
     return ", ".join(parts)
 
 

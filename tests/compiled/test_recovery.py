@@ -1,7 +1,6 @@
 """What is recovered from a compiled file agrees with its original and with what Vela says of it."""
 
 import math
-from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -26,10 +25,6 @@ def opened(name, *arguments):
     return nv.compile(shared_path(f"vendors/{name}"), *arguments)
 
 
-def by_layer(result):
-    return replace(result, execution=result.execution.by_layer)
-
-
 @pytest.mark.parametrize("name", NPUS)
 def test_a_vendors_file_opens_with_no_target(name):
     result = opened(name)
@@ -37,9 +32,9 @@ def test_a_vendors_file_opens_with_no_target(name):
     assert report["compiled_for"] == result.target.npu == NPUS[name]
     assert any("No target was given" in note for note in result.notes)
     assert len(result.operators) == len(result.model.operators)
-    for table in (result.layers, result.operators, result.steps, by_layer(result).operators):
+    for table in (result.layers, result.operators, result.steps, result.by_layer.operators):
         assert sum(row.npu_cycles for row in table) == result.npu_cycles > 0
-    assert len(report["layers"]) == sum(row.placement == "npu" for row in by_layer(result).operators)
+    assert len(report["layers"]) == sum(row.placement == "npu" for row in result.by_layer.operators)
 
     for memory in ("sram", "dram", "flash"):
         buffers = [buffer for buffer in result.buffers if buffer.memory == memory]
@@ -71,7 +66,7 @@ def test_the_layers_are_the_originals_convolutions(name, original):
 
 
 def test_a_cascade_is_walked_stripe_by_stripe():
-    result = by_layer(opened("yolo_fastest_256_vela.tflite"))
+    result = opened("yolo_fastest_256_vela.tflite").by_layer
     walk = result.walk(0)
     shapes = {tensor.name: tensor.shape for tensor in walk.tensors}
     assert [part.type for part in walk.parts] == ["CONV_2D", "DEPTHWISE_CONV_2D", "CONV_2D"]
@@ -88,7 +83,7 @@ def test_a_cascade_is_walked_stripe_by_stripe():
 
 def test_the_graph_of_layers_has_the_originals_branches():
     original = nv.load(shared_path("vendors/yolov8n_coco_192.tflite")).graph
-    graph = by_layer(opened("yolov8n_coco_192_vela.tflite")).model.graph
+    graph = opened("yolov8n_coco_192_vela.tflite").by_layer.model.graph
     assert all(graph.consumers(node.output) or node.output in graph.outputs for node in graph.nodes)
 
     def residual_shapes(each):

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from npuviz.analysis.comparison.alignment import aligned
 from npuviz.analysis.phrases import peak_text
@@ -33,7 +32,7 @@ class ComparedOperator:
 
 def compared_operators(results: Sequence[Result]) -> list[ComparedOperator]:
     """The largest difference first."""
-    layers, results = [], [by_layer(result) for result in results]
+    layers, results = [], [result.by_layer if result.precompiled else result for result in results]
     for indices in aligned([result.model.graph for result in results]):
         pairs = zip(results, indices, strict=True)
         rows = [None if index is None else result.operators[index] for result, index in pairs]
@@ -63,11 +62,6 @@ def scheduler(result: Result) -> str:
     """The compiler whose schedule the result's figures are."""
     compiled = result.execution.precompiled or result.precompiled
     return compiled.compiler if compiled else "npuviz"
-
-
-def by_layer(result: Result) -> Result:
-    """A compiled file is one operator, so it is compared by the layers that were found in it."""
-    return replace(result, execution=result.execution.by_layer) if result.precompiled else result
 
 
 def explain(
