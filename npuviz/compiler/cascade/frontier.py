@@ -30,7 +30,7 @@ from npuviz.frozen import frozen
 
 _MAX_BUDGETS = 512
 MAX_POINTS = 48
-_LEAST_GAIN = 0.0005
+_LEAST_GAIN = 0.004
 _SLACKS = (0, 0.2)
 _HOPELESS = 0.97
 
@@ -184,7 +184,7 @@ def _thinned(points: list[Point], likely_budgets: Sequence[int]) -> list[Point]:
     protected |= {
         max(i for i, point in enumerate(points) if point[0] <= size or i == 0) for size in likely_budgets
     }
-    gain = 0.0
+    gain = _LEAST_GAIN
     while True:
         kept = [points[0]]
         for position, point in enumerate(points[1:], 1):
@@ -193,7 +193,7 @@ def _thinned(points: list[Point], likely_budgets: Sequence[int]) -> list[Point]:
                 kept.append(point)
         if len(kept) <= MAX_POINTS:
             return kept
-        gain = max(gain * 1.25, _LEAST_GAIN)
+        gain *= 1.25
 
 
 def _unstriped_plans(homes: Homes, costs: CostTables) -> Iterator[Plan]:
@@ -215,7 +215,8 @@ def move_choices(plans: Sequence[Plan], costs: CostTables) -> Iterator[tuple[Pla
     movable = (
         frozenset(plan.overlap.source for plan in plans if plan.overlap and plan.overlap.moves_input) - pinned
     )
-    for high in dict.fromkeys((movable - _low_storages(plans), movable, frozenset())):
+    likeliest = movable and movable - _low_storages(plans)
+    for high in dict.fromkeys((likeliest, movable, frozenset())):
         yield tuple(
             _without_move(plan, plan.overlap, costs) if plan.overlap and plan.overlap.source in high else plan
             for plan in plans

@@ -89,5 +89,5 @@ def operation_count(node: Node) -> int:
     from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp
 
     if isinstance(node.op, HardwareOp):
-        return len(node.op.pieces(node, whole(node.output.shape)))
+        return node.op.piece_count(node, whole(node.output.shape))
     return len(moves(node)) if type(node.op) in MOVERS and has_constant_parameters(node) else 1

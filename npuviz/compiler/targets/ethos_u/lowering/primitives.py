@@ -6,6 +6,7 @@ is one. A batch, a stride above 3 or a side above 65,536 takes several, and stil
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
 from fractions import Fraction
@@ -109,6 +110,9 @@ class HardwareOp(Op):
         """The operations that compute a region of the output. With weights, each has all its channels."""
         raise NotImplementedError
 
+    def piece_count(self, node: Node, region: Region) -> int:
+        return len(self.pieces(node, region))
+
     def kernel(self, node: Node) -> Kernel:
         from npuviz.compiler.targets.ethos_u.arithmetic import compute
 
@@ -184,13 +188,18 @@ class PixelOp(HardwareOp):
             return Work("reduce", depth=node.input().shape[-1])
         return Work("lookup" if self.lookup else "elementwise")
 
+    def piece_count(self, node: Node, region: Region) -> int:
+        return math.prod(map(len, self._cuts(node, region)))
+
+    def _cuts(self, node: Node, region: Region) -> list[list[range]]:
+        """The hardware has three axes, and can broadcast only its second input."""
+        last_three = set(range(len(region) - 3, len(region)))
+        spanned = {axis.axis for axis in self.propagators(node)[0].axes} & last_three
+        return [_cut(span, LONGEST_SIDE if axis in spanned else 1) for axis, span in enumerate(region)]
+
     def pieces(self, node: Node, region: Region) -> list[Piece]:
-        reads = self.propagators(node)
-        # The hardware has three axes, and can broadcast only its second input.
-        spanned = {axis.axis for axis in reads[0].axes} & set(range(len(region) - 3, len(region)))
-        cuts = [_cut(span, LONGEST_SIDE if axis in spanned else 1) for axis, span in enumerate(region)]
-        pieces = []
-        for part in itertools.product(*cuts):
+        reads, pieces = self.propagators(node), []
+        for part in itertools.product(*self._cuts(node, region)):
             ifm, *others = (
                 _patch(port, node.input(port), read.region(part, node.input(port).shape))
                 for port, read in enumerate(reads)
@@ -206,6 +215,7 @@ class DepthMaximum(PixelOp):
     """Ports: IFM. Pools cannot cross channels, so this one takes each pixel as a row of one channel."""
 
     linear_only = True
+    piece_count = HardwareOp.piece_count
 
     def work(self, node: Node) -> Work:
         return Work("pool", depth=node.input().shape[-1])
@@ -230,6 +240,9 @@ class WidenedIndex(PixelOp):
     """Ports: IFM. Multiplies by one into the low half of each int64, and by zero into the high half."""
 
     linear_only = True
+
+    def piece_count(self, node: Node, region: Region) -> int:
+        return 2 * super().piece_count(node, region)
 
     def pieces(self, node: Node, region: Region) -> list[Piece]:
         return [
