@@ -50,7 +50,7 @@ def test_the_operator_that_moved_accounts_for_the_difference():
     assert (first.type, first.indices, first.placements) == ("SOFTMAX", (1, 1), ("npu", "cpu"))
     assert first.seconds == tuple(result.operators[1].seconds for result in results.values())
     assert "On the CPU only in 'pinned': 1 operator (SOFTMAX)" in comparison.explanation[0]
-    assert "the peak is at #1 SOFTMAX in 'npu'" in comparison.explanation[0]
+    assert "#1 in 'npu' and at #1 SOFTMAX in 'pinned'" in comparison.explanation[0]
 
 
 def test_an_edit_is_explained_by_the_operators_that_it_removed():

@@ -1,7 +1,7 @@
 """How a compiled file runs, as a result sees it."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -24,13 +24,11 @@ from npuviz.results.binaries.layers import input_shape, output_shape
 from npuviz.results.binaries.memory_map import list_buffers
 from npuviz.results.binaries.recovery import Recovery
 from npuviz.results.binaries.timing import LayerTime
+from npuviz.results.costs import bound_of
 from npuviz.results.model import Model
 from npuviz.results.schedules import Execution, Layer, Runner
 from npuviz.results.support import Support
 from npuviz.results.table import Table
-
-# With no engine or memory at work for this share of the time, the rest is the commands' overhead.
-_BOUNDING_SHARE = 0.4
 
 
 def read_execution(support: Support) -> Execution:
@@ -304,8 +302,4 @@ def _as_own_cause(numbered_decision: tuple[int, Decision]) -> Decision:
 
 
 def _bound(times: Sequence[LayerTime]) -> str | None:
-    cycles = sum(time.cycles for time in times)
-    if not cycles:
-        return None
-    busy = sum((time.busy for time in times), Counter[str]())
-    return next((name for name, most in busy.most_common(1) if most >= _BOUNDING_SHARE * cycles), "overhead")
+    return bound_of((time.busy for time in times), sum(time.cycles for time in times))
