@@ -33,8 +33,12 @@ def _read_tflite(contents: bytes, name: str, input_shapes: InputShapes | None, p
 
 
 def _write_tflite(graph: Graph) -> bytes:
+    from npuviz.formats.tflite.attachments import is_unedited
     from npuviz.formats.tflite.writer import write_tflite
 
+    # What is flashed must be the very bytes that the compiler wrote.
+    if graph.precompiled and is_unedited(graph):
+        return bytes(graph.origin.file.contents)
     return write_tflite(graph)
 
 

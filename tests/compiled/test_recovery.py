@@ -145,3 +145,9 @@ def test_a_compiled_schedule_cannot_be_changed():
     assert (result.with_sram("256KiB").fits, result.with_sram("1MiB").fits) == (False, True)
     with pytest.raises(nv.NpuvizError, match="cannot be changed"):
         result.with_stripes(0, 4)
+
+
+def test_a_compiled_file_is_saved_byte_for_byte(tmp_path):
+    original = shared_path("vendors/rnnoise_vela.tflite")
+    nv.load(original).save(tmp_path / "model.h")
+    assert nv.load(tmp_path / "model.h").to_bytes() == original.read_bytes()

@@ -8,8 +8,6 @@ from npuviz.compiler.targets.ethos_u.shram import bank_count
 from npuviz.errors import NpuvizError
 
 LONGEST_STREAM_BYTES = (1 << 24) - 4
-HEADER_BYTES = 32
-"""Of the payloads that npuviz writes."""
 
 _FAMILIES = ("u55", "u65", "u85")
 _CONFIGURATION, _STREAM, _READ_REGISTER, _DUMP_SHRAM, _PADDING = range(1, 6)
