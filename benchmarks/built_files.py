@@ -14,6 +14,7 @@ from benchmarks.common import SHARED, geometric_mean, quantised_models
 from benchmarks.sram import LARGE, TARGET, vela_sizes
 
 PROGRAMS = Path(sys.executable).parent
+REPEATS = 3
 
 
 def processor_seconds(*command: object) -> float:
@@ -27,12 +28,10 @@ def processor_seconds(*command: object) -> float:
 
 def ratios(path: Path, target: str, folder: Path) -> dict[str, float]:
     size, output = ("--optimise", "Size"), folder / "built.tflite"
-    vela_seconds = processor_seconds(
-        PROGRAMS / "vela", path, *nv.target(target).vela_args, *size, "--output-dir", folder
-    )
-    own_seconds = processor_seconds(
-        PROGRAMS / "npuviz", "build", path, "--target", target, *size, "--no-verify", "--output", output
-    )
+    vela = PROGRAMS / "vela", path, *nv.target(target).vela_args, *size, "--output-dir", folder
+    build = PROGRAMS / "npuviz", "build", path, "--target", target, *size, "--no-verify", "--output", output
+    turns = [(processor_seconds(*vela), processor_seconds(*build)) for _ in range(REPEATS)]
+    vela_seconds, own_seconds = map(min, zip(*turns, strict=True))
     vela_file = folder / f"{path.stem}_vela.tflite"
     theirs, smallest = nv.compile(vela_file, target), nv.compile(output, target)
     planned = nv.compile(path, target, optimise="size")

@@ -8,6 +8,7 @@ The packer asks here what a stream needs, and the hazard checker whether a strea
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from npuviz.backends.ethos_u.footprints import (
@@ -102,6 +103,14 @@ def synchronise(
     accelerator: Accelerator, instructions: Iterable[Instruction], aliases: Aliases, overlap: bool = True
 ) -> list[Instruction]:
     """With the waits that they need, and the largest safe block dependencies: without `overlap`, 0."""
+
+    # Stripes that go round rolling buffers repeat exactly, so most answers are known already.
+    @cache
+    def touches(instruction: Operation | Dma) -> tuple[Operation | Dma, Footprint]:
+        plain = with_aliases(instruction, aliases)
+        return plain, footprint(accelerator, plain)
+
+    safe_after = cache(partial(safe_block_dependency, accelerator))
     in_flight, result = InFlight(accelerator), list[Instruction]()
     before: Operation | None = None
     for instruction in instructions:
@@ -109,14 +118,13 @@ def synchronise(
             in_flight.wait(instruction)
             result.append(instruction)
             continue
-        plain = with_aliases(instruction, aliases)
-        touched = footprint(accelerator, plain)
+        plain, touched = touches(instruction)
         for race in list(in_flight.races(plain, touched)):
             in_flight.wait(race.wait)
             result.append(race.wait)
         in_flight.start(plain, touched)
         if isinstance(instruction, Operation) and isinstance(plain, Operation):
-            dependency = safe_block_dependency(accelerator, before, plain) if before and overlap else 0
+            dependency = safe_after(before, plain) if before and overlap else 0
             instruction, before = instruction._replace(block_dependency=dependency), plain
         result.append(instruction)
     return result

@@ -79,6 +79,10 @@ class _Writer:
         self._held: Registers = {}
         self._wanted: Registers = {}
         self._arithmetics: dict[Any, Registers] = {}
+        self._blockings: dict[Any, Registers] = {}
+        self._geometries: dict[Field, tuple] = {}
+        """What the stride and tile registers of each feature map were last set for."""
+        self._checked: set[Operation | Dma] = set()
         if accelerator.family == "u65":
             self._set(reg.CORES, accelerator.cores)
 
@@ -92,8 +96,10 @@ class _Writer:
                 Opcode.DMA_WAIT if instruction.on == "dma" else Opcode.KERNEL_WAIT, instruction.outstanding
             )
             return
-        for fault in broken_limits(self._accelerator, instruction):
-            raise FieldError(fault)
+        if instruction not in self._checked:
+            for fault in broken_limits(self._accelerator, instruction):
+                raise FieldError(fault)
+            self._checked.add(instruction)
         if isinstance(instruction, Dma):
             self._dma(instruction)
         else:
@@ -179,6 +185,9 @@ class _Writer:
         self._set(fields.region, region)
         self._set(fields.bricks, bricks)
         self._set(fields.bases[0], address)
+        if self._geometries.get(fields.region) == feature_map[2:]:
+            return
+        self._geometries[fields.region] = feature_map[2:]
         fixed, size = 1 if bricks else 2, feature_map.element_bytes
         require(
             strides[fixed] == size * (BRICK_DEPTH if bricks else 1),
@@ -214,20 +223,30 @@ class _Writer:
             self._set(length, span.length)
 
     def _blocking(self, operation: Operation) -> None:
-        if operation.shram:
-            for fault in shram_faults(self._accelerator, operation):
-                raise FieldError(fault)
-        layout = operation.shram or ShramRule.of(self._accelerator, operation).layout(operation.block)
-        if layout is None:
-            raise FieldError(f"its block {operation.block} has no legal shape, or does not fit SHRAM")
+        key = ShramRule.of(self._accelerator, operation), operation.block, operation.shram, not operation.ifm2
+        if key not in self._blockings:
+            self._blockings[key] = _block_registers(self._accelerator, operation)
+        self._wanted |= self._blockings[key]
         require(operation.block_dependency <= 3, "its block dependency is more than 3")
-        self._set_all(reg.BLOCK, operation.block)
-        self._set(reg.U55_INPUT_END, layout.input_end)
-        self._set(reg.U55_ACCUMULATOR_START, layout.accumulator_start)
-        if operation.ifm2:
-            self._set(reg.U55_INPUT2_START, layout.input2_start)
-        self._set(reg.U55_ACCUMULATOR_BITS, operation.accumulator_bits)
         self._set(reg.BLOCK_DEPENDENCY, operation.block_dependency)
+
+
+def _block_registers(accelerator: Accelerator, operation: Operation) -> Registers:
+    if operation.shram:
+        for fault in shram_faults(accelerator, operation):
+            raise FieldError(fault)
+    layout = operation.shram or ShramRule.of(accelerator, operation).layout(operation.block)
+    if layout is None:
+        raise FieldError(f"its block {operation.block} has no legal shape, or does not fit SHRAM")
+    registers: Registers = {}
+    for field, size in zip(reg.BLOCK, operation.block, strict=True):
+        field.write(registers, size)
+    reg.U55_INPUT_END.write(registers, layout.input_end)
+    reg.U55_ACCUMULATOR_START.write(registers, layout.accumulator_start)
+    if operation.ifm2:
+        reg.U55_INPUT2_START.write(registers, layout.input2_start)
+    reg.U55_ACCUMULATOR_BITS.write(registers, operation.accumulator_bits)
+    return registers
 
 
 def _check_shapes(operation: Operation) -> None:
