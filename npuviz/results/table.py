@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, Generic, SupportsIndex, TypeVar, overload
 
 from npuviz.errors import NpuvizError
@@ -69,12 +70,17 @@ class Table(tuple[Row, ...], Generic[Row]):
 
 def plain(value: Any) -> Any:
     """Records as dicts and tuples as lists, all the way down."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return [plain(item) for item in value]
-    if dataclasses.is_dataclass(value):
-        names = (field.name for field in dataclasses.fields(value) if not field.name.startswith("_"))
-        return {name: plain(getattr(value, name)) for name in names}
-    return value
+    names = _public_fields(value.__class__)
+    return value if names is None else {name: plain(getattr(value, name)) for name in names}
+
+
+@cache
+def _public_fields(kind: type) -> list[str] | None:
+    if not dataclasses.is_dataclass(kind):
+        return None
+    return [field.name for field in dataclasses.fields(kind) if not field.name.startswith("_")]
 
 
 def _cell(column: str, value: Any) -> str:
