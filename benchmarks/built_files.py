@@ -10,10 +10,9 @@ import tempfile
 from pathlib import Path
 
 import npuviz as nv
-from benchmarks.common import SHARED, geometric_mean, quantised_models
+from benchmarks.common import PROGRAMS, SHARED, geometric_mean, quantised_models
 from benchmarks.sram import LARGE, TARGET, vela_sizes
 
-PROGRAMS = Path(sys.executable).parent
 REPEATS = 3
 
 

@@ -2,12 +2,14 @@
 
 import csv
 import os
+import sys
 from pathlib import Path
 from statistics import geometric_mean
 
-__all__ = ["SHARED", "geometric_mean", "quantised_models", "read_csv"]
+__all__ = ["PROGRAMS", "SHARED", "geometric_mean", "quantised_models", "read_csv"]
 
 SHARED = Path(os.environ.get("NPUVIZ_SHARED", Path(__file__).resolve().parents[2] / "shared")).resolve()
+PROGRAMS = Path(sys.executable).parent
 
 _NOT_QUANTISED = {"mlperf_resnet8_float", "mlperf_kws_hybrid"}
 _PRECOMPILED = {"person_detect_vela", "mobilenet_v1_edgetpu"}

@@ -8,10 +8,9 @@ import timeit
 from pathlib import Path
 
 import npuviz as nv
-from benchmarks.common import SHARED, geometric_mean, quantised_models
+from benchmarks.common import PROGRAMS, SHARED, geometric_mean, quantised_models
 
 REPEATS = 3
-PROGRAMS = Path(sys.executable).parent
 
 
 def seconds(command: list) -> float:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from npuviz.backends.ethos_u.weights import ALIGNMENT, RECORD_BYTES
-from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
+from npuviz.backends.ethos_u.weights import ALIGNMENT
+from npuviz.compiler.targets.ethos_u.accelerators import LONGEST_STRIDE, RECORD_BYTES, Accelerator
 from npuviz.compiler.targets.ethos_u.operation import (
     ELEMENTWISE,
     SHRAM,
@@ -15,7 +15,6 @@ from npuviz.compiler.targets.ethos_u.operation import (
 )
 from npuviz.compiler.targets.ethos_u.shram import OUTPUT_BANKS, ShramRule, shram_bytes, table_range
 
-_LARGEST_STRIDE = 3
 _LARGEST_PADDED_AVERAGE = 8
 
 
@@ -79,8 +78,8 @@ def _operand_faults(operation: Operation) -> Iterator[str]:
 def _kernel_faults(accelerator: Accelerator, operation: Operation) -> Iterator[str]:
     kind, window, ifm = operation.arithmetic.kind, operation.arithmetic.window, operation.ifm
     height, width = window.extent
-    if max(window.stride) > _LARGEST_STRIDE:
-        yield f"its stride {window.stride} is more than {_LARGEST_STRIDE}"
+    if max(window.stride) > LONGEST_STRIDE:
+        yield f"its stride {window.stride} is more than {LONGEST_STRIDE}"
     if kind is Kind.AVERAGE_POOL and any(window.padding) and max(height, width) > _LARGEST_PADDED_AVERAGE:
         yield f"an average with padding divides for at most 8 x 8 positions, not {height} x {width}"
     arithmetic = operation.arithmetic

@@ -12,6 +12,7 @@ from npuviz.compiler.targets.ethos_u.operation import (
     BINARY,
     ELEMENT_BYTES,
     ELEMENTWISE,
+    IN_ORDER,
     RESIZES,
     SHRAM,
     AddressRange,
@@ -76,7 +77,7 @@ class RegisterReader:
         arithmetic = template.arithmetic
         shape = self.read(reg.OFM_SHAPE)
         ifm, ifm2 = self.inputs(arithmetic, shape)
-        if arithmetic.transpose != (0, 1, 2):
+        if arithmetic.transpose != IN_ORDER:
             shape = tuple(shape[axis] for axis in arithmetic.transpose)
         weights, scales = self.constants(arithmetic)
         ofm = self.feature_map(reg.OFM, shape)

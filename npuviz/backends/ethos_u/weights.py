@@ -17,13 +17,12 @@ import numpy as np
 
 from npuviz.backends.ethos_u.mlw import WeightError, decode_fast, decode_mlw
 from npuviz.compiler.ir import Array
-from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import RECORD_BYTES, Accelerator
 from npuviz.compiler.targets.ethos_u.arithmetic import ScaleRecords
 from npuviz.compiler.targets.ethos_u.operation import AddressRange, Operation, OperationKind
 from npuviz.compiler.targets.ethos_u.shram import LARGEST_SUBKERNEL, core_microblock
 from npuviz.errors import NpuvizError
 
-RECORD_BYTES = 10
 ALIGNMENT = 16
 MOST_WEIGHTS = 1 << 27
 """In one stream."""

@@ -237,9 +237,9 @@ def cascade_starts(homes: Homes, lone_plans: Sequence[list[Plan]]) -> list[list[
     full_speed = [_full_speed_bytes(plans) for plans in lone_plans]
 
     def may_gain(first: int, last: int) -> bool:
-        if (first, last) in bulky or max(full_speed[first : last + 1]) > max(
-            floor, in_sram[first], in_sram[last + 1]
-        ):
+        if (first, last) in bulky:
+            return True
+        if max(full_speed[first : last + 1]) > max(floor, in_sram[first], in_sram[last + 1]):
             return True
         return any(not homes.holds(s) and s.last <= last for s in homes.born[first])
 

@@ -10,7 +10,13 @@ from npuviz.compiler import ops
 from npuviz.compiler.builder.names import Names
 from npuviz.compiler.ir import Graph, Node, Shape, SourceOperator, Tensor
 from npuviz.compiler.stripes import Region
-from npuviz.compiler.targets.ethos_u.operation import ACROSS_DEPTH, POOLS, Operation, OperationKind as Kind
+from npuviz.compiler.targets.ethos_u.operation import (
+    ACROSS_DEPTH,
+    IN_ORDER,
+    POOLS,
+    Operation,
+    OperationKind as Kind,
+)
 from npuviz.frozen import frozen
 
 _TYPES = {
@@ -103,7 +109,7 @@ def _type(operation: Operation, shape: Shape) -> str:
         if operation.scales or (scale and scale.multiplier != 1 << scale.shift):
             return "RESCALE"
         is_turned = not operation.ofm.bricks and min(operation.ofm.shape[:2]) > 1 and strides[0] < strides[1]
-        return "TRANSPOSE" if is_turned or arithmetic.transpose != (0, 1, 2) else "COPY"
+        return "TRANSPOSE" if is_turned or arithmetic.transpose != IN_ORDER else "COPY"
     return _TYPES.get(kind, kind.name)
 
 

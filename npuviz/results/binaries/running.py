@@ -30,9 +30,7 @@ _MOST_MARKED_BYTES = 32 << 20
 
 
 @dataclass
-class Device:
-    """The memories of one run."""
-
+class RunMemories:
     memories: dict[Area, Array]
     loose: dict[Tensor, Array] = field(default_factory=dict)
     """Tensors that the runtime keeps among its own records: scalars and resource variables."""
@@ -74,11 +72,11 @@ class FileRunner:
         notes = (note for code in self._compiled.code for note in self._emulator_of(code).assumptions)
         return tuple(dict.fromkeys(notes))
 
-    def new_machine(self) -> Device:
+    def new_machine(self) -> RunMemories:
         memories = {area: np.zeros(size, np.uint8) for area, size in self.sizes.items()}
         for memory in memories.values():
             memory[:_MOST_MARKED_BYTES] = _UNWRITTEN
-        return Device(memories)
+        return RunMemories(memories)
 
     def run(
         self,
@@ -86,7 +84,7 @@ class FileRunner:
         keep: Collection[Tensor] = (),
         check: bool = False,
         watch: Watcher | None = None,
-        machine: Device | None = None,
+        machine: RunMemories | None = None,
     ) -> dict[Tensor, Array]:
         """The outputs that the run reaches, and the tensors in `keep`.
 
@@ -130,7 +128,7 @@ class FileRunner:
                 yield code.state, np.pad(code.first_state, (0, code.state.size - len(code.first_state)))
 
     def _run_graph(
-        self, graph: Graph, compiled: Precompiled, machine: Device, check: bool, watch: Watcher | None
+        self, graph: Graph, compiled: Precompiled, machine: RunMemories, check: bool, watch: Watcher | None
     ) -> None:
         code_of = {code.operator: code for code in compiled.code}
         for index, node in enumerate(graph.nodes):
@@ -150,7 +148,7 @@ class FileRunner:
             if watch:
                 watch(index, node, None)
 
-    def _call_once(self, subgraph: Graph, machine: Device, check: bool) -> None:
+    def _call_once(self, subgraph: Graph, machine: RunMemories, check: bool) -> None:
         """`bind_variables` has found the first values that are constants. A stream may write others."""
         if self._state is None and subgraph.precompiled:
             if len(subgraph.precompiled.code) < len(subgraph.nodes):
@@ -162,7 +160,7 @@ class FileRunner:
                 raise NpuvizError("The file sets its variables at other addresses than it reads them from.")
             self._run_graph(subgraph, subgraph.precompiled, machine, check, None)
 
-    def _run_kernel(self, node: Node, places: Mapping[str, Extent], machine: Device) -> None:
+    def _run_kernel(self, node: Node, places: Mapping[str, Extent], machine: RunMemories) -> None:
         arguments = [None if tensor is None else _read(machine, places, tensor) for tensor in node.inputs]
         if node.outputs and not any(tensor.size for tensor in node.outputs):
             return
@@ -178,7 +176,7 @@ class FileRunner:
         node: Node,
         code: NpuCode,
         compiled: Precompiled,
-        machine: Device,
+        machine: RunMemories,
         check: bool,
         watch: Watcher | None,
     ) -> None:
@@ -231,7 +229,7 @@ def _check(emulator: Emulator, code: NpuCode, inputs: list[Extent] | None) -> No
         raise hazards[0].error()
 
 
-def _read(machine: Device, places: Mapping[str, Extent], tensor: Tensor) -> Array:
+def _read(machine: RunMemories, places: Mapping[str, Extent], tensor: Tensor) -> Array:
     if tensor.is_constant:
         return tensor.values
     if tensor.name in places:
@@ -241,7 +239,7 @@ def _read(machine: Device, places: Mapping[str, Extent], tensor: Tensor) -> Arra
     return machine.loose[tensor]
 
 
-def _write(machine: Device, places: Mapping[str, Extent], tensor: Tensor, values: Array) -> None:
+def _write(machine: RunMemories, places: Mapping[str, Extent], tensor: Tensor, values: Array) -> None:
     values = np.asarray(values).astype(tensor.numpy_dtype, copy=False).reshape(tensor.shape)
     if tensor.name in places:
         machine.bytes_at(places[tensor.name])[...] = _as_bytes(values)

@@ -15,7 +15,7 @@ from npuviz.compiler.targets.ethos_u.operation import Instruction
 from npuviz.errors import NpuvizError, choose
 from npuviz.results.binaries.layers import output_shape
 from npuviz.results.binaries.recovery import Recovery
-from npuviz.results.binaries.running import Device, FileRunner
+from npuviz.results.binaries.running import FileRunner, RunMemories
 from npuviz.results.schedules import Computed, Execution, Keep
 from npuviz.text.progress import Counted
 from npuviz.text.units import GIB, format_bytes
@@ -110,7 +110,7 @@ class _Watcher:
         self,
         recovery: Recovery,
         portions: Mapping[int, tuple[Array, Portion]],
-        machine: Device,
+        machine: RunMemories,
         debug: Debug,
         progress: Counted,
     ) -> None:

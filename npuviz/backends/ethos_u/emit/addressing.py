@@ -13,8 +13,6 @@ from npuviz.compiler.targets.ethos_u.operation import ELEMENT_BYTES, FeatureMap,
 
 CONSTANTS, ARENA, FAST = range(3)
 """The regions, as TFLite Micro's kernel hands them to the driver."""
-LARGEST_SIZE = 1 << 16
-"""Of a feature map, on each axis."""
 
 
 class Stored(NamedTuple):

@@ -9,9 +9,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from npuviz.backends.ethos_u.emit.addressing import LARGEST_SIZE, Stored
+from npuviz.backends.ethos_u.emit.addressing import Stored
 from npuviz.compiler.program.layout import DEPTH, HEIGHT
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, LONGEST_SIDE
 from npuviz.compiler.targets.ethos_u.operation import (
     Arithmetic,
     FeatureMap,
@@ -163,7 +163,7 @@ def _merged(axes: Sequence[_Axis]) -> list[_Axis]:
     for axis in axes:
         length, source, destination = axis
         continues = merged and merged[-1][1:] == (length * source, length * destination)
-        if continues and merged[-1].length * length <= LARGEST_SIZE:
+        if continues and merged[-1].length * length <= LONGEST_SIDE:
             merged[-1] = axis._replace(length=merged[-1].length * length)
         elif length > 1:
             merged.append(axis)
@@ -184,10 +184,10 @@ def _operations(
     in_bricks: bool,
 ) -> Iterator[Operation]:
     arithmetic = _ADD_ZERO if dtype == "int32" else _POOL
-    steps = [*(range(axis.length) for axis in loops), *(range(0, a.length, LARGEST_SIZE) for a in box)]
+    steps = [*(range(axis.length) for axis in loops), *(range(0, a.length, LONGEST_SIDE) for a in box)]
     for position in itertools.product(*steps):
         corner = position[len(loops) :]
-        height, width, depth = (min(a.length - at, LARGEST_SIZE) for a, at in zip(box, corner, strict=True))
+        height, width, depth = (min(a.length - at, LONGEST_SIDE) for a, at in zip(box, corner, strict=True))
         maps = []
         for side, stored in ((1, source), (2, destination)):
             bricks = in_bricks and stored.bricks

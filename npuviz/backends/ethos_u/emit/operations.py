@@ -5,13 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from npuviz.backends.ethos_u.emit.addressing import LARGEST_SIZE, Stored
+from npuviz.backends.ethos_u.emit.addressing import Stored
 from npuviz.backends.ethos_u.emit.copies import Path, copy_operations
 from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.program.commands import Command, Operand
 from npuviz.compiler.program.layout import HEIGHT, WIDTH
 from npuviz.compiler.stripes import Region
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW, LONGEST_SIDE
 from npuviz.compiler.targets.ethos_u.lowering.moves import ConstantFill, Move, moves
 from npuviz.compiler.targets.ethos_u.lowering.primitives import HardwareOp, Patch
 from npuviz.compiler.targets.ethos_u.operation import (
@@ -118,7 +118,7 @@ def _flattened(operation: Operation) -> Operation:
     if run % BRICK_DEPTH and all(not m.tiles and m.strides[0] == run * m.element_bytes for m in maps):
         height, run = 1, run * height
     regrouped = (height, 1, run) if run % BRICK_DEPTH else (height, run // BRICK_DEPTH, BRICK_DEPTH)
-    if max(regrouped) > LARGEST_SIZE:
+    if max(regrouped) > LONGEST_SIDE:
         return operation
 
     def flat(each: FeatureMap) -> FeatureMap:

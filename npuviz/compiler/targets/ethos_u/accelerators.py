@@ -9,6 +9,12 @@ Family = Literal["u55", "u65", "u85"]
 Box = tuple[int, int, int]
 
 BRICK_DEPTH = 16
+LONGEST_SIDE = 1 << 16
+"""Of a feature map, on each axis."""
+LONGEST_STRIDE = 3
+"""On the U55 and U65."""
+RECORD_BYTES = 10
+"""Of an output channel's scale record: a 40-bit bias, a 32-bit scale and a shift."""
 FLATTENS_BELOW = 8
 """Vela regroups the elements of a shallower tensor into full bricks for elementwise work."""
 

@@ -17,6 +17,8 @@ from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Box
 SHRAM = -1
 """In place of a region's number: the NPU's own RAM, into which tables are loaded."""
 TABLE_SLOT_BYTES = 256
+IN_ORDER = (0, 1, 2)
+"""The axes of an output that is not transposed."""
 ELEMENT_BYTES = {f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)}
 
 
@@ -198,7 +200,7 @@ class Arithmetic(NamedTuple):
     keeps_sums: bool = False
     """The result stays in the accumulators, and nothing is written."""
     resize: tuple[ResizeAxis, ResizeAxis] | None = None
-    transpose: tuple[int, int, int] = (0, 1, 2)
+    transpose: tuple[int, int, int] = IN_ORDER
     reverse: int | None = None
     """The output is written with its axes in another order, or with one backwards."""
 
@@ -367,7 +369,7 @@ class Operation(NamedTuple):
     def output_shape(self) -> Box:
         """As computed, before any transposition."""
         order = self.arithmetic.transpose
-        if order == (0, 1, 2):
+        if order == IN_ORDER:
             return self.ofm.shape
         return self.ofm.shape[order.index(0)], self.ofm.shape[order.index(1)], self.ofm.shape[order.index(2)]
 

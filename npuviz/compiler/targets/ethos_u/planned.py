@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 from npuviz.compiler.ir import Role, Tensor
 from npuviz.compiler.targets.cost import Access, StripeQuery, is_elementwise, plane
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, FLATTENS_BELOW, Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import (
+    BRICK_DEPTH,
+    FLATTENS_BELOW,
+    LONGEST_STRIDE,
+    Accelerator,
+)
 from npuviz.compiler.targets.ethos_u.operation import (
     ACROSS_DEPTH,
     ELEMENTWISE,
@@ -19,7 +24,6 @@ from npuviz.compiler.targets.ethos_u.workload import BusOperand, Computation, Wo
 from npuviz.compiler.targets.memory import Memory
 from npuviz.text.units import round_up
 
-_LONGEST_STRIDE = 3
 _COPY = Arithmetic(Kind.AVERAGE_POOL)
 _WIDE_COPY = Arithmetic(Kind.ADD, scalar=0)
 """Pools take no 32-bit input."""
@@ -58,7 +62,7 @@ def planned_workloads(accelerator: Accelerator, query: StripeQuery, constants: M
     whole = [each for each in (output, *inputs) if each.shape != (1, 1, 1)]
     if is_shallow and all(each.shape == shape and not each.bricked for each in whole):
         output, *inputs = map(_flattened, (output, *inputs))
-    if accelerator.family != "u85" and max(arithmetic.window.stride) > _LONGEST_STRIDE:
+    if accelerator.family != "u85" and max(arithmetic.window.stride) > LONGEST_STRIDE:
         return [_one_position_at_a_time(accelerator, arithmetic, inputs, output, query)]
     is_prelu = accelerator.family == "u85" and query.node.type == "PRELU"
     workload = _workload(accelerator, arithmetic, inputs, output, query)
@@ -143,7 +147,7 @@ def _one_position_at_a_time(
 ) -> Repeated:
     """Along an axis whose stride is too long for the hardware, each output takes its own operation."""
     (rows, columns, channels), window = output.shape, arithmetic.window
-    by_rows, by_columns = (step > _LONGEST_STRIDE for step in window.stride)
+    by_rows, by_columns = (step > LONGEST_STRIDE for step in window.stride)
     stride = (1 if by_rows else window.stride[0], 1 if by_columns else window.stride[1])
     piece = output._replace(shape=(1 if by_rows else rows, 1 if by_columns else columns, channels))
     workload = _workload(

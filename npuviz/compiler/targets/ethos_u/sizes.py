@@ -9,7 +9,7 @@ from npuviz.compiler.ir import Array, Node
 from npuviz.compiler.ops.reads import has_constant_parameters
 from npuviz.compiler.program.weights import WeightFormat, WeightInput, Zstandard
 from npuviz.compiler.stripes import whole
-from npuviz.compiler.targets.ethos_u.accelerators import Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import RECORD_BYTES, Accelerator
 from npuviz.frozen import frozen
 from npuviz.text.units import round_up
 
@@ -73,9 +73,8 @@ class _EstimatedMlw(Zstandard):
 
 
 def weight_format(accelerator: Accelerator) -> WeightFormat:
-    """Each channel has a 40-bit bias, a 32-bit scale and a shift."""
     channel_step = 8 if accelerator.family == "u85" else accelerator.microblocks[0][2]
-    return WeightFormat(channel_group=16, bytes_per_channel=10, codec=_EstimatedMlw(channel_step))
+    return WeightFormat(channel_group=16, bytes_per_channel=RECORD_BYTES, codec=_EstimatedMlw(channel_step))
 
 
 def _mask_bytes(count: int, zeros: int) -> float:

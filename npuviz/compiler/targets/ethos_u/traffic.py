@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from npuviz.compiler.ir import Array
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Accelerator
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, RECORD_BYTES, Accelerator
 from npuviz.compiler.targets.ethos_u.blocks import STREAMING, Blocks, kernel_pieces, reach
-from npuviz.compiler.targets.ethos_u.operation import ACROSS_DEPTH, OperationKind as Kind
+from npuviz.compiler.targets.ethos_u.operation import ACROSS_DEPTH, IN_ORDER, OperationKind as Kind
 from npuviz.compiler.targets.ethos_u.system import AxiPort
-from npuviz.compiler.targets.ethos_u.workload import IN_ORDER, BusOperand, Workload
+from npuviz.compiler.targets.ethos_u.workload import BusOperand, Workload
 from npuviz.text.units import round_up
 
 
@@ -21,7 +21,6 @@ class Lines(NamedTuple):
     most: float = 1
 
 
-_SCALE_RECORD_BYTES = 10
 _EACH_ROW, _EACH_BAND = Lines(1, 0), Lines(0, 1)
 
 
@@ -119,7 +118,7 @@ def _weight_rate(port: AxiPort, workload: Workload) -> float:
     rates, nbytes = port.read_rates, workload.weight_bytes
     if rates.scales == port.bytes_per_cycle or not nbytes:
         return rates.weights
-    scales = min(_SCALE_RECORD_BYTES * workload.computation.output[2], nbytes)
+    scales = min(RECORD_BYTES * workload.computation.output[2], nbytes)
     return nbytes / max((nbytes - scales) / rates.weights, scales / rates.scales)
 
 

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from npuviz.compiler.targets.ethos_u.accelerators import Box
-from npuviz.compiler.targets.ethos_u.operation import Arithmetic, FeatureMap, Operation, Window
+from npuviz.compiler.targets.ethos_u.operation import IN_ORDER, Arithmetic, FeatureMap, Operation, Window
 from npuviz.compiler.targets.memory import Memory
-
-IN_ORDER = (0, 1, 2)
 
 
 class Computation(NamedTuple):

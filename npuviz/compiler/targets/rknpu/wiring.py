@@ -41,10 +41,10 @@ class Wiring:
 
     def is_last(self, index: int | None) -> bool:
         """It gives an output of the model, at most through a change of type."""
-        if index is None or index in self._last:
-            return index is not None
+        if index is None:
+            return False
         after = self.after(index)
-        return self.type(after) in _CONVERSIONS and after in self._last
+        return index in self._last or (self.type(after) in _CONVERSIONS and after in self._last)
 
     def is_constant(self, index: int) -> bool:
         """No other operator needs it at run time."""

@@ -16,9 +16,8 @@ from npuviz.compiler.ops.arithmetic.encoding import (
     zero_point_of,
 )
 from npuviz.compiler.ops.arithmetic.layer import effective_scales
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, LONGEST_SIDE
 from npuviz.compiler.targets.ethos_u.lowering.primitives import (
-    LONGEST_SIDE,
     WIDEST_PADDING,
     Unwritable,
     WeightedOp,

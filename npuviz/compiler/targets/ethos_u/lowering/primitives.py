@@ -19,15 +19,13 @@ from npuviz.compiler.ir import Array, Node, Tensor
 from npuviz.compiler.ops import Kernel, Op, Pads, Work
 from npuviz.compiler.ops.reads import broadcast_read, data_reads, weighted_reads
 from npuviz.compiler.stripes import AxisMap, Propagator, Region, region_shape
-from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, Box
+from npuviz.compiler.targets.ethos_u.accelerators import BRICK_DEPTH, LONGEST_SIDE, LONGEST_STRIDE, Box
 from npuviz.compiler.targets.ethos_u.operation import Arithmetic, OperationKind, Scale
 from npuviz.frozen import frozen
 
 if TYPE_CHECKING:
     from npuviz.compiler.targets.ethos_u.arithmetic import Filters, ScaleRecords
 
-LONGEST_SIDE = 1 << 16
-LONGEST_STRIDE = 3
 WIDEST_PADDING = 127
 """Above and to the left. The other sides take one more."""
 

@@ -11,8 +11,8 @@ from npuviz.compiler import ops
 from npuviz.compiler.ir import Array, Node, Shape, Tensor
 from npuviz.compiler.ops.arithmetic.encoding import is_quantised, stored_bounds, zero_point_of
 from npuviz.compiler.stripes import Propagator
+from npuviz.compiler.targets.ethos_u.accelerators import LONGEST_SIDE
 from npuviz.compiler.targets.ethos_u.lowering.primitives import (
-    LONGEST_SIDE,
     LookupTable,
     PixelOp,
     Unwritable,

@@ -9,8 +9,8 @@ from npuviz.compiler import ops
 from npuviz.compiler.builder.constants import constant
 from npuviz.compiler.ir import Array, Node, Shape, Tensor
 from npuviz.compiler.ops.arithmetic.encoding import activation_bounds, stored_bounds
+from npuviz.compiler.targets.ethos_u.accelerators import LONGEST_SIDE
 from npuviz.compiler.targets.ethos_u.lowering.primitives import (
-    LONGEST_SIDE,
     DepthMaximum,
     LookupTable,
     PixelOp,
