@@ -79,7 +79,7 @@ def chips(result: Result) -> list[VerdictChip]:
     """What stops it from loading, its SRAM, Vela's if that was asked for, and each other limit."""
     verdict = result.verdict
     found = [
-        VerdictChip("Will not load", False, check.message)
+        VerdictChip("May not load" if check.met is None else "Will not load", check.met, check.message)
         for check in verdict.checks
         if check.name == "loads"
     ]

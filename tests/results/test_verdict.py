@@ -140,8 +140,10 @@ def test_a_notebook_shows_an_error_as_its_one_sentence():
 
 @pytest.mark.parametrize("name", ["value_error", "stop_iteration", "asks_10_gib"])
 def test_a_damaged_operator_gets_no_tick(name):
-    verdict = nv.compile(shared_path(f"faults/damaged_{name}.tflite"), "ethos-u55-128", "64K").verdict
+    result = nv.compile(shared_path(f"faults/damaged_{name}.tflite"), "ethos-u55-128", "64K")
+    verdict = result.verdict
     assert (verdict.tick, verdict.passed, verdict.check("loads").status) == (None, False, "unknown")
+    assert chips(result)[0][:2] == ("May not load", None)
 
 
 def test_fast_scratch_that_the_runtime_reserves_again_is_named():
