@@ -150,6 +150,8 @@ def test_a_report_on_velas_file_says_which_vela_the_board_pins_and_what_is_only_
     assert main(["report", "my model.tflite", "--target", "alif-e8-u85"]) == 0
     printed = capsys.readouterr().out
     assert "pins Vela 4.1.0, and 5.2.0 ran here" in printed and "Peak, in npuviz's plan" in printed
+    assert main(["report", "my model.tflite", "--target", "alif-e8-u85", "--option", "vela=5.2"]) == 0
+    assert "ran here" not in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_build_that_is_refused_says_where_the_file_comes_from(capsys):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from npuviz.compiler.targets.boards.board import is_pinned
 from npuviz.compiler.targets.runtime import EXECUTORCH
 from npuviz.results import Result
 from npuviz.results.needs import vela_needs
@@ -120,7 +121,7 @@ def _other_vela(result: Result) -> Iterator[Fact]:
         result.vela and result.vela.version,
         result.target.board and result.target.board.vela_version,
     )
-    if ran and pinned and ran not in pinned:
+    if ran and pinned and not is_pinned(ran, pinned):
         text = f"The board's vendor pins Vela {pinned}, and {ran} ran here. NPUVIZ_VELA names another to run."
         yield Fact("Note", text)
 

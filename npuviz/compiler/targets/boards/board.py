@@ -31,3 +31,8 @@ class Board:
     """By option: where its value was published."""
     assumed: Mapping[str, str]
     """By option, or under "placement": what is taken for granted, as a sentence without its full stop."""
+
+
+def is_pinned(version: str, pinned: str) -> bool:
+    """A pin may leave out the last numbers: 5.2 covers 5.2.0."""
+    return f"{version}.".startswith(f"{pinned}.")

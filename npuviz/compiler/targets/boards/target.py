@@ -6,7 +6,7 @@ from pathlib import Path
 
 from npuviz.compiler.targets.accuracy import RECORDED, UNMEASURED_BOARD
 from npuviz.compiler.targets.boards import BOARD_NAMES
-from npuviz.compiler.targets.boards.board import Board
+from npuviz.compiler.targets.boards.board import Board, is_pinned
 from npuviz.compiler.targets.boards.file import BoardFile, built_in_path, read_board
 from npuviz.compiler.targets.ethos_u import target as ethos_u
 from npuviz.compiler.targets.ethos_u.accelerators import ACCELERATORS
@@ -114,7 +114,7 @@ def _board(
     npus = [*several("npus", own.get("npus", own["npu"])), own["npu"]]
     pinned = str(settings["vela"]).strip() if "vela" in settings else None
     assumed = {key: text for key, text in file.assumed.items() if key != "placement"}
-    if pinned and not f"{target.toolchain}.".startswith(f"Vela {pinned}."):
+    if pinned and not is_pinned(target.toolchain.removeprefix("Vela "), pinned):
         assumed["placement"] = (
             f"Operators are placed as by {target.toolchain}. The board pins {pinned}, "
             "which may leave others on the CPU"
