@@ -70,11 +70,12 @@ def test_real_models_verify_within_the_planned_sram_and_leave_the_cpu_what_vela_
 
 
 @pytest.mark.parametrize("goal", ["size", "performance"])
+@pytest.mark.parametrize("npu", ["ethos-u55-32", U55])
 @pytest.mark.parametrize(
-    "name", ["micro_speech", "mlperf_resnet8", "mobilenet_v1_025_128_uint8", "okay_nabu"]
+    "name", ["micro_speech", "mlperf_resnet8", "person_detect", "mobilenet_v1_025_128_uint8", "okay_nabu"]
 )
-def test_flash_bytes_is_within_seven_per_cent_of_the_file(name, goal):
-    assert_flash_is_near(nv.compile(shared_model(name), "ethos-u55-32", optimise=goal))
+def test_flash_bytes_is_within_seven_per_cent_of_the_file(name, npu, goal):
+    assert_flash_is_near(nv.compile(shared_model(name), npu, optimise=goal))
 
 
 def assert_flash_is_near(result):
